@@ -7,12 +7,14 @@ import pytest
 np = pytest.importorskip("numpy")
 pytest.importorskip("cv2")
 
+from stages.detect.train.backgrounds import background
 from stages.detect.train.crops import CropSampler
 from stages.detect.train.dataset import load_pictures
 from stages.detect.train.decoys import Decoy
 from stages.detect.train.errors import InputError
 from stages.detect.train.labels import BOX, IGNORE, LANDMARKS
-from stages.detect.train.warp import warp_faces, warp_pixels
+from stages.detect.train.picker import Picker
+from stages.detect.train.warp import keep_halves, warp_faces, warp_picture, warp_pixels
 
 
 def with_face(face):
@@ -90,3 +92,25 @@ def test_labels_lie_on_their_faces_in_every_kind_of_crop(labelled_folder):
         for left, top, right, bottom in faces[faces[:, IGNORE] == 0, BOX]:
             bright.append(crop[int(top + bottom) // 2, int(left + right) // 2] > 128)
     assert len(bright) > 200 and np.mean(bright) > 0.95
+
+
+@pytest.mark.parametrize("with_face_free", [True, False])
+def test_a_background_teaches_no_face(labelled_folder, with_face_free):
+    pictures = load_pictures([labelled_folder], held_out=False)
+    picker = Picker([p for p in pictures if with_face_free or len(p.faces)], [])
+    rng = np.random.default_rng(0)
+    views = [background(rng, picker, 150, 90) for _ in range(100)]
+    assert {pixels.shape for pixels, _ in views} == {(90, 150)}
+    faces = np.concatenate([faces for _, faces in views])
+    assert len(faces) and faces[:, IGNORE].all()
+
+
+def test_kept_halves_give_the_same_view(labelled_folder):
+    picture = load_pictures([labelled_folder], held_out=False)[1]
+    keep_halves(picture)
+    rng = np.random.default_rng(0)
+    for zoom in np.geomspace(0.04, 2, 30):
+        cos, sin = zoom * np.cos(roll := rng.uniform(-1, 1)), zoom * np.sin(roll)
+        matrix = np.array([[cos, -sin, rng.uniform(0, 9)], [sin, cos, rng.uniform(0, 9)]])
+        expected = warp_pixels(picture.pixels, matrix, 64, 48, 7)
+        assert (warp_picture(picture, matrix, 64, 48, 7) == expected).all()

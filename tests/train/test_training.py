@@ -11,12 +11,17 @@ pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
 from stages.detect.train.__main__ import main
-from stages.detect.train.checkpoint import TrainingState
+from stages.detect.train.checkpoint import FORMAT, TrainingState
 from stages.detect.train.dataset import load_pictures
 from stages.detect.train.decoys import mine_decoys
 from stages.detect.train.detector import STRIDES, Detector
+from stages.detect.train.feed import mirrored
+from stages.detect.train.labels import FACE_COLUMNS
 from stages.detect.train.network import HEAD_CHANNELS, Network
+from stages.detect.train.onnx_export import export_onnx
 from stages.detect.train.onnx_import import import_onnx
+from stages.detect.train.update import orthogonalised
+from stages.detect.train.warp import warp_faces, warp_pixels
 
 STEPS = 80
 torch.set_num_threads(1)
@@ -35,6 +40,17 @@ def state_of(model):
     state = TrainingState(torch.device("cpu"))
     state.load(model.with_suffix(".pt"))
     return state
+
+
+def shallow_network(layout):
+    torch.manual_seed(0)
+    network = Network(layout)
+    for norm in network.modules():
+        if isinstance(norm, torch.nn.BatchNorm2d):
+            torch.nn.init.uniform_(norm.weight, 0.5, 1)  # so that residual units count
+            norm.momentum = 1
+    network(torch.rand(4, 1, 96, 96) * 255)
+    return network.eval()
 
 
 def assert_same_outputs(network, model):
@@ -109,3 +125,57 @@ def test_the_program_loads_the_result(model, labelled_folder):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["status"] in ("on_time", "late")
+
+
+@pytest.mark.parametrize("layout", [(1, 1, 3), (0, 0, 0)])
+def test_fine_tuning_grows_a_shallower_model_without_changing_it(layout, tmp_path):
+    export_onnx(shallow_network(layout), tmp_path / "shallow.onnx", {})
+    network = Network()
+    import_onnx(network, tmp_path / "shallow.onnx", torch.rand(2, 1, 96, 96) * 255)
+    assert_same_outputs(network, tmp_path / "shallow.onnx")
+
+
+def test_a_checkpoint_that_states_no_format_resumes_in_its_own_layout(labelled_folder, tmp_path):
+    network = shallow_network((1, 1, 3)).to(memory_format=torch.channels_last)
+    parameters = list(network.parameters())
+    groups = [[p for p in parameters if p.ndim > 1], [p for p in parameters if p.ndim == 1]]
+    optimizer = torch.optim.AdamW([{"params": group} for group in groups], 1e-4, fused=True)
+    network(torch.rand(2, 1, 64, 64) * 255).square().mean().backward()
+    optimizer.step()
+    weights = network.state_dict()
+    parts = {"network": weights, "average": weights, "optimizer": optimizer.state_dict()}
+    numbers = {"step": 10, "seconds": 1.0, "peak_rate": 1e-3, "crop_px": 96}
+    torch.save(parts | numbers, tmp_path / "a.pt")
+
+    assert train(labelled_folder, tmp_path / "a.onnx", "--steps", 14, "--resume") == 0
+    after = state_of(tmp_path / "a.onnx")
+    assert after.step == 14
+    assert after.average.state_dict().keys() == weights.keys()
+    assert 0 < (after.average.stem.weight - network.stem.weight).abs().max() < 0.01
+    assert_same_outputs(after.average, tmp_path / "a.onnx")
+
+
+def test_a_checkpoint_of_a_later_format_is_refused(labelled_folder, tmp_path, capsys):
+    torch.save({"format": FORMAT + 1}, tmp_path / "a.pt")
+    assert train(labelled_folder, tmp_path / "a.onnx", "--resume") == 1
+    assert "use a newer trainer" in capsys.readouterr().err
+
+
+def test_an_orthogonalised_step_keeps_its_directions_and_evens_their_sizes():
+    matrices = torch.randn(4, 64, 64, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrices)
+    uneven = left * torch.logspace(-3, -5, 64) @ right
+    result = left.mT @ orthogonalised(uneven) @ right.mT
+    sizes = result.diagonal(dim1=1, dim2=2)
+    assert sizes.min() > 0.6 and sizes.max() < 1.25
+    torch.testing.assert_close(result, sizes.diag_embed(), atol=1e-3, rtol=0)
+
+
+def test_a_replayed_crop_is_mirrored_with_its_labels(labelled_folder):
+    picture = next(p for p in load_pictures([labelled_folder], held_out=False) if len(p.faces))
+    faces = torch.cat([torch.tensor(picture.faces), torch.zeros(1, FACE_COLUMNS)])
+    crops, (moved,) = mirrored(torch.tensor(picture.pixels)[None], faces[None])
+    mirror = torch.tensor([[-1.0, 0, 128], [0, 1, 0]]).numpy()
+    assert (crops[0].numpy() == warp_pixels(picture.pixels, mirror, 128, 96)).all()
+    assert moved[0].numpy() == pytest.approx(warp_faces(picture.faces, mirror, 128, 96)[0])
+    assert moved[1, 0] == moved[1, 2]

@@ -4,8 +4,7 @@ import mmap
 import multiprocessing
 import signal
 from collections import deque
-from collections.abc import Generator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import count
 
 import cv2
@@ -20,23 +19,38 @@ Batch = tuple[np.ndarray, np.ndarray]
 _worker_state: tuple[CropSampler, np.ndarray]
 
 
-def stream_batches(
-    sampler: CropSampler, batch_size: int, seed: tuple[int, int], workers: int
-) -> Generator[Batch, None, None]:
-    """Yields crops and their faces without end. Each batch is valid until the next is asked for."""
-    slots = 2 * workers
-    shape = (slots, batch_size, sampler.size, sampler.size)
-    # Anonymous memory, because containers often have a /dev/shm too small for one batch.
-    ring = np.frombuffer(mmap.mmap(-1, int(np.prod(shape))), np.uint8).reshape(shape)
-    # Forked workers share the decoded pictures. OpenCV's own threads do not survive a fork.
-    cv2.setNumThreads(0)
-    context = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(workers, context, _start_worker, (sampler, ring)) as pool:
-        pending = deque(pool.submit(_fill, slot, (*seed, slot)) for slot in range(slots))
-        for number in count(slots):
-            slot = number % slots
-            yield ring[slot], pending.popleft().result()
-            pending.append(pool.submit(_fill, slot, (*seed, number)))
+class BatchStream:
+    """Crops and their faces, without end."""
+
+    def __init__(
+        self, sampler: CropSampler, batch_size: int, seed: tuple[int, int], workers: int
+    ) -> None:
+        shape = (2 * workers + 1, batch_size, sampler.size, sampler.size)
+        # Anonymous memory, because containers often have a /dev/shm too small for one batch.
+        self._ring = np.frombuffer(mmap.mmap(-1, int(np.prod(shape))), np.uint8).reshape(shape)
+        # Forked workers share the decoded pictures. OpenCV's own threads do not survive a fork.
+        cv2.setNumThreads(0)
+        context = multiprocessing.get_context("fork")
+        self._pool = ProcessPoolExecutor(workers, context, _start_worker, (sampler, self._ring))
+        self._seed, self._numbers = seed, count()
+        self._pending = deque(self._order() for _ in range(len(self._ring) - 1))
+
+    def ready(self) -> bool:
+        return self._pending[0][1].done()
+
+    def take(self) -> Batch:
+        """The batch is valid until the next is taken."""
+        self._pending.append(self._order())
+        slot, faces = self._pending.popleft()
+        return self._ring[slot], faces.result()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _order(self) -> tuple[int, Future[np.ndarray]]:
+        number = next(self._numbers)
+        slot = number % len(self._ring)
+        return slot, self._pool.submit(_fill, slot, (*self._seed, number))
 
 
 def _start_worker(sampler: CropSampler, ring: np.ndarray) -> None:

@@ -7,14 +7,23 @@ from pathlib import Path
 import torch
 
 from .errors import InputError
-from .network import Network
+from .network import Network, residual_units_in
 
+FORMAT = 1  # also that of a file which states none
 WEIGHT_DECAY = 0.03
 
 
 class TrainingState:
     def __init__(self, device: torch.device) -> None:
-        self.network = Network().to(device)
+        self._device = device
+        self._start_from(Network())
+        self.step = 0
+        self.seconds = 0.0
+        self.peak_rate = 0.0
+        self.crop_px = 0
+
+    def _start_from(self, network: Network) -> None:
+        self.network = network.to(self._device)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval()  # the weights that are exported
         parameters = list(self.network.parameters())
@@ -23,14 +32,10 @@ class TrainingState:
             {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0.0},
         ]
         self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-        self.step = 0
-        self.seconds = 0.0
-        self.peak_rate = 0.0
-        self.crop_px = 0
 
     def save(self, path: Path) -> None:
         content = {name: getattr(self, name).state_dict() for name in _PARTS}
-        content |= {name: getattr(self, name) for name in _NUMBERS}
+        content |= {name: getattr(self, name) for name in _NUMBERS} | {"format": FORMAT}
         # An interruption must not cost the previous checkpoint.
         partial = path.with_name(path.name + ".partial")
         with partial.open("wb") as stream:
@@ -38,15 +43,24 @@ class TrainingState:
         partial.replace(path)
 
     def load(self, path: Path) -> None:
+        """The network takes the file's layout."""
         try:
-            content = torch.load(path, map_location="cpu", weights_only=True)
+            content = dict(torch.load(path, map_location="cpu", weights_only=True))
+            if content.get("format", FORMAT) != FORMAT:
+                raise InputError(f"{path}: has format {content['format']}; use a newer trainer")
+            self._start_from(Network(residual_units_in(content["network"])))
             for name in _PARTS:
                 getattr(self, name).load_state_dict(content[name])
             for name in _NUMBERS:
                 setattr(self, name, content[name])
-        except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError) as error:
+        except _UNREADABLE as error:
             raise InputError(f"{path}: not a checkpoint from this trainer") from error
+
+
+def float_tensors(module: torch.nn.Module) -> list[torch.Tensor]:
+    return [tensor for tensor in module.state_dict().values() if tensor.is_floating_point()]
 
 
 _PARTS = ("network", "average", "optimizer")
 _NUMBERS = ("step", "seconds", "peak_rate", "crop_px")
+_UNREADABLE = (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, TypeError, ValueError)

@@ -4,7 +4,7 @@ import hashlib
 import tarfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import cv2
@@ -24,6 +24,7 @@ class Picture:
     name: str
     pixels: np.ndarray
     faces: np.ndarray
+    halves: list[np.ndarray] = field(default_factory=list)  # at 1/2, 1/4...; kept for speed
 
 
 def load_pictures(sources: Iterable[Path], *, held_out: bool, threads: int = 1) -> list[Picture]:

@@ -1,11 +1,14 @@
-"""What a sensor does to a crop: darkness, noise, rounding. Runs on the training device."""
+"""What light and a sensor do to a crop: shade, darkness, noise, rounding. Runs on the device."""
 
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 DARK_SHARE = 0.35
 DARKEST_GAIN = 0.07
 LIGHTEST_DARK_GAIN = 0.35
+SHADE_CELL_PX = 32
+MAX_SHADE_SIGMA = 0.35  # of the gain's logarithm
 
 
 def expose(crops: Tensor) -> Tensor:
@@ -20,4 +23,15 @@ def expose(crops: Tensor) -> Tensor:
     offset = torch.where(dark, 12 * black**2, 0.0)
     sigma = torch.where(dark, (0.2 + grain) * (0.6 + 6 * gain), 8 * grain**3)
     noise = torch.randn(crops.shape, device=crops.device)
-    return (crops * gain + offset + sigma * noise).round().clamp(0, 255).unsqueeze(1)
+    lit = (crops * _shade(crops)).clamp(max=255)
+    return (lit * gain + offset + sigma * noise).round().clamp(0, 255).unsqueeze(1)
+
+
+def _shade(crops: Tensor) -> Tensor:
+    """A gain that varies smoothly over each crop: barely in most, strongly in a few."""
+    count, height, width = crops.shape
+    sigma = MAX_SHADE_SIGMA * torch.rand(count, 1, 1, 1, device=crops.device) ** 3
+    cells = torch.randn(
+        count, 1, height // SHADE_CELL_PX, width // SHADE_CELL_PX, device=crops.device
+    )
+    return interpolate((sigma * (cells - 0.5)).exp(), (height, width), mode="bilinear")[:, 0]

@@ -13,6 +13,7 @@ BOX = slice(0, 4)  # left, top, right, bottom
 LANDMARKS = slice(4, 14)
 IGNORE = 14
 FACE_COLUMNS = 15
+MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
 @dataclass
@@ -21,6 +22,14 @@ class Label:
     faces: np.ndarray
     size: tuple[float, float] | None  # width and height, where the line states them
     origin: str  # file and line, for messages
+
+
+def centre_of(face: np.ndarray) -> np.ndarray:
+    return (face[0:2] + face[2:4]) / 2
+
+
+def height_of(face: np.ndarray) -> float:
+    return float(face[3] - face[1])
 
 
 def parse_labels(content: bytes, name: str) -> list[Label]:

@@ -69,7 +69,10 @@ class DetectionLoss:
         truth = faces[:, :, None, BOX]
         place = ((truth[..., :2] + truth[..., 2:]) / 2 / stride).long() + step
         exists = ((place >= 0) & (place < side)).all(-1) & (_area(truth) > 0)
-        cell = (first + place[..., 1] * side[:, 0] + place[..., 0]) * exists
+        # Absent candidates point at cells all over, or their atomic writes would queue at one.
+        spread = torch.arange(exists[0].numel(), device=faces.device) % boxes.shape[1]
+        cell = first + place[..., 1] * side[:, 0] + place[..., 0]
+        cell = torch.where(exists, cell, spread.view_as(exists[0]))
         flat = cell.flatten(1)
         proposed = boxes.gather(1, flat.unsqueeze(-1).expand(-1, -1, 4)).view(*cell.shape, 4)
         overlap = _iou(proposed, truth) * exists

@@ -1,10 +1,12 @@
-"""The network: YuNet-n's layout on one channel, with five more, residual, units."""
+"""The network: YuNet-n's layout on one channel, deepened by residual units."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 STRIDES = (8, 16, 32)
+WIDTH = 64
+RESIDUAL_UNITS = (3, 2, 3)  # at each of those strides
 INPUT_SCALE = 1 / 64  # folded into the stem on export
 # One head computes all four outputs; the ONNX file splits it.
 HEAD_CHANNELS = {"cls": slice(0, 1), "obj": slice(1, 2), "bbox": slice(2, 6), "kps": slice(6, 16)}
@@ -13,7 +15,9 @@ HEAD_CHANNELS = {"cls": slice(0, 1), "obj": slice(1, 2), "bbox": slice(2, 6), "k
 class Unit(nn.Module):
     """1x1 convolution, 3x3 depthwise convolution, batch norm, an optional residual, ReLU."""
 
-    def __init__(self, inputs: int = 64, outputs: int = 64, *, residual: bool = False) -> None:
+    def __init__(
+        self, inputs: int = WIDTH, outputs: int = WIDTH, *, residual: bool = False
+    ) -> None:
         super().__init__()
         self.residual = residual
         self.pointwise = nn.Conv2d(inputs, outputs, 1)
@@ -30,7 +34,7 @@ class Unit(nn.Module):
 class Head(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.pointwise = nn.Conv2d(64, 16, 1)
+        self.pointwise = nn.Conv2d(WIDTH, 16, 1)
         self.depthwise = nn.Conv2d(16, 16, 3, padding=1, groups=16)
         with torch.no_grad():
             bias_of(self.depthwise)[HEAD_CHANNELS["obj"]] = -5  # nearly every cell is background
@@ -42,7 +46,7 @@ class Head(nn.Module):
 class Network(nn.Module):
     """Maps gray values 0-255 [N, 1, H, W] to [N, cells, 16], the finest level's cells first."""
 
-    def __init__(self) -> None:
+    def __init__(self, residual_units: tuple[int, ...] = RESIDUAL_UNITS) -> None:
         super().__init__()
         self.stem = nn.Conv2d(1, 16, 3, stride=2, padding=1, bias=False)
         self.stem_norm = nn.BatchNorm2d(16)
@@ -50,10 +54,10 @@ class Network(nn.Module):
         self.stages = nn.ModuleList(
             [
                 nn.Sequential(Unit(16, 16)),
-                nn.Sequential(Unit(16, 16), Unit(16, 64), Unit(), Unit()),
+                nn.Sequential(Unit(16, 16), Unit(16, WIDTH), Unit(), Unit()),
                 *(
                     nn.Sequential(Unit(), Unit(), *(Unit(residual=True) for _ in range(extra)))
-                    for extra in (1, 1, 3)
+                    for extra in residual_units
                 ),
             ]
         )
@@ -80,6 +84,13 @@ class Network(nn.Module):
 def units_of(module: nn.Module) -> list[Unit]:
     """The units in a module, in the order of the ONNX file."""
     return [unit for unit in module.modules() if isinstance(unit, Unit)]
+
+
+def residual_units_in(weights: dict[str, Tensor]) -> tuple[int, ...]:
+    """The layout of the network whose state this is."""
+    units = [name.split(".") for name in weights if name.endswith(".pointwise.weight")]
+    stages = [int(unit[1]) for unit in units if unit[0] == "stages"]
+    return tuple(stages.count(2 + level) - 2 for level in range(len(STRIDES)))
 
 
 def heads_of(network: Network) -> list[Head]:

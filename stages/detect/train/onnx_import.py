@@ -9,7 +9,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from .errors import InputError
-from .network import HEAD_CHANNELS, INPUT_SCALE, STRIDES, Network, bias_of, heads_of, units_of
+from .network import HEAD_CHANNELS, INPUT_SCALE, STRIDES, Network, Unit, bias_of, heads_of, units_of
 
 Convolution = tuple[Tensor, Tensor]  # weight and bias
 
@@ -63,14 +63,26 @@ def _copy_weights(network: Network, graph: onnx.GraphProto) -> dict[nn.Module, C
     folded: dict[nn.Module, Convolution] = {
         network.stem_norm: (_copy_normalised(network.stem.weight, gray), bias)
     }
-    units = units_of(network)
-    if len(body) != 2 * len(units):
-        units = [unit for unit in units if not unit.residual]
+    units = _units_in_file(network, graph)
     for unit, pointwise, depthwise in zip(units, body[::2], body[1::2], strict=True):
         _copy(unit.pointwise.weight, pointwise[0])
         _copy(bias_of(unit.pointwise), pointwise[1])
         folded[unit.norm] = _copy_normalised(unit.depthwise.weight, depthwise[0]), depthwise[1]
     return folded
+
+
+def _units_in_file(network: Network, graph: onnx.GraphProto) -> list[Unit]:
+    """The network may have more residual units than the file. Those stay the identity."""
+    convolved = {node.output[0] for node in graph.node if node.op_type == "Conv"}
+    residual_counts = [0]
+    for node in graph.node:
+        if node.op_type == "MaxPool":
+            residual_counts.append(0)
+        residual_counts[-1] += node.op_type == "Add" and node.input[0] in convolved
+    absent = set()
+    for stage, count in zip(network.stages, residual_counts, strict=True):
+        absent |= set([unit for unit in units_of(stage) if unit.residual][count:])
+    return [unit for unit in units_of(network) if unit not in absent]
 
 
 def _copy(parameter: Tensor, values: Tensor) -> None:

@@ -1,0 +1,83 @@
+"""Makes views with no face to find. Such pictures are few, so no two views of one are alike."""
+
+import math
+
+import cv2
+import numpy as np
+
+from .clutter import draw_clutter
+from .labels import FACE_COLUMNS, IGNORE, centre_of, height_of
+from .picker import Picker, log_uniform
+from .warp import View, warp_faces, warp_picture
+
+TURNED_SHARE = 0.2
+DECOY_SHARE = 0.2
+UPRIGHT_SHARE = 0.35
+INVERTED_SHARE = 0.25
+BLENDED_SHARE = 0.2
+CLUTTERED_SHARE = 0.15
+ZOOMS = (0.35, 2.2)
+MAX_STRETCH = 1.5
+
+
+def background(
+    rng: np.random.Generator, picker: Picker, width: int, height: int, zoom: float | None = None
+) -> View:
+    """Any face in it is turned over, and ignored. The zoom is random unless given."""
+    zoom = zoom or log_uniform(rng, *ZOOMS)
+    if not picker.face_free or rng.random() < TURNED_SHARE:
+        pixels, faces = _turned_over(rng, picker, width, height, zoom)
+    else:
+        pixels, faces = face_free(rng, picker, width, height, zoom), no_faces()
+        if rng.random() < BLENDED_SHARE:
+            other = face_free(rng, picker, width, height, zoom * log_uniform(rng, 0.5, 2))
+            share = rng.uniform(0.3, 0.8)
+            pixels = cv2.addWeighted(pixels, 1.0, other, share, -share * cv2.mean(other)[0])
+    if rng.random() < INVERTED_SHARE:
+        pixels = 255 - pixels
+    if rng.random() < CLUTTERED_SHARE:
+        draw_clutter(rng, pixels)
+    return pixels, faces
+
+
+def face_free(
+    rng: np.random.Generator, picker: Picker, width: int, height: int, zoom: float
+) -> np.ndarray:
+    """Mirrored copies fill the view. Their symmetry makes much that resembles a face."""
+    if picker.decoys and rng.random() < DECOY_SHARE:
+        picture, box = picker.decoy(rng)
+        centre = centre_of(box)
+        zoom = min(zoom, min(width, height) / height_of(box))
+    else:
+        picture = picker.face_free[rng.integers(len(picker.face_free))]
+        centre = rng.uniform(0.2, 0.8, 2) * picture.pixels.shape[::-1]
+    roll = rng.uniform(-1, 1) * (20 if rng.random() < UPRIGHT_SHARE else 180)
+    matrix = _distortion(rng, zoom, roll, centre, width, height)
+    return warp_picture(picture, matrix, width, height, fill=None)
+
+
+def no_faces() -> np.ndarray:
+    return np.empty((0, FACE_COLUMNS), np.float32)
+
+
+def _turned_over(
+    rng: np.random.Generator, picker: Picker, width: int, height: int, zoom: float
+) -> View:
+    picture = picker.pictures[rng.integers(len(picker.pictures))]
+    centre = rng.uniform(0.3, 0.7, 2) * picture.pixels.shape[::-1]
+    matrix = _distortion(rng, zoom, rng.uniform(100, 260), centre, width, height)
+    faces = warp_faces(picture.faces, matrix, width, height)
+    faces[:, IGNORE] = 1
+    return warp_picture(picture, matrix, width, height, int(rng.integers(256))), faces
+
+
+def _distortion(
+    rng: np.random.Generator, zoom: float, roll: float, centre: np.ndarray, width: int, height: int
+) -> np.ndarray:
+    cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
+    stretch = log_uniform(rng, 1 / MAX_STRETCH, MAX_STRETCH) ** 0.5
+    mirror = -1 if rng.random() < 0.5 else 1
+    skew = np.array([[mirror * stretch, rng.uniform(-0.25, 0.25)], [0, 1 / stretch]])
+    linear = zoom * np.array([[cos, -sin], [sin, cos]]) @ skew
+    place = rng.uniform(0.35, 0.65, 2) * (width, height)
+    return np.column_stack([linear, place - linear @ centre])
