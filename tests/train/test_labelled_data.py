@@ -14,6 +14,7 @@ from stages.detect.train.decoys import Decoy
 from stages.detect.train.errors import InputError
 from stages.detect.train.labels import BOX, IGNORE, LANDMARKS
 from stages.detect.train.picker import Picker
+from stages.detect.train.portraits import lone_portraits
 from stages.detect.train.warp import keep_halves, warp_faces, warp_picture, warp_pixels
 
 
@@ -114,3 +115,12 @@ def test_kept_halves_give_the_same_view(labelled_folder):
         matrix = np.array([[cos, -sin, rng.uniform(0, 9)], [sin, cos, rng.uniform(0, 9)]])
         expected = warp_pixels(picture.pixels, matrix, 64, 48, 7)
         assert (warp_picture(picture, matrix, 64, 48, 7) == expected).all()
+
+
+@pytest.mark.parametrize(("size", "most"), [(64, 1), (352, 1), (640, 4)])
+def test_lone_portraits_are_few_at_any_crop_size(labelled_folder, size, most):
+    picker = Picker(load_pictures([labelled_folder], held_out=False), [])
+    rng = np.random.default_rng(0)
+    views = [lone_portraits(rng, picker, size) for _ in range(40)]
+    assert {pixels.shape for pixels, _ in views} == {(size, size)}
+    assert max((faces[:, IGNORE] == 0).sum() for _, faces in views) == most

@@ -1,34 +1,28 @@
-"""Cuts training crops: mosaics of four views or sets of portraits, and close-ups of one face."""
-
-import math
+"""Cuts training crops: mosaics of four views, close-ups of one face, and lone portraits."""
 
 import cv2
 import numpy as np
 
-from .backgrounds import background, face_free, no_faces
+from .backgrounds import background, face_free
 from .dataset import Picture
 from .decoys import Decoy
 from .degrade import add_detail, degrade
 from .labels import IGNORE, centre_of, height_of
 from .occlusion import cover_faces
 from .picker import Picker, log_uniform
+from .portraits import CELLS_PX, lone_portraits, packed_portraits
+from .pose import random_pose
 from .warp import Fill, View, keep_halves, warp_faces, warp_picture
 
+LONE_SHARE = 0.18
 CLOSE_UP_SHARE = 0.22
 FACE_FREE_CROP_SHARE = 0.15
 FACE_FREE_VIEW_SHARE = 0.08  # within the other crops
 ROLLED_SHARE = 0.35
-MAX_ROLL_DEGREES = 42
-UPRIGHT_DEGREES = 6
 SMALLEST_TARGET_PX = 10
 BACKDROP_SHARE = 0.6  # of the views that their picture leaves partly bare
 CUT_SHARE = 0.15
-PORTRAIT_VIEW_SHARE = 0.2
-PORTRAIT_CELLS_PX = (64, 96, 128)
-PORTRAIT_ROLLED_SHARE = 0.75
-PORTRAIT_FACE_FREE_SHARE = 0.25
-SMALLEST_PORTRAIT_PX = 13
-PORTRAIT_SOURCE_PX = 44  # the least height of a face that is shrunk to a portrait
+PORTRAIT_VIEW_SHARE = 0.15
 
 
 class CropSampler:
@@ -41,6 +35,10 @@ class CropSampler:
     def sample(self, rng: np.random.Generator) -> View:
         """Returns a crop and its faces."""
         size = self.size
+        if rng.random() < LONE_SHARE:
+            crop, faces = lone_portraits(rng, self._picker, size)
+            return degrade(rng, crop, faces), faces
+
         empty = rng.random() < FACE_FREE_CROP_SHARE
         if rng.random() < CLOSE_UP_SHARE:
             target = log_uniform(rng, 0.22 * size, rng.choice([0.6, 1.1]) * size)
@@ -61,9 +59,9 @@ class CropSampler:
         return crop, np.concatenate(tables)
 
     def _tile(self, rng: np.random.Generator, width: int, height: int, empty: bool) -> View:
-        cell_px = int(rng.choice(PORTRAIT_CELLS_PX))
+        cell_px = int(rng.choice(CELLS_PX))
         if not empty and rng.random() < PORTRAIT_VIEW_SHARE and min(width, height) >= cell_px:
-            return self._portraits(rng, width, height, cell_px)
+            return packed_portraits(rng, self._picker, width, height, cell_px)
         target = log_uniform(rng, SMALLEST_TARGET_PX, 0.8 * min(width, height))
         return self._view(rng, width, height, target, empty)
 
@@ -84,7 +82,7 @@ class CropSampler:
             whole = np.array(picture.pixels.shape[::-1])
             margin = np.minimum(extent / zoom, whole) / 2
             centre = np.clip(centre, margin, whole - margin)
-        matrix = _random_transform(rng, zoom, centre, extent / 2, ROLLED_SHARE)
+        matrix = random_pose(rng, zoom, centre, extent / 2, ROLLED_SHARE)
         if rng.random() < CUT_SHARE:
             _move_to_edge(rng, matrix, box, extent)
         fill: Fill = 0 if rng.random() < 0.5 else int(rng.integers(256))
@@ -95,39 +93,6 @@ class CropSampler:
         faces = warp_faces(picture.faces, matrix, width, height)
         cover_faces(rng, self._picker, pixels, faces)
         return pixels, faces
-
-    def _portraits(self, rng: np.random.Generator, width: int, height: int, cell_px: int) -> View:
-        """Large faces, shrunk and set apart: otherwise small faces are seen only in crowds."""
-        fill = int(rng.integers(256))
-        if self._picker.face_free and rng.random() < 0.5:
-            tile = face_free(rng, self._picker, width, height, log_uniform(rng, 0.5, 3))
-        else:
-            tile = np.full((height, width), fill, np.uint8)
-        tables = []
-        for top in range(0, height - cell_px + 1, cell_px):
-            for left in range(0, width - cell_px + 1, cell_px):
-                pixels, faces = self._portrait(rng, cell_px, fill)
-                rows, columns = pixels.shape
-                x = left + rng.integers(cell_px - columns + 1)
-                y = top + rng.integers(cell_px - rows + 1)
-                tile[y : y + rows, x : x + columns] = pixels
-                faces[:, :IGNORE] += (x, y) * 7
-                tables.append(faces)
-        return tile, np.concatenate(tables)
-
-    def _portrait(self, rng: np.random.Generator, cell_px: int, fill: int) -> View:
-        face_px = log_uniform(rng, SMALLEST_PORTRAIT_PX, cell_px / 3)
-        extent = np.minimum(face_px * rng.uniform(1.4, 6, 2), cell_px).astype(int)
-        width, height = extent.tolist()
-        # Other things get the same frame, or the frame would give a face away.
-        if self._picker.face_free and rng.random() < PORTRAIT_FACE_FREE_SHARE:
-            zoom = log_uniform(rng, 0.12, 1)
-            return face_free(rng, self._picker, width, height, zoom), no_faces()
-        picture, box = self._picker.face(rng, PORTRAIT_SOURCE_PX, math.inf)
-        zoom = face_px / height_of(box)
-        matrix = _random_transform(rng, zoom, centre_of(box), extent / 2, PORTRAIT_ROLLED_SHARE)
-        pixels = warp_picture(picture, matrix, width, height, fill)
-        return pixels, warp_faces(picture.faces, matrix, width, height)
 
     def _texture(self, rng: np.random.Generator) -> np.ndarray:
         pictures = self._picker.pictures
@@ -144,18 +109,3 @@ def _move_to_edge(
     inset = rng.uniform(0, 0.4) * np.linalg.norm(matrix[axis, :2] * (box[2:] - box[:2]))
     place = inset if rng.random() < 0.5 else extent[axis] - inset
     matrix[axis, 2] = place - matrix[axis, :2] @ centre_of(box)
-
-
-def _random_transform(
-    rng: np.random.Generator,
-    zoom: float,
-    source: np.ndarray,
-    destination: np.ndarray,
-    rolled_share: float,
-) -> np.ndarray:
-    limit = MAX_ROLL_DEGREES if rng.random() < rolled_share else UPRIGHT_DEGREES
-    roll = math.radians(rng.uniform(-limit, limit))
-    stretch = log_uniform(rng, 0.87, 1.15) * (-1 if rng.random() < 0.5 else 1)
-    cos, sin = zoom * math.cos(roll), zoom * math.sin(roll)
-    linear = np.array([[cos * stretch, -sin], [sin * stretch, cos]])
-    return np.column_stack([linear, destination - linear @ source])
