@@ -27,6 +27,7 @@ WIDTH, HEIGHT = 1920, 1080
 HEIGHTS_PX = (16, 20, 24, 32, 64, 128, 256, 320, 448, 640, 1000)
 ROLLS_DEGREES = (0, -30, 30)
 LEAST_PORTRAIT_PX = 100
+SET_APART_PX = 48
 
 
 def detect(run: list[str], folder: Path, *options: str) -> str:
@@ -74,12 +75,20 @@ def print_precision(runs: dict[str, list[str]], data: Path, scratch: Path) -> No
             print(f"{title}, {name}: {figures.strip()}")
 
 
+def set_apart(pixels: np.ndarray) -> np.ndarray:
+    """The picture, tiny and alone in a gray frame, as the sweep's smallest portraits are."""
+    zoom = SET_APART_PX / max(pixels.shape)
+    matrix = np.array([[zoom, 0, WIDTH / 2], [0, zoom, HEIGHT / 2]])
+    return warp_pixels(pixels, matrix, WIDTH, HEIGHT, fill=128)
+
+
 def print_false_faces(runs: dict[str, list[str]], held_out: list[Picture], scratch: Path) -> None:
-    empty = [(f"{n}.pgm", p.pixels) for n, p in enumerate(held_out) if not len(p.faces)]
-    folder = write_pictures(scratch / "face-free", empty)
-    for name, run in runs.items():
-        count = sum(map(len, faces_in(detect(run, folder))))
-        print(f"false faces, {name}: {count} in {len(empty)} pictures")
+    empty = [picture.pixels for picture in held_out if not len(picture.faces)]
+    for title, views in (("as they are", empty), ("set apart", map(set_apart, empty))):
+        folder = write_pictures(scratch / title, ((f"{n}.pgm", v) for n, v in enumerate(views)))
+        for name, run in runs.items():
+            count = sum(map(len, faces_in(detect(run, folder))))
+            print(f"false faces, {name}: {count} in {len(empty)} pictures, {title}")
 
 
 def is_portrait(picture: Picture) -> bool:

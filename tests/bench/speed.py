@@ -24,6 +24,7 @@ import peers
 from PIL import Image
 
 HD, VGA, UHD = (1920, 1080), (640, 480), (3840, 2160)
+GPU_CASES = ((HD, 8), (HD, 0), (VGA, 0))  # with the count of SMs, or 0 for all
 Size = tuple[int, int]
 CPU_ROUNDS, CPU_CALLS = 30, 20
 
@@ -99,7 +100,7 @@ def compare_on_gpu(bench: Bench) -> None:
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     network = peers.torch_network(bench.model())
     compiled = torch.compile(network, dynamic=False)
-    for size, sm_count in ((HD, 8), (HD, 0), (VGA, 0)):
+    for size, sm_count in GPU_CASES:
         print(f"YuNet-n, {size[0]}x{size[1]}, {sm_count or 'all'} SMs")
         picture = bench.picture(size)
         theirs = {"cuDNN": show("cuDNN", peers.time_cuda_graph(network, picture, sm_count, 200))}
@@ -119,8 +120,17 @@ def time_ours_on_gpu(bench: Bench, size: Size, sm_count: int, theirs: dict[str, 
         ours = bench.ours(size, 1000, **settings)
         ratios = ", ".join(f"{p50 / ours['p50_us']:.1f}x {peer}" for peer, p50 in theirs.items())
         show(f"Saccade, {name}", ours, ratios)
-    show("Saccade, built-in model at scale 1", bench.ours(size, 1000, **gpu, memory=first, scale=1))
-    show("Saccade, built-in model, default scale", bench.ours(size, 1000, **gpu, memory=first))
+
+
+def compare_models_on_gpu(bench: Bench) -> None:
+    for size, sm_count in GPU_CASES:
+        print(f"The models, {size[0]}x{size[1]}, {sm_count or 'all'} SMs")
+        gpu = {"backend": "cuda", "gpu_sms": sm_count or 1024, "memory": bench.memories[0]}
+        ours: Callable[..., dict[str, float]] = partial(bench.ours, size, 1000, "shared", **gpu)
+        yunet_us = show("YuNet-n", ours(model=bench.model(), scale=1))
+        built_in = ours(scale=1)
+        show("built-in model at scale 1", built_in, f"{built_in['p50_us'] / yunet_us:.2f}x")
+        show("built-in model, default scale", ours())
 
 
 def list_kernels(bench: Bench) -> None:
@@ -243,6 +253,7 @@ def scale_over_threads(bench: Bench) -> None:
 
 PARTS = {
     "gpu": compare_on_gpu,
+    "models": compare_models_on_gpu,
     "kernels": list_kernels,
     "paced": pace,
     "memory": measure_memory,

@@ -30,12 +30,14 @@ def stream(frames):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_a_face_of_any_height_is_found_once(detect, portrait, backend):
+@pytest.mark.parametrize("roll", [0, -30, 30])
+def test_a_face_of_any_height_is_found_once(detect, portrait, backend, roll):
     scenes = [
         with_face(portrait, (1920, 1080), height, (960, 540))
-        for height in (24, 120, 280, 450, 700, 1000)
+        for height in (16, 24, 50, 120, 280, 450, 700, 1000)
     ]
-    log = detect("-", "--gate", "off", *backend, stdin=stream([frame for frame, _ in scenes]))
+    frames = [frame.rotate(roll, Image.BICUBIC, fillcolor=150) for frame, _ in scenes]
+    log = detect("-", "--gate", "off", *backend, stdin=stream(frames))
     for line, (_, box) in zip(log, scenes, strict=True):
         (face,) = line["faces"]
         assert overlap(face["box"], box) > 0.6

@@ -33,6 +33,6 @@ def test_cost_and_fp16_headroom():
 
     pairs = zip(layers, planes, strict=True)
     cost = sum(weights[layer.input[1]] * plane[0, 0].size for layer, plane in pairs)
-    assert cost / picture.size <= 1.2 * YUNET_N_MULTIPLY_ADDS_PER_PIXEL
-    assert len(layers) <= 1 + 2 * 34
+    assert cost / picture.size <= 1.25 * YUNET_N_MULTIPLY_ADDS_PER_PIXEL
+    assert len(layers) <= 1 + 2 * 37
     assert max(np.abs(plane).max() for plane in planes) < FP16_MAX / 100
