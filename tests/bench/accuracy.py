@@ -19,8 +19,8 @@ import numpy as np
 
 from stages.detect.train.dataset import Picture, load_pictures
 from stages.detect.train.evaluation import overlaps
-from stages.detect.train.labels import IGNORE, LANDMARKS
-from stages.detect.train.warp import warp_faces, warp_pixels
+from stages.detect.train.labels import IGNORE, LANDMARKS, centre_of, height_of
+from stages.detect.train.warp import placed, rotation, warp_faces, warp_pixels
 
 SCORING = ["--scale", "1", "--min-score", "0.02", "--nms-iou", "0.45", "--max-faces", "5000"]
 WIDTH, HEIGHT = 1920, 1080
@@ -105,11 +105,8 @@ def posed(portrait: Picture, height_px: int, roll: int) -> tuple[np.ndarray, np.
     face = portrait.faces[0]
     points = face[LANDMARKS].reshape(5, 2)
     across, down = points[3:].mean(0) - points[:2].mean(0)  # from the eyes to the mouth
-    turn = math.radians(roll) + math.atan2(across, down)
-    cos, sin = math.cos(turn), math.sin(turn)
-    linear = np.array([[cos, -sin], [sin, cos]]) * height_px / (face[3] - face[1])
-    shift = np.array([WIDTH, HEIGHT]) / 2 - linear @ (face[0:2] + face[2:4]) / 2
-    matrix = np.column_stack([linear, shift])
+    linear = rotation(roll + math.degrees(math.atan2(across, down))) * height_px / height_of(face)
+    matrix = placed(linear, centre_of(face), np.array([WIDTH, HEIGHT]) / 2)
     frame = warp_pixels(portrait.pixels, matrix, WIDTH, HEIGHT, fill=128)
     return frame, warp_faces(portrait.faces, matrix, WIDTH, HEIGHT)[0]
 

@@ -1,14 +1,12 @@
 """Makes views with no face to find. Such pictures are few, so no two views of one are alike."""
 
-import math
-
 import cv2
 import numpy as np
 
 from .clutter import draw_clutter
 from .labels import FACE_COLUMNS, IGNORE, centre_of, height_of
 from .picker import Picker, log_uniform
-from .warp import View, warp_faces, warp_picture
+from .warp import View, placed, rotation, warp_faces, warp_picture
 
 TURNED_SHARE = 0.2
 DECOY_SHARE = 0.2
@@ -74,10 +72,8 @@ def _turned_over(
 def _distortion(
     rng: np.random.Generator, zoom: float, roll: float, centre: np.ndarray, width: int, height: int
 ) -> np.ndarray:
-    cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
     stretch = log_uniform(rng, 1 / MAX_STRETCH, MAX_STRETCH) ** 0.5
     mirror = -1 if rng.random() < 0.5 else 1
     skew = np.array([[mirror * stretch, rng.uniform(-0.25, 0.25)], [0, 1 / stretch]])
-    linear = zoom * np.array([[cos, -sin], [sin, cos]]) @ skew
     place = rng.uniform(0.35, 0.65, 2) * (width, height)
-    return np.column_stack([linear, place - linear @ centre])
+    return placed(zoom * rotation(roll) @ skew, centre, place)

@@ -12,7 +12,7 @@ from .occlusion import cover_faces
 from .picker import Picker, log_uniform
 from .portraits import CELLS_PX, lone_portraits, packed_portraits
 from .pose import random_pose
-from .warp import Fill, View, keep_halves, warp_faces, warp_picture
+from .warp import ENLARGED_ZOOM, Fill, View, keep_halves, warp_faces, warp_picture
 
 LONE_SHARE = 0.18
 CLOSE_UP_SHARE = 0.22
@@ -74,7 +74,8 @@ class CropSampler:
         zoom = face_px / height_of(box)
         if empty or rng.random() < FACE_FREE_VIEW_SHARE:
             # Enlarged as much as large faces are, or softness alone would give those away.
-            return background(rng, self._picker, width, height, zoom if zoom > 1.5 else None)
+            enlargement = zoom if zoom > ENLARGED_ZOOM else None
+            return background(rng, self._picker, width, height, enlargement)
         extent = np.array([width, height])
         slack = np.maximum(extent - face_px, 0.25 * extent)
         centre = centre_of(box) + rng.uniform(-0.55, 0.55, 2) * slack / zoom

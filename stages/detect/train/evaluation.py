@@ -6,8 +6,8 @@ import numpy as np
 
 from .dataset import Picture
 from .detector import SCORE, Detector
-from .labels import BOX, IGNORE, LANDMARKS
-from .warp import warp_faces, warp_pixels
+from .labels import BOX, IGNORE, LANDMARKS, centre_of, heights_of
+from .warp import placed, rotation, warp_faces, warp_pixels
 
 FALSE_FACES_PER_PICTURE = 0.02
 LOWEST_DEFAULT_SCORE = 0.5
@@ -35,7 +35,7 @@ def evaluate(detector: Detector, pictures: list[Picture], min_score: float) -> d
     scores, face_free = false_scores(detector, pictures)
     found, errors = [], []
     for picture in pictures:
-        faces = picture.faces[(picture.faces[:, IGNORE] == 0) & (_heights(picture.faces) >= 16)]
+        faces = picture.faces[(picture.faces[:, IGNORE] == 0) & (heights_of(picture.faces) >= 16)]
         detections = detector.detect(picture.pixels, min_score) if len(faces) else faces
         for face in faces:
             overlap = overlaps(face, detections)
@@ -67,8 +67,8 @@ def _largest_faces(pictures: list[Picture]) -> list[tuple[Picture, np.ndarray]]:
     for picture in pictures:
         faces = picture.faces[picture.faces[:, IGNORE] == 0]
         if len(faces):
-            pairs.append((picture, faces[_heights(faces).argmax()]))
-    pairs.sort(key=lambda pair: (math.isnan(pair[1][LANDMARKS.start]), -_heights(pair[1])))
+            pairs.append((picture, faces[heights_of(faces).argmax()]))
+    pairs.sort(key=lambda pair: (math.isnan(pair[1][LANDMARKS.start]), -heights_of(pair[1])))
     return pairs[:SWEEP_FACES]
 
 
@@ -76,9 +76,7 @@ def _found_once(
     detector: Detector, picture: Picture, face: np.ndarray, height: int, roll: int, min_score: float
 ) -> bool:
     side = max(128, int(1.6 * height))
-    cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
-    linear = np.array([[cos, -sin], [sin, cos]]) * height / _heights(face)
-    matrix = np.column_stack([linear, side / 2 - linear @ (face[0:2] + face[2:4]) / 2])
+    matrix = placed(rotation(roll) * height / heights_of(face), centre_of(face), side / 2)
     detections = detector.detect(warp_pixels(picture.pixels, matrix, side, side), min_score)
     overlap = overlaps(warp_faces(face[None], matrix, side, side)[0], detections)
     return bool((overlap > 0.2).sum() == 1 and overlap.max() >= 0.5)
@@ -94,10 +92,6 @@ def overlaps(face: np.ndarray, detections: np.ndarray) -> np.ndarray:
     a, b = face[BOX], detections[:, BOX]
     shared = (np.minimum(a[2:], b[:, 2:]) - np.maximum(a[:2], b[:, :2])).clip(0).prod(1)
     return shared / ((a[2:] - a[:2]).prod() + (b[:, 2:] - b[:, :2]).prod(1) - shared)
-
-
-def _heights(faces: np.ndarray) -> np.ndarray:
-    return faces[..., 3] - faces[..., 1]
 
 
 def _mean(values: list) -> float | None:

@@ -24,12 +24,20 @@ class Label:
     origin: str  # file and line, for messages
 
 
-def centre_of(face: np.ndarray) -> np.ndarray:
-    return (face[0:2] + face[2:4]) / 2
+def centre_of(faces: np.ndarray) -> np.ndarray:
+    return (faces[..., 0:2] + faces[..., 2:4]) / 2
+
+
+def size_of(faces: np.ndarray) -> np.ndarray:
+    return faces[..., 2:4] - faces[..., 0:2]
+
+
+def heights_of(faces: np.ndarray) -> np.ndarray:
+    return faces[..., 3] - faces[..., 1]
 
 
 def height_of(face: np.ndarray) -> float:
-    return float(face[3] - face[1])
+    return float(heights_of(face))
 
 
 def parse_labels(content: bytes, name: str) -> list[Label]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from .backgrounds import face_free
-from .labels import BOX, IGNORE, centre_of
+from .labels import IGNORE, centre_of, heights_of, size_of
 from .picker import Picker, log_uniform
 
 COVERED_SHARE = 0.15
@@ -19,16 +19,16 @@ def cover_faces(
 ) -> None:
     if not picker.face_free:
         return
-    large = faces[(faces[:, IGNORE] == 0) & (faces[:, 3] - faces[:, 1] >= LEAST_COVERED_PX)]
+    large = faces[(faces[:, IGNORE] == 0) & (heights_of(faces) >= LEAST_COVERED_PX)]
     for face in large[rng.random(len(large)) < COVERED_SHARE][:MOST_PER_VIEW]:
-        size = face[BOX][2:] - face[BOX][:2]
+        size = size_of(face)
         bearing = rng.uniform(0, 2 * math.pi)
         offset = rng.uniform(0.3, 0.65) * size * (math.cos(bearing), math.sin(bearing))
         _paste(rng, picker, pixels, centre_of(face) + offset, size)
         # The same beside no face, or the patch would give a face away.
         anywhere = rng.random(2) * pixels.shape[::-1]
-        reach = (faces[:, 2:4] - faces[:, :2] + size) / 2
-        if not (np.abs(anywhere - (faces[:, :2] + faces[:, 2:4]) / 2) < reach).all(1).any():
+        reach = (size_of(faces) + size) / 2
+        if not (np.abs(anywhere - centre_of(faces)) < reach).all(1).any():
             _paste(rng, picker, pixels, anywhere, size)
 
 

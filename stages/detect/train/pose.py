@@ -1,10 +1,9 @@
 """Draws how a face is rolled, stretched and mirrored in a view."""
 
-import math
-
 import numpy as np
 
 from .picker import log_uniform
+from .warp import placed, rotation
 
 MAX_ROLL_DEGREES = 42
 UPRIGHT_DEGREES = 6
@@ -18,8 +17,6 @@ def random_pose(
     rolled_share: float,
 ) -> np.ndarray:
     limit = MAX_ROLL_DEGREES if rng.random() < rolled_share else UPRIGHT_DEGREES
-    roll = math.radians(rng.uniform(-limit, limit))
+    roll = rng.uniform(-limit, limit)
     stretch = log_uniform(rng, 0.87, 1.15) * (-1 if rng.random() < 0.5 else 1)
-    cos, sin = zoom * math.cos(roll), zoom * math.sin(roll)
-    linear = np.array([[cos * stretch, -sin], [sin * stretch, cos]])
-    return np.column_stack([linear, destination - linear @ source])
+    return placed(zoom * rotation(roll) * (stretch, 1), source, destination)

@@ -6,7 +6,16 @@ import cv2
 import numpy as np
 
 from .dataset import Picture
-from .labels import BOX, FACE_COLUMNS, IGNORE, LANDMARKS, MIRRORED_LANDMARKS
+from .labels import (
+    BOX,
+    FACE_COLUMNS,
+    IGNORE,
+    LANDMARKS,
+    MIRRORED_LANDMARKS,
+    centre_of,
+    heights_of,
+    size_of,
+)
 
 SMALLEST_TAUGHT_PX = 7
 # Enlarged, a face of so few pixels is a blot, and would teach that blots are faces.
@@ -16,6 +25,16 @@ KEPT_HALVES = 3
 
 Fill = int | np.ndarray | None  # a gray value, pixels to draw on, or the picture mirrored
 View = tuple[np.ndarray, np.ndarray]  # pixels and faces
+
+
+def rotation(degrees: float) -> np.ndarray:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def placed(linear: np.ndarray, source: np.ndarray, destination: np.ndarray | float) -> np.ndarray:
+    """The 2x3 matrix with this linear part that takes one point to the other."""
+    return np.column_stack([linear, destination - linear @ source])
 
 
 def keep_halves(picture: Picture) -> None:
@@ -54,9 +73,9 @@ def warp_pixels(
 def warp_faces(faces: np.ndarray, matrix: np.ndarray, width: int, height: int) -> np.ndarray:
     """Moves faces into a view. Those mostly cut off, or too small to learn from, become ignored."""
     linear, shift = matrix[:, :2], matrix[:, 2]
-    centre = (faces[:, 0:2] + faces[:, 2:4]) / 2 @ linear.T + shift
+    centre = centre_of(faces) @ linear.T + shift
     # A face is an ellipse: a box around its rotated corners would be too loose.
-    half = np.sqrt(((faces[:, 2:4] - faces[:, 0:2]) / 2) ** 2 @ (linear**2).T)
+    half = np.sqrt((size_of(faces) / 2) ** 2 @ (linear**2).T)
     # The box stays whole, so that it keeps its size and centre as a face leaves the frame.
     box = np.hstack([centre - half, centre + half])
     inside = np.clip(box, 0, (width, height) * 2)
@@ -71,7 +90,7 @@ def warp_faces(faces: np.ndarray, matrix: np.ndarray, width: int, height: int) -
     face_px = 2 * half[:, 1]
     moved[:, IGNORE] = (faces[:, IGNORE] > 0) | (visible < 0.5) | (face_px < SMALLEST_TAUGHT_PX)
     if _zoom(matrix) > ENLARGED_ZOOM:
-        moved[faces[:, 3] - faces[:, 1] < SMALLEST_ENLARGED_PX, IGNORE] = 1
+        moved[heights_of(faces) < SMALLEST_ENLARGED_PX, IGNORE] = 1
     return moved[(visible > 0.15) & (face_px > SMALLEST_TAUGHT_PX / 2)]
 
 
