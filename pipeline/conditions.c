@@ -2,7 +2,7 @@
 #include "pipeline/pipeline.h"
 
 #include "platform/board.h"
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 static void write_if_given(byte_buffer *json, const char *key, const char *value) {
     if (value && *value)

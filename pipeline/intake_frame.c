@@ -31,7 +31,7 @@ saccade_status intake_read(frame_intake *intake, source_frame *frame, saccade_er
         status = source_read(intake->input, frame, error);
     }
     intake->read_met_outage = false;
-    for (source_event event; source_take_event(intake->input, &event);) {
+    for (run_event event; source_take_event(intake->input, &event);) {
         event_queue_add(intake->events, event.kind, 0, event.message);
         intake->read_met_outage |= strcmp(event.kind, "outage") == 0;
     }

@@ -1,4 +1,4 @@
-saccade_add_module(platform SOURCES bytes.c cpu.c error.c file.c image.c memory.c number.c
+saccade_add_module(platform SOURCES bytes.c cpu.c error.c file.c image.c json.c memory.c number.c
   profile_range.c realtime.c thread.c workers.c LIBRARIES ${CMAKE_DL_LIBS})
 
 if(SACCADE_HAS_CUDA)

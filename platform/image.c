@@ -130,13 +130,6 @@ size_t layout_frame_bytes(const pixel_layout *layout, size_t stride, int height)
            chroma_planes * chroma_rows * layout_chroma_stride(layout, stride);
 }
 
-bool format_from_name(const char *name, saccade_format *format, saccade_range *range) {
-    const pixel_layout *layout = layout_from_name(name, range);
-    if (layout)
-        *format = layout->format;
-    return layout != NULL;
-}
-
 bool format_is_known(saccade_format format) {
     return (size_t)format < COUNT_OF(FORMATS);
 }

@@ -55,8 +55,6 @@ size_t layout_chroma_stride(const pixel_layout *layout, size_t stride);
 /* The bytes of a whole frame, with chroma and the last row's padding. */
 size_t layout_frame_bytes(const pixel_layout *layout, size_t stride, int height);
 
-/* Takes a V4L2 fourcc or FFmpeg's name, in any case. A name may imply a range (yuvj420p). */
-bool format_from_name(const char *name, saccade_format *format, saccade_range *range);
 bool format_is_known(saccade_format format);
 const char *format_name(saccade_format format);
 

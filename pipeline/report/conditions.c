@@ -1,7 +1,7 @@
 #include "pipeline/report/conditions.h"
 
+#include "platform/json.h"
 #include "platform/number.h"
-#include "stages/output/frame_log_json.h"
 
 #include <cjson/cJSON.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The JSON report. docs/formats.md describes its fields. */
 #include "pipeline/report/forms.h"
 
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 enum {
     REPORT_VERSION = 1,

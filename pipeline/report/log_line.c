@@ -100,8 +100,8 @@ static void take_telemetry(log_line *line, const cJSON *reading) {
     }
 }
 
-static frame_event take_event(log_line *line, const cJSON *object) {
-    frame_event event = {.kind = "unknown"};
+static run_event take_event(log_line *line, const cJSON *object) {
+    run_event event = {.kind = "unknown"};
     for (const cJSON *value = first_member(line, object); value; value = skip_nulls(value->next)) {
         if (is(value->string, "kind"))
             event.kind = take_string(line, value);
@@ -115,11 +115,11 @@ static frame_event take_event(log_line *line, const cJSON *object) {
 
 static void take_events(log_line *line, const cJSON *events) {
     for (const cJSON *object = first_element(line, events); object; object = object->next) {
-        const frame_event event = take_event(line, object);
+        const run_event event = take_event(line, object);
         bytes_append(&line->events, &event, sizeof event);
     }
-    line->record.events = (const frame_event *)(const void *)line->events.data;
-    line->record.event_count = line->events.size / sizeof(frame_event);
+    line->record.events = (const run_event *)(const void *)line->events.data;
+    line->record.event_count = line->events.size / sizeof(run_event);
 }
 
 static void take_run(log_line *line, const cJSON *run) {

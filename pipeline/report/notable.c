@@ -1,6 +1,6 @@
 #include "pipeline/report/notable.h"
 
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 #include <string.h>
 
@@ -67,7 +67,7 @@ static event_total *total_of_kind(event_list *list, const char *kind) {
     return total;
 }
 
-void notable_add_event(event_list *list, uint64_t frame, const frame_event *event) {
+void notable_add_event(event_list *list, uint64_t frame, const run_event *event) {
     char kind[KEPT_NAME_BYTES];
     notable_copy_text(kind, sizeof kind, event->kind);
     event_total *total = total_of_kind(list, kind);

@@ -49,7 +49,7 @@ void notable_add_slow(frame_list *list, const saccade_result *result);
 /* Keeps the first frames that it is given. */
 void notable_add_first(frame_list *list, const saccade_result *result);
 
-void notable_add_event(event_list *list, uint64_t frame, const frame_event *event);
+void notable_add_event(event_list *list, uint64_t frame, const run_event *event);
 
 /* Copies `text`, or NULL, as the log would hold it, and ends it with "..." if it is too long. */
 void notable_copy_text(char *copy, size_t capacity, const char *text);

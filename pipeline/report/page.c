@@ -1,7 +1,7 @@
 #include "pipeline/report/page.h"
 
 #include "platform/inline.h"
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 #include <string.h>
 

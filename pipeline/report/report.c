@@ -3,7 +3,7 @@
 #include "pipeline/report/statistics.h"
 
 #include "platform/inline.h"
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Trace Event JSON. docs/formats.md describes the tracks. */
 #include "pipeline/report/trace.h"
 
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 #include <math.h>
 #include <saccade/report.h>
@@ -169,7 +169,7 @@ void trace_append(byte_buffer *text, const frame_record *record) {
     if (record->telemetry)
         append_telemetry(text, record->telemetry, result->capture_ns);
     for (size_t index = 0; index < record->event_count; index++) {
-        const frame_event *event = &record->events[index];
+        const run_event *event = &record->events[index];
         open_instant(text, event->kind, TRACK_EVENTS, result->capture_ns, result);
         json_count(text, "count", event->count);
         if (event->message)

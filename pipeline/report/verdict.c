@@ -32,6 +32,8 @@ static const char *const ADVICE[SACCADE_CAUSE_COUNT] = {
     [SACCADE_CAUSE_BAD_FRAME] = "Frames were corrupt, cut short or too large. Their detail in the "
                                 "log says which; check the files, or the camera's cable.",
     [SACCADE_CAUSE_STOPPED] = "The run ended while frames were waiting. Nothing needs changing.",
+    [SACCADE_CAUSE_OTHER_SOURCE] = "The device was working for another source. Lower a source's "
+                                   "rate or --scale, or lengthen this deadline.",
     [SACCADE_CAUSE_SOURCE_LOST] =
         "The camera's driver lost frames, or the recording has a gap. Check the cable and the "
         "link's bandwidth, or ask for a smaller --size or a lower --fps.",

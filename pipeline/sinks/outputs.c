@@ -30,10 +30,10 @@ saccade_status outputs_open(run_outputs *outputs, const saccade_settings *settin
 }
 
 /* A line that finds the log full is kept until the next, so that the run's last is never lost. */
-static void log_and_report(run_outputs *outputs, frame_record record, frame_event *events) {
-    frame_event *gap = &events[record.event_count];
+static void log_and_report(run_outputs *outputs, frame_record record, run_event *events) {
+    run_event *gap = &events[record.event_count];
     record.event_count += outputs->unlogged > 0;
-    *gap = (frame_event){"log_gap", 1, NULL};
+    *gap = (run_event){"log_gap", 1, NULL};
     report_add(outputs->report, &record);
     if (!outputs->log)
         return;
@@ -58,7 +58,7 @@ void outputs_deliver(run_outputs *outputs, const saccade_result *result, engine 
         event_queue_add(outputs->events, "trace_gap", 1, NULL);
 
     queued_event queued[MAX_EVENTS];
-    frame_event events[MAX_EVENTS + 1];
+    run_event events[MAX_EVENTS + 1];
     frame_telemetry reading;
     const frame_record record = {
         .result = result,
@@ -68,8 +68,8 @@ void outputs_deliver(run_outputs *outputs, const saccade_result *result, engine 
         .event_count = event_queue_take_unlogged(outputs->events, queued),
     };
     for (size_t index = 0; index < record.event_count; index++)
-        events[index] = (frame_event){queued[index].kind, queued[index].count,
-                                      queued[index].message[0] ? queued[index].message : NULL};
+        events[index] = (run_event){queued[index].kind, queued[index].count,
+                                    queued[index].message[0] ? queued[index].message : NULL};
     log_and_report(outputs, record, events);
     if (traced) {
         bytes_clear(&outputs->trace_text);

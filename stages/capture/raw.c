@@ -19,6 +19,7 @@ typedef struct {
     size_t stride, frame_bytes;
     bool finds_shift;
     int shift, announced_shift;
+    char notice[EVENT_MESSAGE_BYTES];
 } raw_source;
 
 /* Tegra stores ten bits at a shift of up to six under the same fourcc, and files keep that. */
@@ -52,13 +53,13 @@ static saccade_status raw_read(source *input, source_frame *frame, saccade_error
     return SACCADE_OK;
 }
 
-static bool raw_take_event(source *input, source_event *event) {
+static bool raw_take_event(source *input, run_event *event) {
     raw_source *self = (raw_source *)input;
     if (self->shift <= self->announced_shift)
         return false;
     self->announced_shift = self->shift;
-    event->kind = "notice";
-    snprintf(event->message, sizeof event->message,
+    *event = (run_event){.kind = "notice", .message = self->notice};
+    snprintf(self->notice, sizeof self->notice,
              "the samples use more than their low %d bits, so they are read at a shift of %d; "
              "--raw-shift sets another",
              self->layout->bits, self->shift);

@@ -91,7 +91,7 @@ const shared_buffer *source_buffers(const source *input, size_t *count) {
     return input->kind->buffers ? input->kind->buffers(input, count) : NULL;
 }
 
-bool source_take_event(source *input, source_event *event) {
+bool source_take_event(source *input, run_event *event) {
     return input->kind->take_event && input->kind->take_event(input, event);
 }
 

@@ -4,6 +4,7 @@
 #define SACCADE_CAPTURE_SOURCE_H
 
 #include "platform/bytes.h"
+#include "platform/event.h"
 #include "platform/memory.h"
 
 #include <saccade/types.h>
@@ -62,12 +63,6 @@ typedef struct {
     bool start_of_frame; /* timestamps come before readout, so the default deadline is doubled */
 } source_facts;
 
-/* Something that the user should hear of: "outage", "slow_source", "clock_untrusted", "notice". */
-typedef struct {
-    const char *kind; /* a literal */
-    char message[256];
-} source_event;
-
 typedef enum {
     ENCODING_NONE = 0, /* `pixels` was filled by the read */
     ENCODING_JPEG,
@@ -122,8 +117,9 @@ void source_release(source *input, source_frame *frame);
 /* The buffers that frames may borrow, so that work on them can be planned ahead. */
 const shared_buffer *source_buffers(const source *input, size_t *count);
 
-/* Hands over one waiting event. Call it from the thread that reads. */
-bool source_take_event(source *input, source_event *event);
+/* Hands over one waiting event, whose message lasts until the next read. Call it from the thread
+ * that reads. */
+bool source_take_event(source *input, run_event *event);
 
 /* True if another frame's first bytes can be had now. Never blocks. */
 bool source_has_more(source *input);

@@ -17,7 +17,7 @@ typedef struct {
     /* Called only while `frame->borrowed` is set, which is cleared afterwards. */
     void (*release)(source *input, source_frame *frame);
     const shared_buffer *(*buffers)(const source *input, size_t *count);
-    bool (*take_event)(source *input, source_event *event);
+    bool (*take_event)(source *input, run_event *event);
     bool (*has_more)(source *input);
     bool (*reads_file)(const source *input, const char *path);
     saccade_status (*rewind)(source *input, saccade_error *error);

@@ -1,6 +1,6 @@
 #include "stages/output/frame_log.h"
 
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 #include <math.h>
 #include <saccade/report.h>
@@ -73,9 +73,9 @@ static void append_telemetry(byte_buffer *text, const frame_telemetry *telemetry
     json_close(text, '}');
 }
 
-static void append_events(byte_buffer *text, const frame_event *events, size_t count) {
+static void append_events(byte_buffer *text, const run_event *events, size_t count) {
     json_open(text, "events", '[');
-    for (const frame_event *event = events; event < events + count; event++) {
+    for (const run_event *event = events; event < events + count; event++) {
         json_open(text, NULL, '{');
         json_string(text, "kind", event->kind);
         if (event->count)

@@ -3,19 +3,13 @@
 #define SACCADE_OUTPUT_FRAME_LOG_H
 
 #include "platform/bytes.h"
+#include "platform/event.h"
 
 #include <saccade/types.h>
 
 enum {
     FRAME_LOG_VERSION = 1
 };
-
-/* Something that happened beside the frames. */
-typedef struct {
-    const char *kind;    /* "log_gap", "trace_gap", "picture_lost", "notice", ... */
-    uint64_t count;      /* how many frames it concerns, or 0 */
-    const char *message; /* or NULL */
-} frame_event;
 
 /* A reading of the board's sensors. NAN or an empty string for what the board does not give. */
 typedef struct {
@@ -28,8 +22,9 @@ typedef struct {
     const saccade_result *result;
     const char *run; /* the conditions as one line of JSON, on the first record alone */
     const frame_telemetry *telemetry; /* or NULL */
-    const frame_event *events;
+    const run_event *events;
     size_t event_count;
+    bool names_source; /* it shares its log or trace with other sources, as in version 2 */
 } frame_record;
 
 /* True if detection finished, so that the frame has a latency and faces. */

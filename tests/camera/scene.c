@@ -151,7 +151,7 @@ const char *take_events(void) {
     static char lines[8192];
     size_t used = 0;
     lines[0] = 0;
-    for (source_event event; source_take_event(input, &event);)
+    for (run_event event; source_take_event(input, &event);)
         used += (size_t)snprintf(lines + used, sizeof lines - used, "%s: %s\n", event.kind,
                                  event.message);
     return lines;

@@ -11,6 +11,8 @@
 #define SACCADE_MAX_SIDE 16384
 #define SACCADE_MAX_PIXELS 67108864 /* 8192 x 8192 */
 #define SACCADE_MAX_FACES 100000
+#define SACCADE_MAX_SOURCES 64     /* of one pipeline */
+#define SACCADE_MAX_SOURCE_NAME 63 /* bytes */
 
 typedef enum saccade_status {
     SACCADE_OK = 0,
@@ -22,7 +24,8 @@ typedef enum saccade_status {
     SACCADE_ERROR_MODEL,
     SACCADE_ERROR_GPU,
     SACCADE_ERROR_SYSTEM, /* out of memory or threads */
-    SACCADE_ERROR_BUDGET  /* a report breaks the limits it was checked against */
+    SACCADE_ERROR_BUDGET, /* a report breaks the limits it was checked against */
+    SACCADE_AGAIN         /* a call that never blocks has nothing to give, or no room, yet */
 } saccade_status;
 
 /* Every call that can fail takes one of these, or NULL, and fills it when it does. */
@@ -102,6 +105,7 @@ typedef enum saccade_cause {
     SACCADE_CAUSE_BAD_FRAME,      /* corrupt, cut short or past a limit */
     SACCADE_CAUSE_STOPPED,        /* the run ended while it waited */
     SACCADE_CAUSE_SOURCE_LOST,    /* lost in the camera's driver, or a gap in a recording */
+    SACCADE_CAUSE_OTHER_SOURCE,   /* the device was working for another source */
     SACCADE_CAUSE_COUNT
 } saccade_cause;
 
@@ -145,6 +149,11 @@ typedef struct saccade_result {
     size_t face_count;
     float recomputed_tiles;     /* share of tiles that the detector took anew; 1 with no gate */
     int64_t dequeue_latency_ns; /* cameras: from dequeue to result; else SACCADE_NOT_MEASURED */
+    const char *source;         /* its source's name, such as "cam0" */
+    size_t source_index;        /* its source's place among the pipeline's, from 0 */
+    int64_t media_ns;           /* its source's own timestamp, since that source's first frame */
+    int64_t monotonic_ns;       /* the moment of `capture_ns`, on CLOCK_MONOTONIC */
+    const char *waited_for;     /* with SACCADE_CAUSE_OTHER_SOURCE, that source's name; else NULL */
 } saccade_result;
 
 #endif

@@ -177,7 +177,7 @@ static const shared_buffer *camera_buffers(const source *input, size_t *count) {
     return queue->buffers;
 }
 
-static bool camera_take_event(source *input, source_event *event) {
+static bool camera_take_event(source *input, run_event *event) {
     return camera_events_take(&((camera *)input)->events, event);
 }
 

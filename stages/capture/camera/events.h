@@ -4,15 +4,20 @@
 
 #include "stages/capture/source.h"
 
+enum {
+    CAMERA_EVENTS = 16
+};
+
 /* All zeros is empty. */
 typedef struct {
-    source_event waiting[16];
+    run_event waiting[CAMERA_EVENTS];
+    char messages[CAMERA_EVENTS][EVENT_MESSAGE_BYTES];
     size_t first, count;
 } camera_events;
 
 /* When full, it forgets the oldest. */
 void camera_events_add(camera_events *events, const char *kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-bool camera_events_take(camera_events *events, source_event *event);
+bool camera_events_take(camera_events *events, run_event *event);
 
 #endif

@@ -84,12 +84,13 @@ static saccade_status replay_read(source *input, source_frame *frame, saccade_er
     return SACCADE_OK;
 }
 
-static bool replay_take_event(source *input, source_event *event) {
+static bool replay_take_event(source *input, run_event *event) {
     replay *self = (replay *)input;
     if (!self->broke_off)
         return false;
     self->broke_off = false;
-    *event = (source_event){"notice", "the recording breaks off inside its last frame"};
+    *event =
+        (run_event){.kind = "notice", .message = "the recording breaks off inside its last frame"};
     return true;
 }
 

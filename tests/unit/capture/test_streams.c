@@ -215,7 +215,7 @@ TEST(the_shift_of_raw_samples_is_found_unless_given) {
     options.width = options.height = 8;
     options.format = "RG10";
     options.black_level = 64;
-    source_event event;
+    run_event event;
     for (int shift = 0; shift <= 6; shift++) {
         sample_planes(&bytes, 8, 8, 0, 0, 10 + shift);
         options.raw_shift = shift == 3 ? 4 : -1;

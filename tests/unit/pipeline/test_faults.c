@@ -33,7 +33,7 @@ saccade_status __wrap_engine_run(engine *detector, const engine_frame *frame, in
                                  saccade_result *result, saccade_error *failure);
 saccade_status __real_source_read(source *input, source_frame *frame, saccade_error *failure);
 saccade_status __wrap_source_read(source *input, source_frame *frame, saccade_error *failure);
-bool __wrap_source_take_event(source *input, source_event *event);
+bool __wrap_source_take_event(source *input, run_event *event);
 
 saccade_status __wrap_engine_run(engine *detector, const engine_frame *frame, int index,
                                  saccade_result *result, saccade_error *failure) {
@@ -57,12 +57,11 @@ saccade_status __wrap_source_read(source *input, source_frame *frame, saccade_er
     return __real_source_read(input, frame, failure);
 }
 
-bool __wrap_source_take_event(source *input, source_event *event) {
+bool __wrap_source_take_event(source *input, run_event *event) {
     (void)input;
     if (!script.event)
         return false;
-    event->kind = "outage";
-    snprintf(event->message, sizeof event->message, "%s", script.event);
+    *event = (run_event){.kind = "outage", .message = script.event};
     script.event = NULL;
     return true;
 }

@@ -93,8 +93,8 @@ void random_run(uint64_t seed, int frames, saccade_report *report, byte_buffer *
         frame_telemetry telemetry = {1000 + 999.0 * random_signed(&seed), NAN, 1600,
                                      60.0 * random_signed(&seed), ""};
         random_text(&seed, telemetry.power_mode, sizeof telemetry.power_mode);
-        const frame_event events[] = {{KINDS[frame % 4], random_next(&seed) % 5, result.file},
-                                      {random_text(&seed, kind, sizeof kind), 0, NULL}};
+        const run_event events[] = {{KINDS[frame % 4], random_next(&seed) % 5, result.file},
+                                    {random_text(&seed, kind, sizeof kind), 0, NULL}};
         const frame_record record = {
             .result = &result,
             .run = frame ? NULL

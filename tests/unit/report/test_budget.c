@@ -36,9 +36,9 @@ TEST(a_run_with_no_frame_passes_no_limit) {
 
 TEST(no_miss_rate_passes_on_an_untrusted_clock) {
     const saccade_result result = finished_frame(0, MS);
-    const frame_record records[] = {
-        {.result = &result, .run = "{\"clock_trusted\":false}"},
-        {&result, "{\"clock_trusted\":true}", NULL, &(frame_event){"clock_untrusted", 0, NULL}, 1}};
+    const frame_record records[] = {{.result = &result, .run = "{\"clock_trusted\":false}"},
+                                    {&result, "{\"clock_trusted\":true}", NULL,
+                                     &(run_event){"clock_untrusted", 0, NULL}, 1, false}};
     for (int index = 0; index < 2; index++) {
         saccade_report *report = report_create();
         report_add(report, &records[index]);

@@ -66,7 +66,7 @@ TEST(losses_beside_the_frames_reach_the_summary) {
     const saccade_result result = finished_frame(0, MS);
     for (size_t index = 0; index < sizeof CASES / sizeof CASES[0]; index++) {
         saccade_report *report = report_create();
-        const frame_event event = {CASES[index][0], 7, NULL};
+        const run_event event = {CASES[index][0], 7, NULL};
         report_add(report, &(frame_record){.result = &result, .events = &event, .event_count = 1});
         expect_in_form(report, SACCADE_REPORT_SUMMARY, CASES[index][1]);
         saccade_report_free(report);
@@ -79,7 +79,7 @@ TEST(names_are_neither_markup_nor_terminal_commands) {
     const frame_telemetry telemetry = {NAN, NAN, NAN, NAN, "<u>"};
     saccade_report *report = report_create();
     report_add(report, &(frame_record){&result, "{\"<u>\":{\"new\":\"<u>\\u001b\"}}", &telemetry,
-                                       &(frame_event){"<u>", 0, "<u>"}, 1});
+                                       &(run_event){"<u>", 0, "<u>"}, 1, false});
     char *html = saccade_report_render(report, SACCADE_REPORT_HTML);
     char *text = saccade_report_render(report, SACCADE_REPORT_TEXT);
     assert_null(strstr(html, "<u>"));
@@ -133,7 +133,7 @@ TEST(the_trace_lays_stages_end_to_end) {
     trace_append(&pieces[1], &(frame_record){.result = &late});
     trace_append(&pieces[2],
                  &(frame_record){&dropped, NULL, &(frame_telemetry){NAN, 9, NAN, NAN, ""},
-                                 &(frame_event){"outage", 4, NULL}, 1});
+                                 &(run_event){"outage", 4, NULL}, 1, false});
     trace_end(&pieces[3]);
     for (int index = 0; index < 4; index++) {
         bytes_append(&whole, pieces[index].data, pieces[index].size);

@@ -64,7 +64,7 @@ TEST(stages_work_and_sensors_are_summed_up) {
         frame_telemetry telemetry = {NAN, 900 - 100 * frame, NAN, 50, "15W"};
         telemetry.power_mode[1] = frame < 2 ? '5' : '0';
         report_add(report, &(frame_record){&result, frame ? NULL : "{\"backend\":\"cuda\"}",
-                                           &telemetry, &(frame_event){"outage", 2, NULL}, 1});
+                                           &telemetry, &(run_event){"outage", 2, NULL}, 1, false});
     }
     cJSON *json = finish(report);
     assert_number(json, "stages_us.queue.share", 0.15);

@@ -1,4 +1,4 @@
-#include "stages/output/frame_log_json.h"
+#include "platform/json.h"
 
 #include <math.h>
 #include <string.h>

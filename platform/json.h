@@ -1,7 +1,7 @@
 /* Writes JSON that is valid for any bytes and the same in every locale. Each call looks at the end
  * of `text` to see whether a comma is due. A NULL key writes an element of an array. */
-#ifndef SACCADE_OUTPUT_FRAME_LOG_JSON_H
-#define SACCADE_OUTPUT_FRAME_LOG_JSON_H
+#ifndef SACCADE_PLATFORM_JSON_H
+#define SACCADE_PLATFORM_JSON_H
 
 #include "platform/bytes.h"
 
