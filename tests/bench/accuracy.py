@@ -17,10 +17,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stages.detect.train.dataset import Picture, load_pictures
-from stages.detect.train.evaluation import overlaps
-from stages.detect.train.labels import IGNORE, LANDMARKS, centre_of, height_of
-from stages.detect.train.warp import placed, rotation, warp_faces, warp_pixels
+from toolchains.train.dataset import Picture, load_pictures
+from toolchains.train.evaluation import overlaps
+from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of
+from toolchains.train.warp import placed, rotation, warp_faces, warp_pixels
 
 SCORING = ["--scale", "1", "--min-score", "0.02", "--nms-iou", "0.45", "--max-faces", "5000"]
 WIDTH, HEIGHT = 1920, 1080

@@ -11,8 +11,8 @@ np = pytest.importorskip("numpy")
 cv2 = pytest.importorskip("cv2")
 pytest.importorskip("onnxruntime")
 
-from stages.detect.train.detector import NMS_IOU, SCORE, Detector
-from stages.detect.train.labels import BOX, LANDMARKS
+from toolchains.train.detector import NMS_IOU, SCORE, Detector
+from toolchains.train.labels import BOX, LANDMARKS
 
 MODEL = Path(__file__).parents[2] / "config/model/saccade-face.onnx"
 PORTRAIT = Path("/usr/lib/python3/dist-packages/imageio/resources/images/astronaut.png")

@@ -7,15 +7,15 @@ import pytest
 np = pytest.importorskip("numpy")
 pytest.importorskip("cv2")
 
-from stages.detect.train.backgrounds import background
-from stages.detect.train.crops import CropSampler
-from stages.detect.train.dataset import load_pictures
-from stages.detect.train.decoys import Decoy
-from stages.detect.train.errors import InputError
-from stages.detect.train.labels import BOX, IGNORE, LANDMARKS
-from stages.detect.train.picker import Picker
-from stages.detect.train.portraits import lone_portraits
-from stages.detect.train.warp import keep_halves, warp_faces, warp_picture, warp_pixels
+from toolchains.train.backgrounds import background
+from toolchains.train.crops import CropSampler
+from toolchains.train.dataset import load_pictures
+from toolchains.train.decoys import Decoy
+from toolchains.train.errors import InputError
+from toolchains.train.labels import BOX, IGNORE, LANDMARKS
+from toolchains.train.picker import Picker
+from toolchains.train.portraits import lone_portraits
+from toolchains.train.warp import keep_halves, warp_faces, warp_picture, warp_pixels
 
 
 def with_face(face):

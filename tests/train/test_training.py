@@ -10,18 +10,18 @@ pytest.importorskip("cv2")
 pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
-from stages.detect.train.__main__ import main
-from stages.detect.train.checkpoint import FORMAT, TrainingState
-from stages.detect.train.dataset import load_pictures
-from stages.detect.train.decoys import mine_decoys
-from stages.detect.train.detector import STRIDES, Detector
-from stages.detect.train.feed import mirrored
-from stages.detect.train.labels import FACE_COLUMNS
-from stages.detect.train.network import HEAD_CHANNELS, Network
-from stages.detect.train.onnx_export import export_onnx
-from stages.detect.train.onnx_import import import_onnx
-from stages.detect.train.update import orthogonalised
-from stages.detect.train.warp import warp_faces, warp_pixels
+from toolchains.train.__main__ import main
+from toolchains.train.checkpoint import FORMAT, TrainingState
+from toolchains.train.dataset import load_pictures
+from toolchains.train.decoys import mine_decoys
+from toolchains.train.detector import STRIDES, Detector
+from toolchains.train.feed import mirrored
+from toolchains.train.labels import FACE_COLUMNS
+from toolchains.train.network import HEAD_CHANNELS, Network
+from toolchains.train.onnx_export import export_onnx
+from toolchains.train.onnx_import import import_onnx
+from toolchains.train.update import orthogonalised
+from toolchains.train.warp import warp_faces, warp_pixels
 
 STEPS = 80
 torch.set_num_threads(1)
