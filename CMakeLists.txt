@@ -1,5 +1,13 @@
 cmake_minimum_required(VERSION 3.16)
-project(saccade VERSION 0.1.0 LANGUAGES C
+set(saccade_version 0.1.0)
+
+# Before project(), which would give its version to a parent that has none.
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(toolchains/subproject.cmake)
+  return()
+endif()
+
+project(saccade VERSION ${saccade_version} LANGUAGES C
   DESCRIPTION "Real-time face detection for NVIDIA Jetson")
 
 option(SACCADE_TESTS "Build the tests" ON)
