@@ -150,7 +150,7 @@ step_train() {
         micromamba create --quiet --yes --prefix "$work/train" --override-channels \
             --channel conda-forge python=3.11 pip pytorch-cpu || rm -rf "$work/train"
     fi
-    python_environment train -r stages/detect/train/requirements.txt pytest==8.3.5
+    python_environment train -r toolchains/train/requirements.txt pytest==8.3.5
     build_native
     SACCADE_PROGRAM=$work/native/saccade CUDA_VISIBLE_DEVICES='' \
         "$work/train/bin/python" -m pytest -q -p no:cacheprovider tests/train
