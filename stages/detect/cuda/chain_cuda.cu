@@ -1,6 +1,6 @@
 // A chain of units as one kernel. A block streams down a strip like an assembly line: each warp
 // has one job, and hands its rows to the next unit's warps through shared memory.
-#include "stages/detect/cuda/feeders.cuh"
+#include "stages/detect/cuda/loaders.cuh"
 #include "stages/detect/cuda/unit.cuh"
 
 namespace {
@@ -21,15 +21,15 @@ __device__ __forceinline__ Strip find_strip(const chain_job &job) {
                  bottom - top + STEPS_PER_UNIT * job.unit_count};
 }
 
-__device__ __forceinline__ void feed(const chain_job &job, const Strip &strip, int warp) {
+__device__ __forceinline__ void load_input(const chain_job &job, const Strip &strip, int warp) {
     if (job.stem)
-        run_feeder<StemFeeder>(job, strip, warp);
+        run_loader<StemLoader>(job, strip, warp);
     else if (job.coarse.data)
-        run_feeder<TensorFeeder<SLICES_PER_LOADER, true>>(job, strip, warp);
+        run_loader<TensorLoader<SLICES_PER_LOADER, true>>(job, strip, warp);
     else if (job.units[0].in_slices == 1)
-        run_feeder<TensorFeeder<1, false>>(job, strip, warp);
+        run_loader<TensorLoader<1, false>>(job, strip, warp);
     else
-        run_feeder<TensorFeeder<SLICES_PER_LOADER, false>>(job, strip, warp);
+        run_loader<TensorLoader<SLICES_PER_LOADER, false>>(job, strip, warp);
 }
 
 template <typename Pointwise>
@@ -55,7 +55,7 @@ __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip
 #if __CUDA_ARCH__ >= 750
     if (METHOD == MATRIX_MMA) {
         const bool common = !unit.residual.data;
-        if (place.index == 0 && job.feeder_warps == 0)
+        if (place.index == 0 && job.loader_warps == 0)
             return run_common_unit<StemThenMma>(job, job.units[0], strip, place);
         if (common && unit.in_slices == 1)
             return run_common_unit<ResidentMma<1>>(job, unit, strip, place);
@@ -87,9 +87,9 @@ __global__ void __launch_bounds__(BOUNDING_WARPS *WARP) chain_kernel(const chain
         return;
     // The shuffle tells the compiler that the whole warp takes one branch.
     const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
-    if (warp < job.feeder_warps)
-        return feed(job, strip, warp);
-    UnitPlace place = {0, warp - job.feeder_warps, 0, warp - job.feeder_warps,
+    if (warp < job.loader_warps)
+        return load_input(job, strip, warp);
+    UnitPlace place = {0, warp - job.loader_warps, 0, warp - job.loader_warps,
                        strip.top - job.unit_count};
 #pragma unroll
     for (int index = 0; index < MAX_CHAIN_UNITS; index++) {

@@ -185,7 +185,7 @@ __device__ __forceinline__ int lane_weight_channel(int part) {
 }
 #endif
 
-// What a block computes, and the beat that its warps keep. By step s the feeders have written row
+// What a block computes, and the beat that its warps keep. By step s the loaders have written row
 // top - units + s. Each unit takes the row that was ready for it in the step before, and writes
 // the one above it.
 struct Strip {

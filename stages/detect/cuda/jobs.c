@@ -74,13 +74,13 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         .width = input.width,
         .height = input.height,
         .halo = round_up(span.count, 2),
-        .feeder_warps = divide_up(units->in_channels / SLICE, SLICES_PER_LOADER),
+        .loader_warps = divide_up(units->in_channels / SLICE, SLICES_PER_LOADER),
         .activity = cell_activity_of(net, span, pass->active, pass->zoom),
         .method = placed->method,
     };
     if (job.stem && job.method == MATRIX_MMA && units->in_channels == SLICE)
-        job.feeder_warps = 0;
-    job.warps = job.feeder_warps;
+        job.loader_warps = 0;
+    job.warps = job.loader_warps;
     for (int index = 0; index < span.count; index++) {
         unit_job *unit = &job.units[index];
         *unit = placed->units[span.first + index];

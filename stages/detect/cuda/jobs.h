@@ -56,7 +56,7 @@ typedef struct {
     int width, height; /* in cells */
     int halo;          /* even, so that strips hold whole pairs */
     int block_rows;    /* even, so that blocks pool alone */
-    int feeder_warps;  /* 0 if the first unit computes the stem itself */
+    int loader_warps;  /* 0 if the first unit computes the stem itself */
     int warps;
     cell_activity activity;
     matrix_method method;
@@ -64,7 +64,7 @@ typedef struct {
 
 /* Each unit's ring, and for MATRIX_WMMA a row of scratch for each warp. */
 static inline int chain_shared_bytes(const chain_job *job) {
-    int slice_rows = job->method == MATRIX_WMMA ? job->warps - job->feeder_warps : 0;
+    int slice_rows = job->method == MATRIX_WMMA ? job->warps - job->loader_warps : 0;
     for (int index = 0; index < job->unit_count; index++)
         slice_rows += ring_rows(index) * job->units[index].in_slices;
     return slice_rows * SLICE_ROW_BYTES;

@@ -82,14 +82,14 @@ struct MmaStem {
 };
 #endif
 
-// A feeder for any GPU and any width. It sums in FP32, as the large pixel values mostly cancel.
-struct StemFeeder {
+// A loader for any GPU and any width. It sums in FP32, as the large pixel values mostly cancel.
+struct StemLoader {
     const chain_job &job;
     PixelWindow window;
     unsigned words[5][3];
     int first_slice, slices;
 
-    __device__ StemFeeder(const chain_job &job, const Strip &strip, int first_slice)
+    __device__ StemLoader(const chain_job &job, const Strip &strip, int first_slice)
         : job(job), window(job.gray, strip), first_slice(first_slice),
           slices(min(SLICES_PER_LOADER, job.units[0].in_slices - first_slice)) {}
 

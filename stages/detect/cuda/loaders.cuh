@@ -5,14 +5,14 @@
 
 // Cells outside the tensor repeat its edge, which saves branches: a unit zeroes them itself.
 // With SLICES of SLICES_PER_LOADER it also takes fewer, by repeating the last.
-template <int SLICES, bool WITH_COARSE> struct TensorFeeder {
+template <int SLICES, bool WITH_COARSE> struct TensorLoader {
     const chain_job &job;
     int last_slice;
     int fine_pairs[2], coarse_words[2];
     uint4 fine[2][SLICES][2];
     uint2 coarse[SLICES][2];
 
-    __device__ TensorFeeder(const chain_job &job, const Strip &strip, int first_slice)
+    __device__ TensorLoader(const chain_job &job, const Strip &strip, int first_slice)
         : job(job), last_slice(job.units[0].in_slices - 1 - first_slice) {
 #pragma unroll
         for (int pair = 0; pair < 2; pair++) {
@@ -65,20 +65,20 @@ template <int SLICES, bool WITH_COARSE> struct TensorFeeder {
 };
 
 // Memory takes longer than a step to answer, so it fetches two rows every second step.
-template <typename Feeder>
-__device__ __forceinline__ void run_feeder(const chain_job &job, const Strip &strip, int warp) {
+template <typename Loader>
+__device__ __forceinline__ void run_loader(const chain_job &job, const Strip &strip, int warp) {
     const int first = strip.top - job.unit_count, end = strip.top + strip.rows + job.unit_count;
-    Feeder feeder(job, strip, warp * SLICES_PER_LOADER);
+    Loader loader(job, strip, warp * SLICES_PER_LOADER);
     Ring ring(0, job.units[0].in_slices, warp * SLICES_PER_LOADER, ring_rows(0), 0);
     int y = first & ~1;
-    feeder.fetch_two(y);
+    loader.fetch_two(y);
 #pragma unroll 1
     for (; y < end; y += 2) {
-        feeder.store(0, ring.next());
-        feeder.store(1, ring.next());
+        loader.store(0, ring.next());
+        loader.store(1, ring.next());
         if (y >= first)
             strip.end_step();
-        feeder.fetch_two(y + 2);
+        loader.fetch_two(y + 2);
         strip.end_step();
     }
     strip.idle(strip.steps - (y - first));
