@@ -4,11 +4,11 @@
 #include "platform/file.h"
 #include "platform/inline.h"
 #include "stages/output/annotate_draw.h"
+#include "stages/output/encode.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,12 +16,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <jerror.h>
-#include <jpeglib.h>
-
 enum {
-    QUALITY = 90,
-    GROWTH_BYTES = 65536
+    QUALITY = 90
 };
 
 typedef enum {
@@ -32,81 +28,11 @@ typedef enum {
 } target_kind;
 
 struct annotator {
-    struct jpeg_compress_struct codec; /* first, so that callbacks can find the rest */
-    struct jpeg_error_mgr errors;
-    struct jpeg_destination_mgr destination;
-    jmp_buf escape;
     byte_buffer encoded;
     target_kind target;
     int descriptor; /* of a stream */
     char path[PATH_MAX];
 };
-
-static void on_error(j_common_ptr codec) {
-    longjmp(((annotator *)codec)->escape, 1);
-}
-
-static void on_message(j_common_ptr codec) {
-    (void)codec;
-}
-
-static void offer_room(j_compress_ptr codec) {
-    byte_buffer *encoded = &((annotator *)codec)->encoded;
-    if (!bytes_reserve(encoded, encoded->size + GROWTH_BYTES))
-        ERREXIT1(codec, JERR_OUT_OF_MEMORY, 0);
-    codec->dest->next_output_byte = encoded->data + encoded->size;
-    codec->dest->free_in_buffer = encoded->capacity - encoded->size;
-}
-
-static boolean on_full(j_compress_ptr codec) {
-    byte_buffer *encoded = &((annotator *)codec)->encoded;
-    encoded->size = encoded->capacity;
-    offer_room(codec);
-    return TRUE;
-}
-
-static void on_finish(j_compress_ptr codec) {
-    byte_buffer *encoded = &((annotator *)codec)->encoded;
-    encoded->size = encoded->capacity - codec->dest->free_in_buffer;
-}
-
-static bool start_codec(annotator *sink) {
-    sink->codec.err = jpeg_std_error(&sink->errors);
-    sink->errors.error_exit = on_error;
-    sink->errors.output_message = on_message;
-    if (setjmp(sink->escape))
-        return false;
-    jpeg_create_compress(&sink->codec);
-    sink->destination = (struct jpeg_destination_mgr){.init_destination = offer_room,
-                                                      .empty_output_buffer = on_full,
-                                                      .term_destination = on_finish};
-    sink->codec.dest = &sink->destination;
-    sink->codec.input_components = 3;
-    sink->codec.in_color_space = JCS_RGB;
-    jpeg_set_defaults(&sink->codec);
-    jpeg_set_quality(&sink->codec, QUALITY, TRUE);
-    return true;
-}
-
-static saccade_status encode(annotator *sink, uint8_t *rgb, int width, int height,
-                             saccade_error *error) {
-    if (setjmp(sink->escape)) {
-        char reason[JMSG_LENGTH_MAX];
-        sink->errors.format_message((j_common_ptr)&sink->codec, reason);
-        jpeg_abort_compress(&sink->codec);
-        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot encode %s: %s", sink->path, reason);
-    }
-    bytes_clear(&sink->encoded);
-    sink->codec.image_width = (JDIMENSION)width;
-    sink->codec.image_height = (JDIMENSION)height;
-    jpeg_start_compress(&sink->codec, TRUE);
-    while (sink->codec.next_scanline < sink->codec.image_height) {
-        JSAMPROW row = rgb + (size_t)sink->codec.next_scanline * sink->codec.image_width * 3;
-        jpeg_write_scanlines(&sink->codec, &row, 1);
-    }
-    jpeg_finish_compress(&sink->codec);
-    return SACCADE_OK;
-}
 
 static target_kind choose_target(const char *path) {
     /* Whoever asks for out.mp4 does not want a folder of that name. */
@@ -146,8 +72,6 @@ static saccade_status prepare_folder(const annotator *sink, saccade_error *error
 static saccade_status prepare(annotator *sink, const char *path, saccade_error *error) {
     if (!*path || snprintf(sink->path, sizeof sink->path, "%s", path) >= (int)sizeof sink->path)
         return FAIL(error, SACCADE_ERROR_USAGE, "the path to annotate is empty or too long");
-    if (!start_codec(sink))
-        return FAIL_MEMORY(error, "the JPEG encoder");
     sink->target = choose_target(path);
     if (sink->target == TARGET_UNSUPPORTED)
         return FAIL(error, SACCADE_ERROR_USAGE,
@@ -175,7 +99,7 @@ saccade_status annotator_open(const char *path, annotator **opened, saccade_erro
 saccade_status annotator_write(annotator *sink, uint8_t *rgb, const saccade_result *result,
                                saccade_error *error) {
     annotate_draw(rgb, result);
-    TRY(encode(sink, rgb, result->width, result->height, error));
+    TRY(encode_jpeg(rgb, result->width, result->height, QUALITY, &sink->encoded, error));
     const byte_buffer *encoded = &sink->encoded;
     if (sink->target == TARGET_STREAM)
         return file_write(sink->descriptor, sink->path, encoded->data, encoded->size, error);
@@ -189,7 +113,6 @@ saccade_status annotator_write(annotator *sink, uint8_t *rgb, const saccade_resu
 void annotator_close(annotator *sink) {
     if (!sink)
         return;
-    jpeg_destroy_compress(&sink->codec);
     if (sink->descriptor >= 0)
         close(sink->descriptor);
     bytes_free(&sink->encoded);
