@@ -7,6 +7,7 @@
 
 #include <saccade/report.h>
 #include <saccade/types.h>
+#include <saccade/visit.h>
 
 #ifdef __cplusplus
 extern "C" {

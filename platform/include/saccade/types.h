@@ -154,6 +154,8 @@ typedef struct saccade_result {
     int64_t media_ns;           /* its source's own timestamp, since that source's first frame */
     int64_t monotonic_ns;       /* the moment of `capture_ns`, on CLOCK_MONOTONIC */
     const char *waited_for;     /* with SACCADE_CAUSE_OTHER_SOURCE, that source's name; else NULL */
+    const struct saccade_visit *visits; /* who arrived or left with this frame: <saccade/visit.h> */
+    size_t visit_count;
 } saccade_result;
 
 #endif
