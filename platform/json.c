@@ -25,6 +25,24 @@ size_t utf8_length(const char *text) {
     return length;
 }
 
+bool utf8_is_control(const char *text) {
+    const uint8_t *bytes = (const uint8_t *)text;
+    const bool is_c0 = bytes[0] < ' ' || bytes[0] == 0x7f;
+    const bool is_c1 = bytes[0] == 0xc2 && bytes[1] < 0xa0;
+    const bool is_bidirectional =
+        bytes[0] == 0xe2 && ((bytes[1] == 0x80 && bytes[2] >= 0xaa && bytes[2] <= 0xae) ||
+                             (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
+    return is_c0 || is_c1 || is_bidirectional;
+}
+
+/* JSON allows most controls bare, but a log is often shown on a terminal. */
+static void append_escaped_control(byte_buffer *text, const char *control, size_t length) {
+    unsigned value = (uint8_t)control[0] & 0x7fU >> (length > 1 ? length : 0);
+    for (size_t index = 1; index < length; index++)
+        value = value << 6 | ((uint8_t)control[index] & 0x3f);
+    bytes_printf(text, "\\u%04x", value);
+}
+
 static void append_char(byte_buffer *text, char character) {
     bytes_append(text, &character, 1);
 }
@@ -41,16 +59,18 @@ static void append_quoted(byte_buffer *text, const char *value) {
     while (*value) {
         const uint8_t byte = (uint8_t)*value;
         const size_t length = utf8_length(value);
-        if (length && byte >= ' ' && byte != '"' && byte != '\\') {
+        if (length && !utf8_is_control(value) && byte != '"' && byte != '\\') {
             value += length;
             continue;
         }
         bytes_append(text, pending, (size_t)(value - pending));
         if (!length)
             bytes_append_text(text, UTF8_REPLACEMENT);
+        else if (utf8_is_control(value))
+            append_escaped_control(text, value, length);
         else
-            bytes_printf(text, byte < ' ' ? "\\u%04x" : "\\%c", byte);
-        pending = ++value;
+            bytes_printf(text, "\\%c", byte);
+        pending = value += length ? length : 1;
     }
     bytes_append(text, pending, (size_t)(value - pending));
     append_char(text, '"');
@@ -145,8 +165,10 @@ void json_verbatim(byte_buffer *text, const char *key, const char *json) {
         const size_t length = utf8_length(json);
         if (!length)
             bytes_append_text(text, UTF8_REPLACEMENT);
-        else if ((uint8_t)*json >= ' ')
+        else if (!utf8_is_control(json))
             bytes_append(text, json, length);
+        else if ((uint8_t)*json >= ' ')
+            append_escaped_control(text, json, length);
         json += length ? length : 1;
     }
     /* A space at the end would hide that a comma is due. */

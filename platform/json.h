@@ -7,6 +7,7 @@
 
 /* How many decimals the log keeps. Reports round alike, so that a log gives the live figures. */
 enum {
+    PIXEL_DECIMALS = 2,
     SHARE_DECIMALS = 4,
     SENSOR_DECIMALS = 2
 };
@@ -39,5 +40,8 @@ double json_rounded(double value, int decimals);
 
 /* The bytes of the character at `text`, which a terminator follows; 0 if it is not UTF-8. */
 size_t utf8_length(const char *text);
+
+/* True if that character, being valid, drives a terminal or reorders the text after it. */
+bool utf8_is_control(const char *text);
 
 #endif

@@ -1,6 +1,7 @@
 /* The checks that a CI job runs on a report. */
+#include "pipeline/report/doubts.h"
 #include "pipeline/report/quantity.h"
-#include "pipeline/report/statistics.h"
+#include "pipeline/report/sources.h"
 #include "platform/error.h"
 
 #include <inttypes.h>
@@ -9,11 +10,25 @@
 /* Against a baseline with no misses, one stray miss would be a regression of any size. */
 static const double MISS_RATE_NOISE = 0.01;
 
+typedef struct {
+    double miss_rate, regression, face_match;
+    int64_t consecutive_misses;
+} limits;
+
+typedef saccade_status source_check(const source_statistics *report, const limits *given,
+                                    saccade_error *error);
+
 static const char *gap_remark(bool gap_matters) {
     return gap_matters ? ", counting the frames missing from the log as misses" : "";
 }
 
-static saccade_status check_miss_rate(const saccade_report *report, double limit,
+/* As if every frame that is missing from the log had missed. */
+static double highest_miss_rate(const source_statistics *report) {
+    return (double)(report_misses(report) + report->missing_frames) /
+           (double)(report->total + report->missing_frames);
+}
+
+static saccade_status check_miss_rate(const source_statistics *report, double limit,
                                       saccade_error *error) {
     if (report->clock_untrusted)
         return FAIL(error, SACCADE_ERROR_BUDGET,
@@ -21,7 +36,7 @@ static saccade_status check_miss_rate(const saccade_report *report, double limit
                     "latency runs from dequeue and leaves out the time before it");
     const uint64_t misses = report_misses(report) + report->missing_frames;
     const uint64_t total = report->total + report->missing_frames;
-    const double rate = (double)misses / (double)total;
+    const double rate = highest_miss_rate(report);
     if (rate > limit)
         return FAIL(error, SACCADE_ERROR_BUDGET,
                     "the miss rate is %s (%s of %s%s), past the limit of %s%%",
@@ -42,36 +57,12 @@ static saccade_status check_run(const miss_streaks *streaks, uint64_t limit, sac
     return SACCADE_OK;
 }
 
-saccade_status saccade_report_check(const saccade_report *report, double max_miss_rate,
-                                    int64_t max_consecutive_misses, saccade_error *error) {
-    if (!report || isnan(max_miss_rate))
-        return FAIL(error, SACCADE_ERROR_USAGE,
-                    "a check needs a report and limits that are numbers");
-    if (!report->total && (max_miss_rate >= 0 || max_consecutive_misses >= 0))
-        return FAIL(error, SACCADE_ERROR_BUDGET, "the budget cannot be checked: no frame was seen");
-    if (max_miss_rate >= 0)
-        TRY(check_miss_rate(report, max_miss_rate, error));
-    if (max_consecutive_misses >= 0)
-        TRY(check_run(&report->streaks, (uint64_t)max_consecutive_misses, error));
-    return SACCADE_OK;
-}
-
-saccade_status saccade_report_set_baseline(saccade_report *report, const saccade_report *baseline,
-                                           saccade_error *error) {
-    if (!report || !baseline)
-        return FAIL(error, SACCADE_ERROR_USAGE, "a comparison needs a report and a baseline");
-    baseline_run *kept = &report->baseline;
-    const byte_buffer *run = &baseline->conditions.json;
-    kept->present = conditions_set(&kept->conditions, run->size ? (const char *)run->data : "");
-    if (!kept->present)
-        return FAIL_MEMORY(error, "the baseline");
-    kept->clock_untrusted = baseline->clock_untrusted;
-    kept->is_partial = baseline->cut_short || baseline->missing_frames || baseline->starts_mid_run;
-    kept->frames = baseline->total;
-    for (figure which = 0; which < FIGURE_COUNT; which++)
-        kept->figures[which] = report_figure(baseline, which);
-    for (int stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
-        kept->stage_p50_ns[stage] = histogram_quantile(&baseline->stages[stage], 0.5);
+static saccade_status check_misses(const source_statistics *report, const limits *given,
+                                   saccade_error *error) {
+    if (given->miss_rate >= 0)
+        TRY(check_miss_rate(report, given->miss_rate, error));
+    if (given->consecutive_misses >= 0)
+        TRY(check_run(&report->streaks, (uint64_t)given->consecutive_misses, error));
     return SACCADE_OK;
 }
 
@@ -80,36 +71,143 @@ static bool exceeds(double value, double limit) {
     return value > limit * (1 + 1e-12);
 }
 
-static saccade_status check_latency(const saccade_report *report, figure which, const char *name,
+static saccade_status check_latency(const source_statistics *report, figure which, const char *name,
                                     double limit, saccade_error *error) {
-    const double before = report->baseline.figures[which], now = report_figure(report, which);
-    if (isnan(before) || isnan(now))
-        return FAIL(error, SACCADE_ERROR_BUDGET,
-                    "latency cannot be compared: no frame of the %s has a result",
-                    isnan(now) ? "run" : "baseline");
+    const double before = report_figure(report->baseline.run, which);
+    const double now = report_figure(report, which);
     if (exceeds(now, before * (1 + limit)))
         return FAIL(error, SACCADE_ERROR_BUDGET,
                     "regression: %s latency rose from %s to %s (%s), past the limit of %s%%", name,
                     duration_text(before).text, duration_text(now).text,
-                    change_text(before, now).text, short_text(100 * limit).text);
+                    duration_change_text(before, now).text, short_text(100 * limit).text);
     return SACCADE_OK;
+}
+
+static saccade_status check_comparable(const source_statistics *report, saccade_error *error) {
+    const doubt reason = doubt_of_baseline(report);
+    if (reason.text[0])
+        return FAIL(error, SACCADE_ERROR_BUDGET, "the runs cannot be compared: %s", reason.text);
+    return SACCADE_OK;
+}
+
+static saccade_status check_regression(const source_statistics *report, const limits *given,
+                                       saccade_error *error) {
+    const source_statistics *baseline = report->baseline.run;
+    TRY(check_comparable(report, error));
+    if (report->clock_untrusted != baseline->clock_untrusted)
+        return FAIL(error, SACCADE_ERROR_BUDGET,
+                    "latency cannot be compared: only the %s measured it from dequeue",
+                    report->clock_untrusted ? "run" : "baseline");
+    TRY(check_latency(report, FIGURE_P50, "p50", given->regression, error));
+    TRY(check_latency(report, FIGURE_P99, "p99", given->regression, error));
+    const double before = report_miss_rate(baseline), now = highest_miss_rate(report);
+    if (exceeds(now, fmax(before * (1 + given->regression), before + MISS_RATE_NOISE)))
+        return FAIL(error, SACCADE_ERROR_BUDGET, "regression: the miss rate rose from %s to %s%s",
+                    percent_text(before).text, percent_text(now).text,
+                    gap_remark(report->missing_frames > 0));
+    return SACCADE_OK;
+}
+
+static saccade_status check_face_match(const source_statistics *report, const limits *given,
+                                       saccade_error *error) {
+    const double share = report_face_match(report);
+    if (exceeds(given->face_match, share))
+        return FAIL(
+            error, SACCADE_ERROR_BUDGET,
+            "the run found %s of the baseline's %s faces again (%s), below the limit of %s%%",
+            count_text(report->baseline.faces_found_again).text,
+            count_text(report->baseline.run->faces).text, percent_text(share).text,
+            short_text(100 * given->face_match).text);
+    return check_comparable(report, error);
+}
+
+static saccade_status check_source(const source_statistics *report, source_check *check,
+                                   const limits *given, saccade_error *error) {
+    const doubt reason = doubt_of_run(report);
+    if (reason.text[0])
+        return FAIL(error, SACCADE_ERROR_BUDGET, "the budget cannot be checked: %s", reason.text);
+    return check(report, given, error);
+}
+
+/* The message is the first failing source's, and says how many more fail. */
+static saccade_status check_sources(const saccade_report *snapshot, source_check *check,
+                                    const limits *given, saccade_error *error) {
+    size_t failures = 0, first = 0;
+    saccade_error broken = {0};
+    for (size_t index = 0; index < snapshot->count; index++) {
+        const source_statistics *source = report_statistics(snapshot, index);
+        if (check_source(source, check, given, failures ? NULL : &broken) != SACCADE_OK &&
+            !failures++)
+            first = index;
+    }
+    if (!failures)
+        return SACCADE_OK;
+    if (snapshot->is_group)
+        error_write(&broken, broken.status, "source %s: %s",
+                    saccade_report_source_name(snapshot, first), broken.message);
+    if (failures > 1)
+        error_write(&broken, broken.status, "%s (%zu of the %zu sources fail)", broken.message,
+                    failures, snapshot->count);
+    saccade_text_make_printable(broken.message);
+    return FAIL(error, SACCADE_ERROR_BUDGET, "%s", broken.message);
+}
+
+/* What a check needs of the report as a whole. */
+static saccade_status check_whole(const saccade_report *snapshot, source_check *check,
+                                  saccade_error *error) {
+    uint64_t baseline_faces = 0;
+    for (size_t index = 0; check != check_misses && index < snapshot->count; index++) {
+        const baseline_run *baseline = &report_statistics(snapshot, index)->baseline;
+        if (!baseline->run)
+            return FAIL(error, SACCADE_ERROR_USAGE, "this check needs a baseline");
+        if (check == check_face_match && !baseline->faces_compared)
+            return FAIL(error, SACCADE_ERROR_USAGE,
+                        "faces are compared only in a report from saccade_report_load_against");
+        baseline_faces += baseline->run->faces;
+    }
+    if (!snapshot->count)
+        return FAIL(error, SACCADE_ERROR_BUDGET, "the budget cannot be checked: no frame was seen");
+    if (check == check_face_match && !baseline_faces)
+        return FAIL(error, SACCADE_ERROR_BUDGET,
+                    "the runs cannot be compared: the baseline has no face to find again");
+    return SACCADE_OK;
+}
+
+static saccade_status check_report(const saccade_report *report, source_check *check, limits given,
+                                   saccade_error *error) {
+    saccade_report *snapshot = report_snapshot(report);
+    if (!snapshot)
+        return FAIL_MEMORY(error, "a check of the report");
+    saccade_status status = check_whole(snapshot, check, error);
+    if (status == SACCADE_OK)
+        status = check_sources(snapshot, check, &given, error);
+    saccade_report_free(snapshot);
+    return status;
+}
+
+saccade_status saccade_report_check(const saccade_report *report, double max_miss_rate,
+                                    int64_t max_consecutive_misses, saccade_error *error) {
+    if (!report || isnan(max_miss_rate))
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "a check needs a report and limits that are numbers");
+    if (max_miss_rate < 0 && max_consecutive_misses < 0)
+        return SACCADE_OK;
+    const limits given = {.miss_rate = max_miss_rate, .consecutive_misses = max_consecutive_misses};
+    return check_report(report, check_misses, given, error);
 }
 
 saccade_status saccade_report_check_regression(const saccade_report *report, double max_regression,
                                                saccade_error *error) {
-    if (!report || !report->baseline.present || !(max_regression >= 0))
+    if (!report || !(max_regression >= 0))
         return FAIL(error, SACCADE_ERROR_USAGE,
-                    "a regression check needs a baseline and a limit of 0 or more");
-    if (report->clock_untrusted != report->baseline.clock_untrusted)
-        return FAIL(error, SACCADE_ERROR_BUDGET,
-                    "latency cannot be compared: only the %s measured it from dequeue",
-                    report->clock_untrusted ? "run" : "baseline");
-    TRY(check_latency(report, FIGURE_P50, "p50", max_regression, error));
-    TRY(check_latency(report, FIGURE_P99, "p99", max_regression, error));
-    const double before = report->baseline.figures[FIGURE_MISS_RATE];
-    const double now = report_miss_rate(report);
-    if (exceeds(now, fmax(before * (1 + max_regression), before + MISS_RATE_NOISE)))
-        return FAIL(error, SACCADE_ERROR_BUDGET, "regression: the miss rate rose from %s to %s",
-                    percent_text(before).text, percent_text(now).text);
-    return SACCADE_OK;
+                    "a regression check needs a report and a limit of 0 or more");
+    return check_report(report, check_regression, (limits){.regression = max_regression}, error);
+}
+
+saccade_status saccade_report_check_face_match(const saccade_report *report, double min_face_match,
+                                               saccade_error *error) {
+    if (!report || !(min_face_match >= 0 && min_face_match <= 1))
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "a check of the faces needs a report and a limit from 0 to 1");
+    return check_report(report, check_face_match, (limits){.face_match = min_face_match}, error);
 }

@@ -52,12 +52,29 @@ static quantity axis_whole_number(double value) {
     return value == floor(value) ? short_text(value) : (quantity){""};
 }
 
-static plot latency_plot(byte_buffer *text, const saccade_report *report, double height_px) {
+/* NULL if there is none to draw. */
+static const histogram *baseline_latency(const source_statistics *report) {
+    const source_statistics *before = report->baseline.run;
+    return before && before->latency.count ? &before->latency : NULL;
+}
+
+static void draw_level_line(const plot *area, const char *classes, int64_t value_ns) {
+    plot_begin_line(area, classes);
+    plot_line_to(area, 0, (double)value_ns, false);
+    plot_line_to(area, 1, (double)value_ns, true);
+    plot_end_line(area);
+}
+
+static plot latency_plot(byte_buffer *text, const source_statistics *report, double height_px) {
     const value_range deadlines = timeline_total(&report->history, SERIES_DEADLINE_NS);
     const histogram *latency = &report->latency;
-    const double high = fmax((double)latency->max_ns, deadlines.max);
+    const histogram *before = baseline_latency(report);
+    const double high =
+        fmax(fmax((double)latency->max_ns, before ? (double)before->max_ns : 0), deadlines.max);
     const bool is_wide = high > LINEAR_AXIS_RATIO * (double)histogram_quantile(latency, 0.5);
     double low = (double)latency->min_ns;
+    if (before)
+        low = fmin(low, (double)before->min_ns);
     if (deadlines.count)
         low = fmin(low, deadlines.min);
     if (report->dequeue_latency.count)
@@ -114,13 +131,18 @@ static void draw_hover(const plot *area, const timeline *history, int index) {
     plot_hover(area, bin_x(history, index), bin_x(history, index + 1), words);
 }
 
-static void draw_latency(byte_buffer *text, const saccade_report *report) {
+static void draw_latency(byte_buffer *text, const source_statistics *report) {
     const timeline *history = &report->history;
     plot area = latency_plot(text, report, 240);
     plot_begin(&area, "latency");
     draw_frame_ticks(&area, history);
     draw_series(&area, history, SERIES_LATENCY_NS);
     draw_deadline(&area, history);
+    const histogram *before = baseline_latency(report);
+    if (before) {
+        draw_level_line(&area, "baseline", histogram_quantile(before, 0.5));
+        draw_level_line(&area, "baseline", histogram_quantile(before, 0.99));
+    }
     for (int index = 0; index < history->bin_count; index++) {
         const timeline_bin *bin = &history->bins[index];
         if (bin->outcomes[SACCADE_LATE] && bin->values[SERIES_LATENCY_NS].count)
@@ -170,7 +192,7 @@ static void draw_levels(byte_buffer *text, const timeline *history) {
     plot_end(&area);
 }
 
-void chart_timeline(byte_buffer *text, const saccade_report *report) {
+void chart_timeline(byte_buffer *text, const source_statistics *report) {
     const timeline *history = &report->history;
     bytes_append_text(text, "<figure>\n");
     if (report->latency.count)
@@ -180,6 +202,8 @@ void chart_timeline(byte_buffer *text, const saccade_report *report) {
     draw_levels(text, history);
     bytes_append_text(text, "<figcaption><b class=result>latency</b> <b class=deadline>deadline "
                             "(dashed)</b> ");
+    if (baseline_latency(report))
+        bytes_append_text(text, "<b class=baseline>baseline's p50 and p99 (dotted)</b> ");
     for (saccade_outcome outcome = SACCADE_LATE; outcome < SACCADE_OUTCOME_COUNT; outcome++)
         if (report->outcomes[outcome])
             bytes_printf(text, "<b class=%s>%s</b> ", saccade_outcome_name(outcome),
@@ -210,7 +234,7 @@ static void draw_percentile_tick(const plot *area, const histogram *values, doub
                 measured_text(histogram_quantile(values, quantile)).text);
 }
 
-void chart_tail(byte_buffer *text, const saccade_report *report) {
+void chart_tail(byte_buffer *text, const source_statistics *report) {
     const histogram *latency = &report->latency;
     /* Half a decade past the last frame, so that the maximum shows as a step of its own. */
     const double decades = log10((double)latency->count), nines = decades + 0.5;
@@ -223,18 +247,18 @@ void chart_tail(byte_buffer *text, const saccade_report *report) {
     plot_x_tick(&area, 1, "max", measured_text(latency->max_ns).text);
     draw_tail(&area, "second", &report->dequeue_latency, nines);
     draw_tail(&area, "result", latency, nines);
-    const int64_t deadline_ns = report_deadline_ns(report);
-    plot_begin_line(&area, "deadline");
-    for (int x = 0; deadline_ns > 0 && x <= 1; x++)
-        plot_line_to(&area, x, (double)deadline_ns, x > 0);
-    plot_end_line(&area);
+    if (baseline_latency(report))
+        draw_tail(&area, "baseline", baseline_latency(report), nines);
+    if (report_deadline_ns(report) > 0)
+        draw_level_line(&area, "deadline", report_deadline_ns(report));
     plot_end(&area);
     bytes_printf(
         text,
         "<figcaption><b class=result>latency</b> %s<b class=deadline>deadline (dashed)</b> "
-        "Dropped and failed frames have no latency, and are not in it.</figcaption>"
+        "%sDropped and failed frames have no latency, and are not in it.</figcaption>"
         "</figure>\n",
-        report->dequeue_latency.count ? "<b class=second>from dequeue</b> " : "");
+        report->dequeue_latency.count ? "<b class=second>from dequeue</b> " : "",
+        baseline_latency(report) ? "<b class=baseline>baseline (dotted)</b> " : "");
 }
 
 void chart_series(byte_buffer *text, const timeline *history, series which, const char *title) {

@@ -1,10 +1,14 @@
 /* The JSON report. docs/formats.md describes its fields. */
 #include "pipeline/report/forms.h"
 
+#include "pipeline/report/doubts.h"
 #include "platform/json.h"
 
+#include <math.h>
+
 enum {
-    REPORT_VERSION = 1,
+    LONE_REPORT_VERSION = 1,
+    GROUP_REPORT_VERSION = 2,
     RATE_DECIMALS = 9,
     TIME_DECIMALS = 3
 };
@@ -57,11 +61,12 @@ static void write_outcomes(byte_buffer *text, const uint64_t *counts, saccade_ou
         json_count(text, saccade_outcome_name(outcome), counts[outcome]);
 }
 
-static void write_frames(byte_buffer *text, const saccade_report *report) {
+static void write_frames(byte_buffer *text, const source_statistics *report) {
     open_section(text, "log", '{');
     json_bool(text, "cut_short", report->cut_short);
     json_count(text, "missing_frames", report->missing_frames);
     json_bool(text, "starts_mid_run", report->starts_mid_run);
+    json_count(text, "overruled_lines", report->overruled_lines);
     json_close(text, '}');
     open_section(text, "frames", '{');
     json_count(text, "total", report->total);
@@ -72,13 +77,13 @@ static void write_frames(byte_buffer *text, const saccade_report *report) {
     write_measured(text, "deadline_us", report_deadline_ns(report));
     write_time(text, "duration_us", report_duration_ns(report));
     open_section(text, "fps", '{');
-    json_number(text, "requested", conditions_number(&report->conditions, "requested_fps"), 3);
+    json_number(text, "requested", run_info_number(&report->info, "requested_fps"), 3);
     json_number(text, "source", report_source_fps(report), 3);
     json_number(text, "results", report_result_fps(report), 3);
     json_close(text, '}');
 }
 
-static void write_latency(byte_buffer *text, const saccade_report *report) {
+static void write_latency(byte_buffer *text, const source_statistics *report) {
     write_distribution(text, "latency_us", &report->latency);
     if (report->dequeue_latency.count)
         write_distribution(text, "dequeue_latency_us", &report->dequeue_latency);
@@ -96,7 +101,7 @@ static void write_latency(byte_buffer *text, const saccade_report *report) {
     json_close(text, '}');
 }
 
-static void write_stages(byte_buffer *text, const saccade_report *report) {
+static void write_stages(byte_buffer *text, const source_statistics *report) {
     open_section(text, "stages_us", '{');
     for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++) {
         if (!report->stages[stage].count)
@@ -120,12 +125,18 @@ static void write_streak(byte_buffer *text, const miss_count *streak) {
         json_null(text, "last_frame");
 }
 
-static void write_misses(byte_buffer *text, const saccade_report *report) {
+static void write_misses(byte_buffer *text, const source_statistics *report) {
     open_section(text, "causes", '{');
     for (saccade_cause cause = 0; cause < SACCADE_CAUSE_COUNT; cause++)
         if (report_cause_count(report, cause))
             json_count(text, miss_cause_name(cause), report_cause_count(report, cause));
     json_close(text, '}');
+    if (report->wait_count) {
+        open_section(text, "waited_for", '{');
+        for (int index = 0; index < report->wait_count; index++)
+            json_count(text, report->waits[index].source, report->waits[index].misses);
+        json_close(text, '}');
+    }
     open_section(text, "longest_miss_run", '{');
     write_streak(text, &report->streaks.run);
     json_close(text, '}');
@@ -139,7 +150,7 @@ static void write_misses(byte_buffer *text, const saccade_report *report) {
     json_close(text, ']');
 }
 
-static void write_work(byte_buffer *text, const saccade_report *report) {
+static void write_work(byte_buffer *text, const source_statistics *report) {
     open_section(text, "work", '{');
     json_count(text, "faces", report->faces);
     json_count(text, "frames_with_faces", report->frames_with_faces);
@@ -156,12 +167,16 @@ static void write_work(byte_buffer *text, const saccade_report *report) {
         json_count(text, "level", (uint64_t)level);
         json_number(text, "scale", range_mean(&report->levels[level].scale), SHARE_DECIMALS);
         json_count(text, "frames", report->levels[level].frames);
+        const value_range *heights = &report->levels[level].face_height_px;
+        json_count(text, "faces", heights->count);
+        json_number(text, "smallest_face_px", heights->count ? heights->min : NAN, PIXEL_DECIMALS);
+        json_number(text, "face_floor_px", report_face_floor_px(report, level), 0);
         json_close(text, '}');
     }
     json_close(text, ']');
 }
 
-static void write_notable_frame(byte_buffer *text, const notable_frame *frame) {
+static void write_worst_frame(byte_buffer *text, const worst_frame *frame) {
     json_open(text, NULL, '{');
     json_count(text, "frame", frame->frame);
     if (frame->file[0])
@@ -182,11 +197,11 @@ static void write_notable_frame(byte_buffer *text, const notable_frame *frame) {
     json_close(text, '}');
 }
 
-static void write_frame_list(byte_buffer *text, const char *key, const frame_list *list) {
+static void write_frame_list(byte_buffer *text, const char *key, const worst_frames *list) {
     open_section(text, key, '[');
     for (int index = 0; index < list->count; index++) {
         json_new_line(text, 2);
-        write_notable_frame(text, &list->frames[index]);
+        write_worst_frame(text, &list->frames[index]);
     }
     json_close(text, ']');
 }
@@ -203,7 +218,7 @@ static void write_events(byte_buffer *text, const event_list *events) {
     json_close(text, ']');
     open_section(text, "events", '[');
     for (int index = 0; index < events->kept_count; index++) {
-        const notable_event *event = &events->kept[index];
+        const kept_event *event = &events->kept[index];
         json_new_line(text, 2);
         json_open(text, NULL, '{');
         json_count(text, "frame", event->frame);
@@ -220,7 +235,7 @@ static const char *const SENSOR_KEYS[SERIES_COUNT] = {[SERIES_CPU_MHZ] = "cpu_mh
                                                       [SERIES_MEMORY_MHZ] = "memory_mhz",
                                                       [SERIES_TEMPERATURE_C] = "temperature_c"};
 
-static void write_telemetry(byte_buffer *text, const saccade_report *report) {
+static void write_telemetry(byte_buffer *text, const source_statistics *report) {
     open_section(text, "telemetry", '{');
     if (report->power_mode[0]) {
         json_string(text, "power_mode", report->power_mode);
@@ -248,42 +263,98 @@ static void write_timeline(byte_buffer *text, const timeline *history) {
     json_close(text, ']');
 }
 
-static void write_conditions(byte_buffer *text, const run_conditions *conditions) {
-    json_verbatim(text, "run", conditions->json.size ? (const char *)conditions->json.data : "{}");
+static void write_run_info(byte_buffer *text, const run_info *info) {
+    json_verbatim(text, "run", info->json.size ? (const char *)info->json.data : "{}");
 }
 
-static void write_baseline(byte_buffer *text, const baseline_run *baseline) {
+static void write_doubt(byte_buffer *text, doubt reason) {
+    if (reason.text[0])
+        json_string(text, "doubt", reason.text);
+    else
+        json_null(text, "doubt");
+}
+
+static void write_baseline(byte_buffer *text, const source_statistics *report) {
+    const source_statistics *before = report->baseline.run;
     open_section(text, "baseline", '{');
-    json_count(text, "frames", baseline->frames);
-    json_number(text, "miss_rate", baseline->figures[FIGURE_MISS_RATE], RATE_DECIMALS);
-    json_number(text, "longest_miss_run", baseline->figures[FIGURE_LONGEST_RUN], 0);
+    write_doubt(text, doubt_of_baseline(report));
+    json_count(text, "frames", before->total);
+    json_number(text, "miss_rate", report_miss_rate(before), RATE_DECIMALS);
+    json_count(text, "longest_miss_run", before->streaks.run.worst);
     json_open(text, "latency_us", '{');
-    write_time(text, "p50", baseline->figures[FIGURE_P50]);
-    write_time(text, "p99", baseline->figures[FIGURE_P99]);
-    write_time(text, "p999", baseline->figures[FIGURE_P999]);
-    write_time(text, "max", baseline->figures[FIGURE_MAX]);
+    write_time(text, "p50", report_figure(before, FIGURE_P50));
+    write_time(text, "p99", report_figure(before, FIGURE_P99));
+    write_time(text, "p999", report_figure(before, FIGURE_P999));
+    write_time(text, "max", report_figure(before, FIGURE_MAX));
     json_close(text, '}');
-    write_conditions(text, &baseline->conditions);
+    json_count(text, "faces", before->faces);
+    json_number(text, "face_match", report_face_match(report), RATE_DECIMALS);
+    json_open(text, "differences", '[');
+    for (run_difference item = {0}; next_difference(report, &item);)
+        json_string(text, NULL, item.key);
+    json_close(text, ']');
+    write_run_info(text, &before->info);
     json_close(text, '}');
 }
 
-void form_json(byte_buffer *text, const saccade_report *report) {
-    json_open(text, NULL, '{');
-    json_count(text, "version", REPORT_VERSION);
+static void write_source(byte_buffer *text, const char *key, const source_statistics *report) {
+    json_open(text, key, '{');
+    json_count(text, "version", LONE_REPORT_VERSION);
     json_bool(text, "clock_trusted", !report->clock_untrusted);
+    write_doubt(text, doubt_of_run(report));
     write_frames(text, report);
     write_latency(text, report);
     write_stages(text, report);
     write_misses(text, report);
     write_work(text, report);
     json_new_line(text, 1);
-    write_conditions(text, &report->conditions);
-    if (report->baseline.present)
-        write_baseline(text, &report->baseline);
+    write_run_info(text, &report->info);
+    if (report->baseline.run)
+        write_baseline(text, report);
     write_telemetry(text, report);
     write_events(text, &report->events);
     write_frame_list(text, "worst_frames", &report->slowest);
     write_frame_list(text, "failed_frames", &report->failures);
     write_timeline(text, &report->history);
-    bytes_append_text(text, "}\n");
+    json_close(text, '}');
+}
+
+static void write_totals(byte_buffer *text, const saccade_report *report) {
+    uint64_t outcomes[SACCADE_OUTCOME_COUNT], total = 0;
+    for (saccade_outcome outcome = 0; outcome < SACCADE_OUTCOME_COUNT; outcome++)
+        total += outcomes[outcome] = saccade_report_count(report, outcome);
+    open_section(text, "frames", '{');
+    json_count(text, "total", total);
+    write_outcomes(text, outcomes, SACCADE_ON_TIME);
+    json_close(text, '}');
+    const double misses = (double)(total - outcomes[SACCADE_ON_TIME]);
+    json_number(text, "miss_rate", total ? misses / (double)total : NAN, RATE_DECIMALS);
+    open_section(text, "latency_us", '{');
+    write_measured(text, "p50", saccade_report_latency_ns(report, 0.5));
+    write_measured(text, "p99", saccade_report_latency_ns(report, 0.99));
+    write_measured(text, "p999", saccade_report_latency_ns(report, 0.999));
+    write_measured(text, "max", saccade_report_latency_ns(report, 1));
+    json_close(text, '}');
+}
+
+static void write_group(byte_buffer *text, const saccade_report *report) {
+    json_open(text, NULL, '{');
+    json_count(text, "version", GROUP_REPORT_VERSION);
+    write_totals(text, report);
+    open_section(text, "sources", '{');
+    for (size_t index = 0; index < report->count; index++) {
+        const source_statistics *source = report_statistics(report, index);
+        json_new_line(text, 0);
+        write_source(text, source->name, source);
+    }
+    json_close(text, '}');
+    json_close(text, '}');
+}
+
+void form_json(byte_buffer *text, const saccade_report *report) {
+    if (report->is_group)
+        write_group(text, report);
+    else
+        write_source(text, NULL, report_statistics(report, 0));
+    bytes_append_text(text, "\n");
 }

@@ -5,22 +5,41 @@
 
 void form_summary(byte_buffer *text, const saccade_report *report) {
     page out = {.text = text};
-    section_verdict(&out, report);
-    section_outline(&out, report);
+    if (report->is_group) {
+        section_group_verdict(&out, report);
+        section_sources(&out, report);
+    } else {
+        section_verdict(&out, report_statistics(report, 0));
+        section_outline(&out, report_statistics(report, 0));
+    }
     page_finish(&out);
 }
 
+static void write_source(page *out, const source_statistics *source) {
+    section_verdict(out, source);
+    section_outline(out, source);
+    section_baseline(out, source);
+    section_misses(out, source);
+    section_latency(out, source);
+    section_stages(out, source);
+    section_worst_frames(out, source);
+    section_work(out, source);
+    section_events(out, source);
+    section_board(out, source);
+    section_run_info(out, source);
+}
+
 void form_text(byte_buffer *text, const saccade_report *report) {
-    form_summary(text, report);
+    if (report->is_group)
+        form_summary(text, report);
     page out = {.text = text};
-    section_baseline(&out, report);
-    section_misses(&out, report);
-    section_latency(&out, report);
-    section_stages(&out, report);
-    section_worst_frames(&out, report);
-    section_work(&out, report);
-    section_events(&out, report);
-    section_board(&out, report);
-    section_conditions(&out, report);
+    for (size_t index = 0; index < report->count; index++) {
+        const source_statistics *source = report_statistics(report, index);
+        if (report->is_group)
+            page_begin_part(&out, source->name, true);
+        write_source(&out, source);
+        if (report->is_group)
+            page_end_part(&out);
+    }
     page_finish(&out);
 }

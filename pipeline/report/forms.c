@@ -21,8 +21,12 @@ static const struct {
 char *saccade_report_render(const saccade_report *report, saccade_report_form form) {
     if (!report || (unsigned)form >= COUNT_OF(FORMS))
         return NULL;
+    saccade_report *snapshot = report_snapshot(report);
+    if (!snapshot)
+        return NULL;
     byte_buffer text = {0};
-    FORMS[form].write(&text, report);
+    FORMS[form].write(&text, snapshot);
+    saccade_report_free(snapshot);
     if (text.failed)
         bytes_free(&text);
     return (char *)text.data;

@@ -2,8 +2,9 @@
 #ifndef SACCADE_REPORT_FORMS_H
 #define SACCADE_REPORT_FORMS_H
 
-#include "pipeline/report/statistics.h"
+#include "pipeline/report/sources.h"
 
+/* Each takes a snapshot. */
 void form_summary(byte_buffer *text, const saccade_report *report);
 void form_text(byte_buffer *text, const saccade_report *report);
 void form_json(byte_buffer *text, const saccade_report *report);

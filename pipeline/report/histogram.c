@@ -2,6 +2,9 @@
 
 #include <math.h>
 #include <saccade/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
 
 static int bucket_of(int64_t value_ns) {
     const int top_bit = 63 - __builtin_clzll((uint64_t)value_ns | 1);
@@ -9,18 +12,54 @@ static int bucket_of(int64_t value_ns) {
     return (shift << HISTOGRAM_PRECISION_BITS) + (int)(value_ns >> shift);
 }
 
+static bool uses_row(const histogram *values, int row) {
+    return values->used_rows >> row & 1;
+}
+
+void histogram_clear(histogram *values) {
+    memset(values, 0, offsetof(histogram, rows));
+}
+
+void histogram_prepare_rows(histogram *values, uint64_t rows) {
+    for (uint64_t fresh = rows & ~values->used_rows; fresh; fresh &= fresh - 1)
+        memset(values->rows[__builtin_ctzll(fresh)], 0, sizeof values->rows[0]);
+    values->used_rows |= rows;
+}
+
+static void add_to_totals(histogram *values, uint64_t count, int64_t min_ns, int64_t max_ns,
+                          double sum_ns) {
+    if (!values->count || min_ns < values->min_ns)
+        values->min_ns = min_ns;
+    if (max_ns > values->max_ns)
+        values->max_ns = max_ns;
+    values->count += count;
+    values->sum_ns += sum_ns;
+}
+
+static void add_to_bucket(histogram_bucket *bucket, histogram_bucket more) {
+    bucket->count += more.count;
+    if (more.max_ns > bucket->max_ns)
+        bucket->max_ns = more.max_ns;
+}
+
 void histogram_add(histogram *values, int64_t value_ns) {
     if (value_ns < 0)
         return;
-    if (!values->count++ || value_ns < values->min_ns)
-        values->min_ns = value_ns;
-    if (value_ns > values->max_ns)
-        values->max_ns = value_ns;
-    values->sum_ns += (double)value_ns;
-    const int bucket = bucket_of(value_ns);
-    values->buckets[bucket].count++;
-    if (value_ns > values->buckets[bucket].max_ns)
-        values->buckets[bucket].max_ns = value_ns;
+    add_to_totals(values, 1, value_ns, value_ns, (double)value_ns);
+    const int bucket = bucket_of(value_ns), row = bucket / HISTOGRAM_ROW_BUCKETS;
+    histogram_prepare_rows(values, UINT64_C(1) << row);
+    add_to_bucket(&values->rows[row][bucket % HISTOGRAM_ROW_BUCKETS],
+                  (histogram_bucket){.count = 1, .max_ns = value_ns});
+}
+
+void histogram_merge(histogram *values, const histogram *other) {
+    if (!other->count)
+        return;
+    add_to_totals(values, other->count, other->min_ns, other->max_ns, other->sum_ns);
+    histogram_prepare_rows(values, other->used_rows);
+    for (int row = 0; row < HISTOGRAM_ROWS; row++)
+        for (int column = 0; uses_row(other, row) && column < HISTOGRAM_ROW_BUCKETS; column++)
+            add_to_bucket(&values->rows[row][column], other->rows[row][column]);
 }
 
 uint64_t quantile_rank(double quantile, uint64_t count) {
@@ -35,10 +74,12 @@ int64_t histogram_at_rank(const histogram *values, uint64_t rank) {
     if (rank <= 1)
         return values->min_ns;
     uint64_t seen = 0;
-    for (int bucket = bucket_of(values->min_ns); bucket < HISTOGRAM_BUCKETS; bucket++) {
-        seen += values->buckets[bucket].count;
-        if (seen >= rank)
-            return values->buckets[bucket].max_ns;
+    for (int row = 0; row < HISTOGRAM_ROWS; row++) {
+        for (int column = 0; uses_row(values, row) && column < HISTOGRAM_ROW_BUCKETS; column++) {
+            seen += values->rows[row][column].count;
+            if (seen >= rank)
+                return values->rows[row][column].max_ns;
+        }
     }
     return values->max_ns;
 }

@@ -6,20 +6,32 @@
 #include <stdint.h>
 
 enum {
-    HISTOGRAM_PRECISION_BITS = 7, /* 128 buckets for each doubling */
-    HISTOGRAM_BUCKETS = (64 - HISTOGRAM_PRECISION_BITS) << HISTOGRAM_PRECISION_BITS
+    HISTOGRAM_PRECISION_BITS = 7,
+    HISTOGRAM_ROW_BUCKETS = 1 << HISTOGRAM_PRECISION_BITS, /* a row covers one doubling */
+    HISTOGRAM_ROWS = 64 - HISTOGRAM_PRECISION_BITS
 };
 
-/* All zeros is empty. */
+typedef struct {
+    uint64_t count;
+    int64_t max_ns;
+} histogram_bucket;
+
+/* A row is neither read nor written until a value falls in it, so most take no real memory. */
 typedef struct {
     uint64_t count;
     int64_t min_ns, max_ns;
     double sum_ns;
-    struct {
-        uint64_t count;
-        int64_t max_ns;
-    } buckets[HISTOGRAM_BUCKETS];
+    uint64_t used_rows; /* a bit for each */
+    histogram_bucket rows[HISTOGRAM_ROWS][HISTOGRAM_ROW_BUCKETS];
 } histogram;
+
+/* Makes any memory an empty histogram. */
+void histogram_clear(histogram *values);
+
+/* Touches these rows now, so that filling them later takes no page fault. */
+void histogram_prepare_rows(histogram *values, uint64_t rows);
+
+void histogram_merge(histogram *values, const histogram *other);
 
 /* Ignores a negative value, which stands for one that was not measured. */
 void histogram_add(histogram *values, int64_t value_ns);

@@ -1,11 +1,16 @@
 #include "pipeline/report/log_line.h"
 
-#include "pipeline/report/notable.h"
+#include "pipeline/report/json_span.h"
+#include "pipeline/report/user_text.h"
 
 #include <limits.h>
 #include <math.h>
 #include <saccade/report.h>
 #include <string.h>
+
+enum {
+    MAX_PARSED_BYTES = 1 << 20 /* cJSON's tree can take 40 times the size of its text */
+};
 
 static const uint64_t NO_FRAME = UINT64_MAX;
 
@@ -95,8 +100,8 @@ static void take_telemetry(log_line *line, const cJSON *reading) {
         else if (is(key, "temperature_c"))
             telemetry->temperature_c = take_real(line, value);
         else if (is(key, "power_mode"))
-            notable_copy_text(telemetry->power_mode, sizeof telemetry->power_mode,
-                              take_string(line, value));
+            keep_text(telemetry->power_mode, sizeof telemetry->power_mode,
+                      take_string(line, value));
     }
 }
 
@@ -122,6 +127,22 @@ static void take_events(log_line *line, const cJSON *events) {
     line->record.event_count = line->events.size / sizeof(run_event);
 }
 
+static void take_face(log_line *line, const cJSON *object) {
+    float box[4] = {NAN, NAN, NAN, NAN};
+    const cJSON *array = cJSON_GetObjectItemCaseSensitive(object, "box");
+    const cJSON *value = cJSON_IsArray(array) ? array->child : NULL;
+    for (int index = 0; index < 4 && cJSON_IsNumber(value); index++, value = value->next)
+        box[index] = fabs(value->valuedouble) <= LARGEST_WHOLE ? (float)value->valuedouble : NAN;
+    const saccade_face face = {.x = box[0], .y = box[1], .width = box[2], .height = box[3]};
+    if (line->result.face_count++ < SACCADE_MAX_FACES)
+        bytes_append(&line->faces, &face, sizeof face);
+}
+
+static void take_faces(log_line *line, const cJSON *faces) {
+    for (const cJSON *object = first_element(line, faces); object; object = object->next)
+        take_face(line, object);
+}
+
 static void take_run(log_line *line, const cJSON *run) {
     line->wrong |= !cJSON_IsObject(run);
     cJSON_free(line->run);
@@ -134,6 +155,12 @@ static void take_field(log_line *line, const cJSON *value) {
     const char *key = value->string;
     if (is(key, "frame"))
         result->frame = (uint64_t)take_count(line, value, INT64_MAX);
+    else if (is(key, "source"))
+        result->source = cJSON_IsString(value) ? value->valuestring : NULL;
+    else if (is(key, "source_index"))
+        result->source_index = (size_t)take_count(line, value, INT_MAX);
+    else if (is(key, "waited_for"))
+        result->waited_for = take_string(line, value);
     else if (is(key, "file"))
         result->file = take_string(line, value);
     else if (is(key, "status"))
@@ -167,7 +194,7 @@ static void take_field(log_line *line, const cJSON *value) {
     else if (is(key, "recomputed_tiles"))
         result->recomputed_tiles = (float)take_real(line, value);
     else if (is(key, "faces"))
-        result->face_count = first_element(line, value) ? (size_t)cJSON_GetArraySize(value) : 0;
+        take_faces(line, value);
     else if (is(key, "run"))
         take_run(line, value);
     else if (is(key, "telemetry"))
@@ -186,32 +213,74 @@ static void reset(log_line *line) {
                                     .preempted_ns = SACCADE_NOT_MEASURED,
                                     .scale = NAN,
                                     .active_tiles = NAN,
-                                    .recomputed_tiles = NAN};
+                                    .recomputed_tiles = NAN,
+                                    .source_index = SIZE_MAX};
     for (int stage = 0; stage < SACCADE_STAGE_SLOTS; stage++)
         line->result.stage_ns[stage] = SACCADE_NOT_MEASURED;
     bytes_clear(&line->events);
+    bytes_clear(&line->faces);
+    bytes_clear(&line->piece);
+    cJSON_Delete(line->tree);
+    line->tree = NULL;
+    line->version = 0;
+    line->wrong = false;
 }
 
-int64_t log_line_version(const char *text) {
-    log_line line = {.tree = cJSON_Parse(text)};
-    const cJSON *value = cJSON_GetObjectItemCaseSensitive(line.tree, "version");
-    const int64_t version = value ? take_count(&line, value, INT64_MAX) : 0;
-    log_line_free(&line);
-    return version;
+/* Parses the bytes gathered in `piece`, and empties it. */
+static cJSON *parse_piece(log_line *line) {
+    cJSON *tree =
+        line->piece.failed ? NULL : cJSON_ParseWithOpts((const char *)line->piece.data, NULL, true);
+    line->piece.size = 0;
+    line->wrong |= !tree;
+    return tree;
+}
+
+/* Only faces make a line long, and they are parsed one at a time. False if the rest, or one face,
+ * is still too long. */
+static bool parse_long_line(log_line *line, json_span whole) {
+    const json_span faces = json_span_member(whole, "faces");
+    const size_t size_before = (size_t)(faces.start - whole.start);
+    const size_t size_after = (size_t)(whole.end - faces.end);
+    if (size_before + size_after > MAX_PARSED_BYTES || *faces.start != '[')
+        return false;
+    line->wrong |= faces.end[-1] != ']';
+    json_span rest = {.start = faces.start + 1, .end = faces.end - 1};
+    while (!line->wrong && rest.start < rest.end && line->result.face_count <= SACCADE_MAX_FACES) {
+        const json_span face = json_span_next(&rest);
+        if (face.end - face.start > MAX_PARSED_BYTES)
+            return false;
+        bytes_append(&line->piece, face.start, (size_t)(face.end - face.start));
+        cJSON *object = parse_piece(line);
+        take_face(line, object);
+        cJSON_Delete(object);
+    }
+    bytes_append(&line->piece, whole.start, size_before);
+    bytes_append_text(&line->piece, "[]");
+    bytes_append(&line->piece, faces.end, size_after);
+    return true;
 }
 
 const char *log_line_parse(log_line *line, const char *text, size_t size) {
     reset(line);
-    cJSON_Delete(line->tree);
-    line->tree = cJSON_ParseWithOpts(text, NULL, true);
-    line->wrong = strlen(text) != size;
+    if (size <= MAX_PARSED_BYTES)
+        bytes_append(&line->piece, text, size);
+    else if (!parse_long_line(line, (json_span){.start = text, .end = text + size}))
+        return "has more than 1 MiB beside its faces, or in one of them";
+    line->tree = parse_piece(line);
+    const cJSON *version = cJSON_GetObjectItemCaseSensitive(line->tree, "version");
+    if (cJSON_IsNumber(version))
+        line->version = take_count(line, version, INT64_MAX);
+    line->wrong |= memchr(text, 0, size) != NULL;
     for (const cJSON *value = first_member(line, line->tree); value;
          value = skip_nulls(value->next))
         take_field(line, value);
+    line->result.faces = (const saccade_face *)(const void *)line->faces.data;
+    if (line->events.failed || line->faces.failed || line->piece.failed)
+        return "does not fit in memory";
     if (line->wrong)
         return "is not a JSON object with the fields of a frame";
-    if (line->events.failed)
-        return "does not fit in memory";
+    if (line->result.face_count > SACCADE_MAX_FACES)
+        return "has more than 100,000 faces";
     if (line->result.frame == NO_FRAME)
         return "has no \"frame\"";
     if (line->result.status == SACCADE_OUTCOME_COUNT)
@@ -223,4 +292,6 @@ void log_line_free(log_line *line) {
     cJSON_Delete(line->tree);
     cJSON_free(line->run);
     bytes_free(&line->events);
+    bytes_free(&line->faces);
+    bytes_free(&line->piece);
 }

@@ -8,20 +8,18 @@
 
 /* Start from all zeros, and reuse it for every line. */
 typedef struct {
-    frame_record record; /* its faces are counted, but not kept */
+    frame_record record; /* of its faces, only the boxes are read */
     saccade_result result;
+    int64_t version; /* or 0. It is set even for a wrong line, which may be of a later version. */
     frame_telemetry telemetry;
-    byte_buffer events;
+    byte_buffer events, faces, piece;
     cJSON *tree;
     char *run;
     bool wrong;
 } log_line;
 
-/* The line's version, or 0. Ask before parsing: a later version may change any other field. */
-int64_t log_line_version(const char *text);
-
-/* Returns NULL, or what is wrong with the line. `text` is `size` bytes and a terminator. The
- * record lasts until the next call. Unknown fields, stages and causes are passed over. */
+/* Returns NULL, or what is wrong with the line. The record lasts until the next call. Unknown
+ * fields, stages and causes are passed over. `source_index` is SIZE_MAX if the line has none. */
 const char *log_line_parse(log_line *line, const char *text, size_t size);
 
 void log_line_free(log_line *line);

@@ -11,13 +11,6 @@ enum {
     MAX_PADDED_COLUMNS = 40 /* one long name must not push every row off the screen */
 };
 
-/* C0 and C1 controls drive a terminal, and the bidirectional ones reorder what follows them. */
-static bool is_control(const uint8_t *bytes) {
-    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0) ||
-           (bytes[0] == 0xe2 && bytes[1] == 0x80 && bytes[2] >= 0xaa && bytes[2] <= 0xae) ||
-           (bytes[0] == 0xe2 && bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9);
-}
-
 static const char *html_entity(char character) {
     switch (character) {
     case '<':
@@ -37,7 +30,7 @@ static void append_escaped(page *out, const char *words, size_t size) {
     for (const char *end = words + size; words < end;) {
         const size_t length = utf8_length(words);
         const char *entity = out->is_html ? html_entity(*words) : NULL;
-        if (!length || is_control((const uint8_t *)words))
+        if (!length || utf8_is_control(words))
             bytes_append_text(out->text, UTF8_REPLACEMENT);
         else if (entity)
             bytes_append_text(out->text, entity);
@@ -74,6 +67,26 @@ void page_heading(page *out, const char *title) {
     bytes_append_text(out->text, out->is_html ? "</h2>\n" : "\n");
 }
 
+void page_begin_part(page *out, const char *source, bool is_open) {
+    if (out->is_html)
+        bytes_printf(out->text, "<details%s><summary>", is_open ? " open" : "");
+    else
+        bytes_append_text(out->text, "\n\n=== Source ");
+    append_escaped(out, source, strlen(source));
+    bytes_append_text(out->text, out->is_html ? "</summary>\n" : " ===\n");
+}
+
+void page_end_part(page *out) {
+    bytes_append_text(out->text, out->is_html ? "</details>\n" : "");
+}
+
+void page_begin_warning(page *out) {
+    if (out->subject)
+        page_write(out, "Warning for %s: ", out->subject);
+    else
+        page_write(out, "Warning: ");
+}
+
 static void append_wrapped(page *out, const char *words, int first_indent) {
     int column = 0;
     while (*words) {
@@ -94,6 +107,7 @@ void page_end_paragraph(page *out, paragraph_style style) {
                                        [STYLE_NOTE] = "p class=note",
                                        [STYLE_WARNING] = "p class=warning",
                                        [STYLE_HELD] = "h1 class=held",
+                                       [STYLE_DOUBTFUL] = "h1 class=doubtful",
                                        [STYLE_MISSED] = "h1 class=missed"};
     if (out->is_html) {
         bytes_printf(out->text, "<%s>", TAGS[style]);

@@ -9,7 +9,8 @@ typedef enum {
     STYLE_PLAIN,
     STYLE_NOTE,
     STYLE_WARNING,
-    STYLE_HELD,
+    STYLE_HELD, /* the verdicts, from best to worst */
+    STYLE_DOUBTFUL,
     STYLE_MISSED
 } paragraph_style;
 
@@ -17,6 +18,7 @@ typedef enum {
 typedef struct {
     byte_buffer *text;
     bool is_html;
+    const char *subject; /* NULL, or the source that warnings name */
     const char *columns;
     byte_buffer pending; /* a paragraph, or a table's cells with a terminator after each */
 } page;
@@ -26,12 +28,20 @@ void page_finish(page *out);
 
 void page_heading(page *out, const char *title);
 
+/* One source's part of the page. In HTML it folds. */
+void page_begin_part(page *out, const char *source, bool is_open);
+void page_end_part(page *out);
+
 /* Adds words to the paragraph or the cell being written; the macros below finish one. */
 #define page_write(out, ...) bytes_printf(&(out)->pending, __VA_ARGS__)
 
 void page_end_paragraph(page *out, paragraph_style style);
 #define page_paragraph(out, style, ...)                                                            \
     (page_write((out), __VA_ARGS__), page_end_paragraph((out), (style)))
+
+#define page_warning(out, ...)                                                                     \
+    (page_begin_warning(out), page_paragraph((out), STYLE_WARNING, __VA_ARGS__))
+void page_begin_warning(page *out);
 
 /* `columns` has a letter for each: l aligns left, r right, and b draws its percentage as a bar too.
  * `headings` are separated by '|', and may be empty. Cells follow in reading order. */

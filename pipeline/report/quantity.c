@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const quantity UNKNOWN = {"-"};
+static const quantity UNKNOWN = {"-"}, SAME = {"same"};
+static const double LARGEST_RATIO_AS_PERCENT = 4;
 
 static quantity joined(const char *prefix, quantity number, const char *unit) {
     quantity result;
@@ -85,10 +86,19 @@ quantity percent_text(double share) {
     return joined("", fixed_text(100 * share, decimals), "%");
 }
 
-quantity change_text(double before, double now) {
+quantity duration_change_text(double before_ns, double now_ns) {
+    if (before_ns == now_ns)
+        return SAME;
+    const char *sign = now_ns > before_ns ? "+" : "-";
+    if (now_ns > LARGEST_RATIO_AS_PERCENT * before_ns)
+        return joined(sign, duration_text(now_ns - before_ns), "");
+    return joined(sign, fixed_text(100 * fabs(now_ns / before_ns - 1), 1), "%");
+}
+
+quantity points_change_text(double before, double now) {
     if (before == now)
-        return (quantity){"same"};
-    if (!(before > 0))
-        return UNKNOWN;
-    return joined(now > before ? "+" : "-", fixed_text(100 * fabs(now / before - 1), 1), "%");
+        return SAME;
+    quantity points = percent_text(fabs(now - before));
+    points.text[strcspn(points.text, "%")] = 0;
+    return joined(now > before ? "+" : "-", points, " points");
 }

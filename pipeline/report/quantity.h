@@ -17,6 +17,9 @@ quantity duration_text(double value_ns);         /* 812 us, 12.34 ms, 2.50 s */
 quantity measured_text(int64_t value_ns);        /* the same, but "-" if negative */
 quantity elapsed_text(double value_ns);          /* 4.25 s, 1:02:03 */
 quantity percent_text(double share);             /* never rounds to 0% or 100% */
-quantity change_text(double before, double now); /* +12.0% */
+
+/* A large rise is given as a difference: as a share of a tiny start, it would mean nothing. */
+quantity duration_change_text(double before_ns, double now_ns); /* +12.0%, +4.20 ms */
+quantity points_change_text(double before, double now);         /* +1.5 points */
 
 #endif

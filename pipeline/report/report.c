@@ -1,134 +1,250 @@
-/* Gathers records into statistics. It takes from a record only what the record's log line holds,
- * rounded alike: that is why a live report and one from the log are the same. */
-#include "pipeline/report/statistics.h"
+/* A report's sources, and the locks that let one thread feed each while others read it. */
+#include "pipeline/report/sources.h"
 
-#include "platform/inline.h"
-#include "platform/json.h"
+#include "platform/error.h"
+#include "platform/thread.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+static const char LONE_SOURCE_NAME[] = "cam0";
+
+struct report_source {
+    monitor guard;
+    monitor baseline_guard; /* taken first; report_add never waits for it */
+    source_statistics *statistics;
+    saccade_report view;
+};
+
+/* Takes `statistics`, which may be NULL after a failure. */
+static bool append_source(saccade_report *report, source_statistics *statistics) {
+    report_source *source =
+        statistics && report->count < SACCADE_MAX_SOURCES ? malloc(sizeof *source) : NULL;
+    if (!source) {
+        statistics_free(statistics);
+        return false;
+    }
+    *source = (report_source){.statistics = statistics, .view = {.count = 1, .sources = {source}}};
+    monitor_init(&source->guard);
+    monitor_init(&source->baseline_guard);
+    report->sources[report->count++] = source;
+    return true;
+}
+
+bool report_add_source(saccade_report *report, const char *name) {
+    return append_source(report, statistics_create(name ? name : LONE_SOURCE_NAME));
+}
+
+saccade_report *report_create_group(const char *const *names, size_t count) {
+    saccade_report *report = calloc(1, sizeof *report);
+    if (!report)
+        return NULL;
+    report->is_group = true;
+    for (size_t index = 0; index < count; index++) {
+        if (!report_add_source(report, names[index])) {
+            saccade_report_free(report);
+            return NULL;
+        }
+    }
+    return report;
+}
+
 saccade_report *report_create(void) {
-    return calloc(1, sizeof(saccade_report));
+    saccade_report *report = report_create_group((const char *[]){LONE_SOURCE_NAME}, 1);
+    if (report)
+        report->is_group = false;
+    return report;
 }
 
 void saccade_report_free(saccade_report *report) {
-    if (!report)
-        return;
-    conditions_free(&report->conditions);
-    conditions_free(&report->baseline.conditions);
+    for (size_t index = 0; report && index < report->count; index++) {
+        report_source *source = report->sources[index];
+        statistics_free(source->statistics);
+        monitor_destroy(&source->guard);
+        monitor_destroy(&source->baseline_guard);
+        free(source);
+    }
     free(report);
 }
 
-static void begin_run(saccade_report *report, const frame_record *record) {
-    report->first_frame = record->result->frame;
-    report->first_capture_ns = record->result->capture_ns;
-    report->starts_mid_run = !record->run && record->result->frame > 0;
-    if (!record->run)
-        return;
-    conditions_set(&report->conditions, record->run);
-    report->clock_untrusted =
-        strcmp(conditions_text(&report->conditions, "clock_trusted"), "false") == 0;
-}
-
-static void count_outcome(saccade_report *report, const saccade_result *result) {
-    const uint64_t expected = report->total            ? report->last_frame + 1
-                              : report->starts_mid_run ? result->frame
-                                                       : 0;
-    if (result->frame > expected) {
-        report->missing_frames += result->frame - expected;
-        streaks_skip(&report->streaks, result->frame, result->frame - expected);
-    }
-    report->total++;
-    report->outcomes[result->status]++;
-    report->causes[result->cause][result->status]++;
-    report->last_frame = result->frame;
-    report->last_capture_ns = result->capture_ns;
-    streaks_add(&report->streaks, result->frame, result->status != SACCADE_ON_TIME);
-}
-
-static void add_latency(saccade_report *report, const saccade_result *result) {
-    histogram *latency = &report->latency;
-    const double latency_ns = (double)result->latency_ns, count = (double)latency->count;
-    if (latency->count) {
-        /* Welford's update: a plain sum of squares would cancel over a long, steady run. */
-        const double deviation_ns = latency_ns - latency->sum_ns / count;
-        report->squared_deviation_ns2 += deviation_ns * deviation_ns * count / (count + 1);
-        range_add(&report->latency_step_ns, fabs(latency_ns - (double)report->last_latency_ns));
-    }
-    report->last_latency_ns = result->latency_ns;
-    histogram_add(latency, result->latency_ns);
-    histogram_add(&report->dequeue_latency, result->dequeue_latency_ns);
-    histogram_add(&report->preempted, result->preempted_ns);
-    for (int stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
-        histogram_add(&report->stages[stage], result->stage_ns[stage]);
-    if (result->deadline_ns > 0) {
-        const int64_t slack_ns = result->deadline_ns - result->latency_ns;
-        histogram_add(slack_ns < 0 ? &report->overrun : &report->slack, llabs(slack_ns));
-    }
-    range_add(&report->finish_ns, (double)result->capture_ns + latency_ns);
-    notable_add_slow(&report->slowest, result);
-}
-
-static void add_share(value_range *range, float share) {
-    const double rounded = json_rounded(share, SHARE_DECIMALS);
-    if (rounded >= 0)
-        range_add(range, rounded);
-}
-
-static void add_work(saccade_report *report, const saccade_result *result, timeline_bin *bin) {
-    const int level = clamp_int(result->level, 0, REPORT_LEVELS - 1);
-    report->levels[level].frames++;
-    range_add(&bin->values[SERIES_LEVEL], level);
-    add_share(&report->levels[level].scale, result->scale);
-    add_share(&report->active_tiles, result->active_tiles);
-    add_share(&report->recomputed_tiles, result->recomputed_tiles);
-    if (result->width > 0 && result->height > 0) {
-        range_add(&report->widths, result->width);
-        range_add(&report->heights, result->height);
-    }
-    report->faces += result->face_count;
-    report->frames_with_faces += result->face_count > 0;
-}
-
-static void add_telemetry(saccade_report *report, const frame_telemetry *telemetry,
-                          timeline_bin *bin) {
-    const double readings[SERIES_COUNT] = {[SERIES_CPU_MHZ] = telemetry->cpu_mhz,
-                                           [SERIES_GPU_MHZ] = telemetry->gpu_mhz,
-                                           [SERIES_MEMORY_MHZ] = telemetry->memory_mhz,
-                                           [SERIES_TEMPERATURE_C] = telemetry->temperature_c};
-    for (int which = FIRST_SENSOR_SERIES; which < SERIES_COUNT; which++)
-        range_add(&bin->values[which], json_rounded(readings[which], SENSOR_DECIMALS));
-    char mode[sizeof telemetry->power_mode];
-    notable_copy_text(mode, sizeof mode, telemetry->power_mode);
-    if (mode[0] && strcmp(mode, report->power_mode) != 0) {
-        report->power_mode_changes += report->power_mode[0] != 0;
-        notable_copy_text(report->power_mode, sizeof report->power_mode, mode);
-    }
-}
-
 void report_add(saccade_report *report, const frame_record *record) {
-    const saccade_result *result = record->result;
-    if (!report->total)
-        begin_run(report, record);
-    count_outcome(report, result);
-    timeline_bin *bin = timeline_add(&report->history, result);
-    if (result->deadline_ns > 0)
-        range_add(&bin->values[SERIES_DEADLINE_NS], (double)result->deadline_ns);
-    if (frame_has_result(result))
-        add_work(report, result, bin);
-    if (frame_has_result(result) && result->latency_ns >= 0) {
-        add_latency(report, result);
-        range_add(&bin->values[SERIES_LATENCY_NS], (double)result->latency_ns);
+    const size_t index = report->is_group ? record->result->source_index : 0;
+    if (index >= report->count)
+        return;
+    report_source *source = report->sources[index];
+    monitor_enter(&source->guard);
+    statistics_add(source->statistics, record);
+    monitor_leave(&source->guard);
+}
+
+/* The copy's pages are touched first: their faults would hold up report_add under the lock. */
+static source_statistics *copy_statistics(report_source *source) {
+    source_statistics *copy = statistics_create("");
+    if (!copy)
+        return NULL;
+    uint64_t rows[REPORT_HISTOGRAMS];
+    monitor_enter(&source->guard);
+    for (int index = 0; index < REPORT_HISTOGRAMS; index++)
+        rows[index] = source->statistics->histograms[index].used_rows;
+    monitor_leave(&source->guard);
+    for (int index = 0; index < REPORT_HISTOGRAMS; index++)
+        histogram_prepare_rows(&copy->histograms[index], rows[index]);
+    monitor_enter(&source->guard);
+    const bool copied = statistics_copy(copy, source->statistics);
+    monitor_leave(&source->guard);
+    if (!copied)
+        statistics_free(copy);
+    return copied ? copy : NULL;
+}
+
+static source_statistics *copy_with_baseline(report_source *source) {
+    monitor_enter(&source->baseline_guard);
+    source_statistics *copy = copy_statistics(source);
+    const source_statistics *baseline = source->statistics->baseline.run;
+    if (copy && baseline) {
+        copy->baseline.run = statistics_create("");
+        if (!copy->baseline.run || !statistics_copy(copy->baseline.run, baseline)) {
+            statistics_free(copy);
+            copy = NULL;
+        }
     }
-    if (result->status == SACCADE_FAILED)
-        notable_add_first(&report->failures, result);
-    if (record->telemetry)
-        add_telemetry(report, record->telemetry, bin);
-    for (size_t index = 0; index < record->event_count; index++) {
-        notable_add_event(&report->events, result->frame, &record->events[index]);
-        if (strcmp(record->events[index].kind, "clock_untrusted") == 0)
-            report->clock_untrusted = true;
+    monitor_leave(&source->baseline_guard);
+    return copy;
+}
+
+saccade_report *report_copy_of(const saccade_report *group, uint64_t source_mask) {
+    saccade_report *copy = report_create_group(NULL, 0);
+    for (size_t index = 0; copy && index < group->count; index++) {
+        const bool is_wanted = source_mask >> index & 1;
+        if (is_wanted && !append_source(copy, copy_with_baseline(group->sources[index]))) {
+            saccade_report_free(copy);
+            return NULL;
+        }
     }
+    return copy;
+}
+
+saccade_report *report_snapshot(const saccade_report *report) {
+    saccade_report *copy = report_copy_of(report, UINT64_MAX);
+    if (copy)
+        copy->is_group = report->is_group;
+    return copy;
+}
+
+source_statistics *report_statistics(const saccade_report *report, size_t source_index) {
+    return report->sources[source_index]->statistics;
+}
+
+size_t saccade_report_source_count(const saccade_report *report) {
+    return report ? report->count : 0;
+}
+
+const char *saccade_report_source_name(const saccade_report *report, size_t index) {
+    if (index >= saccade_report_source_count(report))
+        return NULL;
+    report_source *source = report->sources[index];
+    /* A lone report learns its name from `run`, which is set once and then stays. */
+    monitor_enter(&source->guard);
+    const char *name = report->is_group ? "" : run_info_text(&source->statistics->info, "name");
+    monitor_leave(&source->guard);
+    return *name ? name : source->statistics->name;
+}
+
+size_t report_find_source(const saccade_report *report, const char *name) {
+    size_t index = 0;
+    while (index < report->count && strcmp(saccade_report_source_name(report, index), name) != 0)
+        index++;
+    return index;
+}
+
+const saccade_report *saccade_report_of_source(const saccade_report *report, size_t index) {
+    if (index >= saccade_report_source_count(report))
+        return NULL;
+    return report->is_group ? &report->sources[index]->view : report;
+}
+
+uint64_t saccade_report_count(const saccade_report *report, saccade_outcome outcome) {
+    if (!report || (unsigned)outcome >= SACCADE_OUTCOME_COUNT)
+        return 0;
+    uint64_t count = 0;
+    for (size_t index = 0; index < report->count; index++) {
+        report_source *source = report->sources[index];
+        monitor_enter(&source->guard);
+        count += source->statistics->outcomes[outcome];
+        monitor_leave(&source->guard);
+    }
+    return count;
+}
+
+static int64_t latency_of_all(const saccade_report *report, double quantile) {
+    histogram *all = malloc(sizeof *all);
+    if (!all)
+        return SACCADE_NOT_MEASURED;
+    histogram_clear(all);
+    for (size_t index = 0; index < report->count; index++) {
+        report_source *source = report->sources[index];
+        monitor_enter(&source->guard);
+        histogram_merge(all, &source->statistics->latency);
+        monitor_leave(&source->guard);
+    }
+    const int64_t latency_ns = histogram_quantile(all, quantile);
+    free(all);
+    return latency_ns;
+}
+
+int64_t saccade_report_latency_ns(const saccade_report *report, double quantile) {
+    if (!report || !(quantile >= 0 && quantile <= 1))
+        return SACCADE_NOT_MEASURED;
+    if (report->count != 1)
+        return latency_of_all(report, quantile);
+    report_source *source = report->sources[0];
+    monitor_enter(&source->guard);
+    const int64_t latency_ns = histogram_quantile(&source->statistics->latency, quantile);
+    monitor_leave(&source->guard);
+    return latency_ns;
+}
+
+size_t report_baseline_source(const saccade_report *report, size_t index,
+                              const saccade_report *baseline) {
+    if (!report->is_group && !baseline->is_group)
+        return 0;
+    return report_find_source(baseline, saccade_report_source_name(report, index));
+}
+
+/* The first of the baseline's sources that a group lacks, or NULL. */
+static const char *find_lost_source(const saccade_report *report, const saccade_report *baseline) {
+    for (size_t index = 0; report->is_group && index < baseline->count; index++) {
+        const char *name = saccade_report_source_name(baseline, index);
+        if (report_find_source(report, name) == report->count)
+            return name;
+    }
+    return NULL;
+}
+
+static void replace_baseline(report_source *source, const baseline_run *baseline) {
+    monitor_enter(&source->baseline_guard);
+    monitor_enter(&source->guard);
+    source_statistics *earlier = source->statistics->baseline.run;
+    source->statistics->baseline = *baseline;
+    monitor_leave(&source->guard);
+    monitor_leave(&source->baseline_guard);
+    statistics_free(earlier);
+}
+
+saccade_status saccade_report_set_baseline(saccade_report *report, const saccade_report *baseline,
+                                           saccade_error *error) {
+    if (!report || !baseline)
+        return FAIL(error, SACCADE_ERROR_USAGE, "a comparison needs a report and a baseline");
+    baseline_run kept = {0};
+    keep_text(kept.lost_source, sizeof kept.lost_source, find_lost_source(report, baseline));
+    for (size_t index = 0; index < report->count; index++) {
+        const size_t pair = report_baseline_source(report, index, baseline);
+        kept.lacks_source = pair == baseline->count;
+        kept.run =
+            kept.lacks_source ? statistics_create("") : copy_statistics(baseline->sources[pair]);
+        if (!kept.run)
+            return FAIL_MEMORY(error, "the baseline");
+        replace_baseline(report->sources[index], &kept);
+    }
+    return SACCADE_OK;
 }

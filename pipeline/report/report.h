@@ -6,10 +6,15 @@
 
 #include <saccade/report.h>
 
-/* NULL if memory ran out. */
+/* These give NULL if memory ran out. A lone report is of version 1, and a group of version 2. */
 saccade_report *report_create(void);
+saccade_report *report_create_group(const char *const *names, size_t count);
 
-/* Takes records in frame order. It is quick, and allocates only for the first. */
+/* A new group: the sources whose bit is set, as they are now, in their order. */
+saccade_report *report_copy_of(const saccade_report *group, uint64_t source_mask);
+
+/* Takes each source's records in frame order; a group finds it by `source_index`. It allocates
+ * only for a source's first `run`, and waits only while another thread copies that source. */
 void report_add(saccade_report *report, const frame_record *record);
 
 /* SACCADE_ERROR_USAGE unless the path's ending names a form, so that a run can fail early. */

@@ -4,23 +4,35 @@
 #define SACCADE_REPORT_SECTIONS_H
 
 #include "pipeline/report/page.h"
-#include "pipeline/report/statistics.h"
+#include "pipeline/report/sources.h"
+
+/* group.c: the sources of a snapshot, side by side. */
+void section_group_verdict(page *out, const saccade_report *report); /* with every warning */
+void section_sources(page *out, const saccade_report *report);
+
+/* warnings.c: what limits the verdict. */
+void section_warnings(page *out, const source_statistics *report);
+paragraph_style verdict_style(const source_statistics *report);
 
 /* verdict.c: what happened, and what to do about it. */
-void section_verdict(page *out, const saccade_report *report); /* with every warning */
-void section_outline(page *out, const saccade_report *report);
-void section_misses(page *out, const saccade_report *report);
+void section_subject(page *out, const source_statistics *report, bool with_source);
+void section_verdict(page *out, const source_statistics *report); /* with every warning */
+void section_outline(page *out, const source_statistics *report);
+void section_misses(page *out, const source_statistics *report);
+
+/* baseline.c */
+void section_baseline(page *out, const source_statistics *report);
 
 /* tables.c: the figures. */
-void section_baseline(page *out, const saccade_report *report);
-void section_latency(page *out, const saccade_report *report);
-void section_stages(page *out, const saccade_report *report);
-void section_worst_frames(page *out, const saccade_report *report);
-void section_work(page *out, const saccade_report *report);
-void section_events(page *out, const saccade_report *report);
-void section_board(page *out, const saccade_report *report);
-void section_conditions(page *out, const saccade_report *report);
+void section_latency(page *out, const source_statistics *report);
+void section_stages(page *out, const source_statistics *report);
+void section_worst_frames(page *out, const source_statistics *report);
+void section_work(page *out, const source_statistics *report);
+void section_events(page *out, const source_statistics *report);
+void section_board(page *out, const source_statistics *report);
+void section_run_info(page *out, const source_statistics *report);
 
+const char *stage_label(saccade_stage stage);
 const char *sensor_label(series sensor);
 
 #endif

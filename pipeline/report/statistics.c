@@ -1,22 +1,48 @@
 #include "pipeline/report/statistics.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-uint64_t saccade_report_count(const saccade_report *report, saccade_outcome outcome) {
-    return report && (unsigned)outcome < SACCADE_OUTCOME_COUNT ? report->outcomes[outcome] : 0;
+/* The smallest face height in docs/model.md's table of recall. */
+static const double BUILT_IN_FACE_FLOOR_PX = 16;
+
+static const size_t BYTES_BEFORE_HISTOGRAMS = offsetof(source_statistics, histograms);
+
+source_statistics *statistics_create(const char *name) {
+    /* calloc could touch the histograms' unused rows, which are most of the size. */
+    source_statistics *report = malloc(sizeof *report);
+    if (!report)
+        return NULL;
+    memset(report, 0, BYTES_BEFORE_HISTOGRAMS);
+    for (int index = 0; index < REPORT_HISTOGRAMS; index++)
+        histogram_clear(&report->histograms[index]);
+    keep_text(report->name, sizeof report->name, name);
+    return report;
 }
 
-int64_t saccade_report_latency_ns(const saccade_report *report, double quantile) {
-    return report && quantile >= 0 && quantile <= 1 ? histogram_quantile(&report->latency, quantile)
-                                                    : SACCADE_NOT_MEASURED;
+void statistics_free(source_statistics *report) {
+    if (!report)
+        return;
+    statistics_free(report->baseline.run);
+    run_info_free(&report->info);
+    free(report);
 }
 
-uint64_t report_misses(const saccade_report *report) {
+bool statistics_copy(source_statistics *copy, const source_statistics *report) {
+    memcpy(copy, report, BYTES_BEFORE_HISTOGRAMS);
+    copy->baseline.run = NULL;
+    copy->info = (run_info){0};
+    for (int index = 0; index < REPORT_HISTOGRAMS; index++)
+        histogram_merge(&copy->histograms[index], &report->histograms[index]);
+    return run_info_copy(&copy->info, &report->info);
+}
+
+uint64_t report_misses(const source_statistics *report) {
     return report->total - report->outcomes[SACCADE_ON_TIME];
 }
 
-uint64_t report_cause_count(const saccade_report *report, saccade_cause cause) {
+uint64_t report_cause_count(const source_statistics *report, saccade_cause cause) {
     const uint64_t *counts = report->causes[cause];
     return counts[SACCADE_LATE] + counts[SACCADE_DROPPED] + counts[SACCADE_FAILED];
 }
@@ -25,23 +51,23 @@ static double ratio(double part, double whole) {
     return whole > 0 ? part / whole : NAN;
 }
 
-double report_miss_rate(const saccade_report *report) {
+double report_miss_rate(const source_statistics *report) {
     return ratio((double)report_misses(report), (double)report->total);
 }
 
-int64_t report_deadline_ns(const saccade_report *report) {
+int64_t report_deadline_ns(const source_statistics *report) {
     const value_range deadlines = timeline_total(&report->history, SERIES_DEADLINE_NS);
     return deadlines.count ? round_to_ns(deadlines.min) : SACCADE_NOT_MEASURED;
 }
 
-int64_t report_jitter_ns(const saccade_report *report) {
+int64_t report_jitter_ns(const source_statistics *report) {
     if (!report->latency.count)
         return SACCADE_NOT_MEASURED;
     const double variance_ns2 = report->squared_deviation_ns2 / (double)report->latency.count;
     return round_to_ns(sqrt(fmax(variance_ns2, 0)));
 }
 
-double report_slack_ns(const saccade_report *report, double quantile) {
+double report_slack_ns(const source_statistics *report, double quantile) {
     const uint64_t overruns = report->overrun.count, count = overruns + report->slack.count;
     if (!count)
         return NAN;
@@ -50,7 +76,7 @@ double report_slack_ns(const saccade_report *report, double quantile) {
                             : (double)histogram_at_rank(&report->slack, rank - overruns);
 }
 
-double report_duration_ns(const saccade_report *report) {
+double report_duration_ns(const source_statistics *report) {
     if (!report->total)
         return NAN;
     const double last_ns = (double)report->last_capture_ns;
@@ -58,12 +84,12 @@ double report_duration_ns(const saccade_report *report) {
            (double)report->first_capture_ns;
 }
 
-double report_source_fps(const saccade_report *report) {
+double report_source_fps(const source_statistics *report) {
     return ratio(1e9 * (double)(report->last_frame - report->first_frame),
                  (double)report->last_capture_ns - (double)report->first_capture_ns);
 }
 
-double report_result_fps(const saccade_report *report) {
+double report_result_fps(const source_statistics *report) {
     /* Without capture times, the finishing times would be mere latencies. */
     if (report->last_capture_ns == report->first_capture_ns)
         return NAN;
@@ -71,22 +97,36 @@ double report_result_fps(const saccade_report *report) {
     return ratio(1e9 * ((double)finish->count - 1), finish->max - finish->min);
 }
 
-double report_stage_share(const saccade_report *report, saccade_stage stage) {
+double report_stage_share(const source_statistics *report, saccade_stage stage) {
     return ratio(report->stages[stage].sum_ns, report->latency.sum_ns);
 }
 
-bool report_stage_is_gpu_timed(const saccade_report *report, saccade_stage stage) {
+bool report_stage_is_gpu_timed(const source_statistics *report, saccade_stage stage) {
     return stage >= SACCADE_STAGE_UPLOAD && stage <= SACCADE_STAGE_DETECT &&
-           strcmp(conditions_text(&report->conditions, "backend"), "cuda") == 0;
+           strcmp(run_info_text(&report->info, "backend"), "cuda") == 0;
 }
 
-double report_figure(const saccade_report *report, figure which) {
+uint64_t report_degraded_frames(const source_statistics *report) {
+    return report->outcomes[SACCADE_ON_TIME] + report->outcomes[SACCADE_LATE] -
+           report->levels[0].frames;
+}
+
+double report_face_floor_px(const source_statistics *report, int level) {
+    const value_range *scale = &report->levels[level].scale;
+    const bool is_built_in = strcmp(run_info_text(&report->info, "model"), "built-in") == 0;
+    return is_built_in ? ceil(ratio(BUILT_IN_FACE_FLOOR_PX, scale->min)) : NAN;
+}
+
+double report_face_match(const source_statistics *report) {
+    const baseline_run *baseline = &report->baseline;
+    return baseline->faces_compared
+               ? ratio((double)baseline->faces_found_again, (double)baseline->run->faces)
+               : NAN;
+}
+
+double report_figure(const source_statistics *report, figure which) {
     static const double QUANTILES[FIGURE_COUNT] = {
         [FIGURE_P50] = 0.5, [FIGURE_P99] = 0.99, [FIGURE_P999] = 0.999, [FIGURE_MAX] = 1};
-    if (which == FIGURE_MISS_RATE)
-        return report_miss_rate(report);
-    if (which == FIGURE_LONGEST_RUN)
-        return (double)report->streaks.run.worst;
     return report->latency.count ? (double)histogram_quantile(&report->latency, QUANTILES[which])
                                  : NAN;
 }

@@ -1,89 +1,123 @@
-/* All that a report knows. Its size does not depend on the number of frames. */
+/* All that a report knows of one source. Its size does not depend on the number of frames. */
 #ifndef SACCADE_REPORT_STATISTICS_H
 #define SACCADE_REPORT_STATISTICS_H
 
-#include "pipeline/report/conditions.h"
+#include "pipeline/report/event_list.h"
 #include "pipeline/report/histogram.h"
-#include "pipeline/report/notable.h"
-#include "pipeline/report/report.h"
+#include "pipeline/report/run_info.h"
 #include "pipeline/report/streaks.h"
 #include "pipeline/report/timeline.h"
+#include "pipeline/report/worst_frames.h"
+
+#include <saccade/report.h>
 
 enum {
+    REPORT_HISTOGRAMS = 5 + SACCADE_STAGE_COUNT,
     REPORT_LEVELS = 16 /* deeper ones count as the last */
 };
 
-/* The figures by which two runs are compared. */
+/* The latencies by which two runs are compared. */
 typedef enum {
     FIGURE_P50,
     FIGURE_P99,
     FIGURE_P999,
     FIGURE_MAX,
-    FIGURE_MISS_RATE,
-    FIGURE_LONGEST_RUN,
     FIGURE_COUNT
 } figure;
 
 typedef struct {
-    bool present;
-    bool clock_untrusted;
-    bool is_partial;
-    uint64_t frames;
-    double figures[FIGURE_COUNT];
-    int64_t stage_p50_ns[SACCADE_STAGE_COUNT];
-    run_conditions conditions;
+    char source[KEPT_NAME_BYTES];
+    uint64_t misses;
+} source_wait;
+
+typedef struct source_statistics source_statistics;
+
+typedef struct {
+    source_statistics *run;            /* NULL without a baseline */
+    bool lacks_source;                 /* it has no source of this name, so `run` is empty */
+    char lost_source[KEPT_NAME_BYTES]; /* one that only the baseline has, or empty */
+    bool faces_compared;
+    uint64_t faces_found_again;
 } baseline_run;
 
-struct saccade_report {
-    run_conditions conditions;
+struct source_statistics {
+    char name[KEPT_NAME_BYTES];
+    run_info info;
+    baseline_run baseline;
+    char unaccounted[KEPT_TEXT_BYTES]; /* the first reason that frames could not be counted */
     bool clock_untrusted;
     bool cut_short;          /* the log ends inside a line */
-    bool starts_mid_run;     /* the log is an excerpt */
+    bool starts_mid_run;     /* the log is an excerpt, or a rotated part */
     uint64_t missing_frames; /* numbers that the log skips; no other count includes them */
+    /* Lines that say on_time: */
+    uint64_t overruled_lines; /* with a latency past their deadline; they count as late */
+    uint64_t unproven_lines;  /* with a deadline, but no latency */
+    uint64_t untimed_lines;   /* with no deadline, so taken at their word */
 
     uint64_t total;
     uint64_t outcomes[SACCADE_OUTCOME_COUNT];
     uint64_t causes[SACCADE_CAUSE_COUNT][SACCADE_OUTCOME_COUNT];
+    int wait_count;
+    source_wait waits[SACCADE_MAX_SOURCES]; /* in order of their first miss */
     miss_streaks streaks;
     uint64_t first_frame, last_frame;
     int64_t first_capture_ns, last_capture_ns;
     value_range finish_ns;
 
     /* These cover the frames that have a result. */
-    histogram latency, dequeue_latency, preempted, stages[SACCADE_STAGE_COUNT];
-    histogram slack, overrun; /* the two signs of deadline minus latency */
     int64_t last_latency_ns;
     double squared_deviation_ns2;
     value_range latency_step_ns;
     value_range active_tiles, recomputed_tiles, widths, heights;
     struct {
         uint64_t frames;
-        value_range scale;
+        value_range scale, face_height_px;
     } levels[REPORT_LEVELS];
     uint64_t faces, frames_with_faces;
 
     char power_mode[KEPT_NAME_BYTES]; /* the latest */
     uint64_t power_mode_changes;
     timeline history;
-    frame_list slowest, failures;
+    worst_frames slowest, failures;
     event_list events;
-    baseline_run baseline;
+
+    /* Last, so that all before them can be cleared and copied whole. */
+    union {
+        struct {
+            histogram latency, dequeue_latency, preempted, stages[SACCADE_STAGE_COUNT];
+            histogram slack, overrun; /* the two signs of deadline minus latency */
+        };
+        histogram histograms[REPORT_HISTOGRAMS];
+    };
 };
+
+/* NULL if memory ran out. */
+source_statistics *statistics_create(const char *name);
+void statistics_free(source_statistics *report);
+
+/* Fills one that statistics_create just made, but for `baseline.run`. False without memory. */
+bool statistics_copy(source_statistics *copy, const source_statistics *report);
+
+/* gather.c. Takes records in frame order. It allocates only for the first `run`. */
+void statistics_add(source_statistics *report, const frame_record *record);
 
 /* Figures that follow from the above. A double is NAN where there is nothing to work it out from,
  * and a duration SACCADE_NOT_MEASURED. */
-uint64_t report_misses(const saccade_report *report);
-uint64_t report_cause_count(const saccade_report *report, saccade_cause cause);
-double report_miss_rate(const saccade_report *report);
-int64_t report_deadline_ns(const saccade_report *report); /* the tightest, if it varied */
-int64_t report_jitter_ns(const saccade_report *report);   /* the latency's standard deviation */
-double report_slack_ns(const saccade_report *report, double quantile);
-double report_duration_ns(const saccade_report *report);
-double report_source_fps(const saccade_report *report);
-double report_result_fps(const saccade_report *report);
-double report_stage_share(const saccade_report *report, saccade_stage stage);
-bool report_stage_is_gpu_timed(const saccade_report *report, saccade_stage stage);
-double report_figure(const saccade_report *report, figure which);
+uint64_t report_misses(const source_statistics *report);
+uint64_t report_cause_count(const source_statistics *report, saccade_cause cause);
+double report_miss_rate(const source_statistics *report);
+int64_t report_deadline_ns(const source_statistics *report); /* the tightest, if it varied */
+int64_t report_jitter_ns(const source_statistics *report);   /* the latency's standard deviation */
+double report_slack_ns(const source_statistics *report, double quantile);
+double report_duration_ns(const source_statistics *report);
+double report_source_fps(const source_statistics *report);
+double report_result_fps(const source_statistics *report);
+double report_stage_share(const source_statistics *report, saccade_stage stage);
+bool report_stage_is_gpu_timed(const source_statistics *report, saccade_stage stage);
+uint64_t report_degraded_frames(const source_statistics *report);
+double report_face_floor_px(const source_statistics *report, int level); /* what it can find */
+double report_face_match(const source_statistics *report);
+double report_figure(const source_statistics *report, figure which);
 
 /* A miss always has a cause, but a log may lack it or name one from a later version. */
 const char *miss_cause_name(saccade_cause cause);

@@ -6,74 +6,9 @@
 #include <math.h>
 #include <string.h>
 
-static const char *stage_label(saccade_stage stage) {
+const char *stage_label(saccade_stage stage) {
     return stage == SACCADE_STAGE_BINARIZE_GRADIENT ? "binarize+gradient (fused)"
                                                     : saccade_stage_name(stage);
-}
-
-static void write_comparison(page *out, double before, double now, quantity (*format)(double)) {
-    page_cell(out, "%s", format(before).text);
-    page_cell(out, "%s", format(now).text);
-    page_cell(out, "%s", change_text(before, now).text);
-}
-
-static void compare_stages(page *out, const saccade_report *report) {
-    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++) {
-        const int64_t before_ns = report->baseline.stage_p50_ns[stage];
-        const int64_t now_ns = histogram_quantile(&report->stages[stage], 0.5);
-        if (before_ns <= 0 && now_ns <= 0)
-            continue;
-        page_cell(out, "%s p50", stage_label(stage));
-        write_comparison(out, before_ns < 0 ? NAN : (double)before_ns,
-                         now_ns < 0 ? NAN : (double)now_ns, duration_text);
-    }
-}
-
-static void note_difference(page *out, const char *key, const char *before, const char *now) {
-    if (strcmp(before, now) != 0)
-        page_paragraph(out, STYLE_NOTE, "Conditions differ: %s was %s, and is %s.", key,
-                       *before ? before : "not given", *now ? now : "not given");
-}
-
-static void compare_conditions(page *out, const run_conditions *before, const run_conditions *now) {
-    for (condition item = {0}; conditions_next(now, &item);)
-        note_difference(out, item.key, conditions_text(before, item.key), item.value);
-    for (condition item = {0}; conditions_next(before, &item);)
-        if (!*conditions_text(now, item.key))
-            note_difference(out, item.key, item.value, "");
-}
-
-void section_baseline(page *out, const saccade_report *report) {
-    static const struct {
-        const char *label;
-        quantity (*format)(double);
-    } ROWS[FIGURE_COUNT] = {
-        [FIGURE_P50] = {"latency p50", duration_text},
-        [FIGURE_P99] = {"latency p99", duration_text},
-        [FIGURE_P999] = {"latency p99.9", duration_text},
-        [FIGURE_MAX] = {"latency max", duration_text},
-        [FIGURE_MISS_RATE] = {"miss rate", percent_text},
-        [FIGURE_LONGEST_RUN] = {"longest run of misses", short_text},
-    };
-    const baseline_run *baseline = &report->baseline;
-    if (!baseline->present)
-        return;
-    page_heading(out, "Against the baseline");
-    page_begin_table(out, "lrrr", "|baseline|this run|change");
-    page_cell(out, "frames");
-    page_cell(out, "%s", count_text(baseline->frames).text);
-    page_cell(out, "%s", count_text(report->total).text);
-    page_end_cell(out);
-    for (figure which = 0; which < FIGURE_COUNT; which++) {
-        page_cell(out, "%s", ROWS[which].label);
-        write_comparison(out, baseline->figures[which], report_figure(report, which),
-                         ROWS[which].format);
-    }
-    compare_stages(out, report);
-    page_end_table(out);
-    if (baseline->is_partial)
-        page_paragraph(out, STYLE_NOTE, "The baseline's log lacks part of its run.");
-    compare_conditions(out, &baseline->conditions, &report->conditions);
 }
 
 #define PERCENTILE_HEADINGS "mean|p50|p90|p99|p99.9|max"
@@ -90,7 +25,7 @@ static void write_latency_row(page *out, const char *label, const histogram *val
     write_percentiles(out, values);
 }
 
-void section_latency(page *out, const saccade_report *report) {
+void section_latency(page *out, const source_statistics *report) {
     if (!report->latency.count)
         return;
     page_heading(out, "Latency");
@@ -119,7 +54,7 @@ void section_latency(page *out, const saccade_report *report) {
                        report->latency.count < 100 ? "p99 and p99.9 are" : "p99.9 is");
 }
 
-void section_stages(page *out, const saccade_report *report) {
+void section_stages(page *out, const source_statistics *report) {
     bool any_stage = false, any_on_gpu = false;
     for (int stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
         any_stage |= report->stages[stage].count > 0;
@@ -145,7 +80,7 @@ void section_stages(page *out, const saccade_report *report) {
         page_paragraph(out, STYLE_NOTE, "* By the GPU's clock.");
 }
 
-static void write_longest_stage(page *out, const notable_frame *frame) {
+static void write_longest_stage(page *out, const worst_frame *frame) {
     saccade_stage longest = 0;
     for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
         if (frame->stage_ns[stage] > frame->stage_ns[longest])
@@ -156,14 +91,14 @@ static void write_longest_stage(page *out, const notable_frame *frame) {
     page_end_cell(out);
 }
 
-static void write_slowest(page *out, const frame_list *list) {
+static void write_slowest(page *out, const worst_frames *list) {
     bool any_file = false;
     for (int index = 0; index < list->count; index++)
         any_file |= list->frames[index].file[0] != 0;
     page_heading(out, "Slowest frames");
     page_begin_table(out, any_file ? "rrrllrl" : "rrrllr",
                      "frame|at|latency|status|longest stage|preempted|file");
-    for (const notable_frame *frame = list->frames; frame < list->frames + list->count; frame++) {
+    for (const worst_frame *frame = list->frames; frame < list->frames + list->count; frame++) {
         page_cell(out, "%" PRIu64, frame->frame);
         page_cell(out, "%s", elapsed_text((double)frame->capture_ns).text);
         page_cell(out, "%s", measured_text(frame->latency_ns).text);
@@ -179,10 +114,10 @@ static void write_slowest(page *out, const frame_list *list) {
     page_end_table(out);
 }
 
-static void write_failures(page *out, const frame_list *list, uint64_t total) {
+static void write_failures(page *out, const worst_frames *list, uint64_t total) {
     page_heading(out, total > (uint64_t)list->count ? "First failed frames" : "Failed frames");
     page_begin_table(out, "rll", "frame|cause|detail");
-    for (const notable_frame *frame = list->frames; frame < list->frames + list->count; frame++) {
+    for (const worst_frame *frame = list->frames; frame < list->frames + list->count; frame++) {
         page_cell(out, "%" PRIu64, frame->frame);
         page_cell(out, "%s", miss_cause_name(frame->cause));
         if (!strstr(frame->detail, frame->file))
@@ -192,14 +127,14 @@ static void write_failures(page *out, const frame_list *list, uint64_t total) {
     page_end_table(out);
 }
 
-void section_worst_frames(page *out, const saccade_report *report) {
+void section_worst_frames(page *out, const source_statistics *report) {
     if (report->slowest.count)
         write_slowest(out, &report->slowest);
     if (report->failures.count)
         write_failures(out, &report->failures, report->outcomes[SACCADE_FAILED]);
 }
 
-static void write_levels(page *out, const saccade_report *report) {
+static void write_levels(page *out, const source_statistics *report) {
     for (int level = 0; level < REPORT_LEVELS; level++) {
         const value_range *scale = &report->levels[level].scale;
         if (!scale->count)
@@ -209,11 +144,19 @@ static void write_levels(page *out, const saccade_report *report) {
                    short_text(scale->min).text);
         if (scale->max > scale->min)
             page_write(out, " to %s", short_text(scale->max).text);
+        const value_range *heights = &report->levels[level].face_height_px;
+        if (heights->count)
+            page_write(out, "; smallest face found %s px", fixed_text(heights->min, 0).text);
+        else
+            page_write(out, "; no face found");
+        if (!isnan(report_face_floor_px(report, level)))
+            page_write(out, "; it finds them from about %s px",
+                       short_text(report_face_floor_px(report, level)).text);
         page_end_cell(out);
     }
 }
 
-void section_work(page *out, const saccade_report *report) {
+void section_work(page *out, const source_statistics *report) {
     if (!report->latency.count)
         return;
     page_heading(out, "Work done");
@@ -240,14 +183,14 @@ void section_work(page *out, const saccade_report *report) {
     page_end_table(out);
 }
 
-void section_events(page *out, const saccade_report *report) {
+void section_events(page *out, const source_statistics *report) {
     const event_list *events = &report->events;
     if (!events->total)
         return;
     page_heading(out, "Events");
     page_begin_table(out, "rlrl", "frame|kind|frames|message");
     for (int index = 0; index < events->kept_count; index++) {
-        const notable_event *event = &events->kept[index];
+        const kept_event *event = &events->kept[index];
         page_cell(out, "%" PRIu64, event->frame);
         page_cell(out, "%s", event->kind);
         page_cell(out, "%s", event->count ? count_text(event->count).text : "");
@@ -271,7 +214,7 @@ const char *sensor_label(series sensor) {
     return LABELS[sensor];
 }
 
-void section_board(page *out, const saccade_report *report) {
+void section_board(page *out, const source_statistics *report) {
     value_range ranges[SERIES_COUNT];
     bool any_reading = false;
     for (series sensor = FIRST_SENSOR_SERIES; sensor < SERIES_COUNT; sensor++) {
@@ -298,12 +241,12 @@ void section_board(page *out, const saccade_report *report) {
     page_end_table(out);
 }
 
-void section_conditions(page *out, const saccade_report *report) {
-    if (!report->conditions.pairs.size)
+void section_run_info(page *out, const source_statistics *report) {
+    if (!report->info.pairs.size)
         return;
     page_heading(out, "Conditions");
     page_begin_table(out, "ll", "");
-    for (condition item = {0}; conditions_next(&report->conditions, &item);) {
+    for (run_info_item item = {0}; run_info_next(&report->info, &item);) {
         if (*item.value) {
             page_cell(out, "%s", item.key);
             page_cell(out, "%s", item.value);

@@ -3,12 +3,15 @@
 
 #include "platform/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <saccade/report.h>
+#include <stdio.h>
 
 enum {
     TRACE_VERSION = 1,
-    PROCESS_ID = 1
+    LONE_PROCESS_ID = 1,
+    FIRST_SOURCE_PROCESS_ID = 2
 };
 
 typedef enum {
@@ -18,31 +21,53 @@ typedef enum {
     TRACK_EVENTS
 } track;
 
-static void open_event(byte_buffer *text, const char *phase, const char *name, track where,
+/* Where one frame's events go. A trace groups tracks by process, so each source poses as one. */
+typedef struct {
+    byte_buffer *text;
+    uint64_t process_id;
+    int64_t capture_ns; /* on the trace's clock */
+} track_group;
+
+static void open_event(const track_group *group, const char *phase, const char *name, track where,
                        int64_t time_ns) {
     /* Always a comma first: the caller may have flushed what came before. */
-    bytes_append_text(text, ",\n{");
-    json_string(text, "ph", phase);
-    json_string(text, "name", name);
-    json_count(text, "pid", PROCESS_ID);
-    json_count(text, "tid", where);
-    json_microseconds(text, "ts", time_ns);
+    bytes_append_text(group->text, ",\n{");
+    json_string(group->text, "ph", phase);
+    json_string(group->text, "name", name);
+    json_count(group->text, "pid", group->process_id);
+    json_count(group->text, "tid", where);
+    json_microseconds(group->text, "ts", time_ns);
 }
 
-static void open_arguments(byte_buffer *text, const saccade_result *result) {
-    json_open(text, "args", '{');
-    json_count(text, "frame", result->frame);
+static void open_arguments(const track_group *group, const saccade_result *result) {
+    json_open(group->text, "args", '{');
+    json_count(group->text, "frame", result->frame);
 }
 
-static void close_arguments_and_event(byte_buffer *text) {
-    bytes_append_text(text, "}}");
+static void close_arguments_and_event(const track_group *group) {
+    bytes_append_text(group->text, "}}");
 }
 
-static void name_track(byte_buffer *text, track where, const char *name) {
-    open_event(text, "M", "thread_name", where, 0);
-    json_open(text, "args", '{');
-    json_string(text, "name", name);
-    close_arguments_and_event(text);
+static void name_track(const track_group *group, track where, const char *name) {
+    open_event(group, "M", "thread_name", where, 0);
+    json_open(group->text, "args", '{');
+    json_string(group->text, "name", name);
+    close_arguments_and_event(group);
+}
+
+static void name_tracks(const track_group *group) {
+    name_track(group, TRACK_CAPTURE, "capture");
+    name_track(group, TRACK_DETECTOR, "detector");
+    name_track(group, TRACK_MISSES, "misses");
+    name_track(group, TRACK_EVENTS, "events");
+}
+
+static void name_source(const track_group *group, const char *name) {
+    open_event(group, "M", "process_name", TRACK_CAPTURE, 0);
+    json_open(group->text, "args", '{');
+    json_string(group->text, "name", name);
+    close_arguments_and_event(group);
+    name_tracks(group);
 }
 
 void trace_begin(byte_buffer *text) {
@@ -50,11 +75,8 @@ void trace_begin(byte_buffer *text) {
                  "{\"displayTimeUnit\":\"ms\",\"otherData\":{\"version\":%d},\"traceEvents\":[\n"
                  "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
                  "\"args\":{\"name\":\"saccade\"}}",
-                 TRACE_VERSION, PROCESS_ID);
-    name_track(text, TRACK_CAPTURE, "capture");
-    name_track(text, TRACK_DETECTOR, "detector");
-    name_track(text, TRACK_MISSES, "misses");
-    name_track(text, TRACK_EVENTS, "events");
+                 TRACE_VERSION, LONE_PROCESS_ID);
+    name_tracks(&(track_group){.text = text, .process_id = LONE_PROCESS_ID});
 }
 
 void trace_end(byte_buffer *text) {
@@ -67,113 +89,132 @@ static int64_t later(int64_t time_ns, int64_t duration_ns) {
     return __builtin_add_overflow(time_ns, duration_ns, &sum_ns) ? INT64_MAX : sum_ns;
 }
 
-static void append_outcome(byte_buffer *text, const saccade_result *result) {
-    json_string(text, "status", saccade_outcome_name(result->status));
+static void append_outcome(const track_group *group, const saccade_result *result) {
+    json_string(group->text, "status", saccade_outcome_name(result->status));
     if (result->status != SACCADE_ON_TIME)
-        json_string(text, "cause", saccade_cause_name(result->cause));
+        json_string(group->text, "cause", saccade_cause_name(result->cause));
+    if (frame_waited_for(result))
+        json_string(group->text, "waited_for", result->waited_for);
     if (result->file)
-        json_string(text, "file", result->file);
+        json_string(group->text, "file", result->file);
     if (result->detail)
-        json_string(text, "detail", result->detail);
+        json_string(group->text, "detail", result->detail);
 }
 
 /* Frames and their waits overlap one another, which only asynchronous slices may do. */
-static void open_async(byte_buffer *text, const char *phase, const char *name, uint64_t frame,
-                       int64_t time_ns) {
-    open_event(text, phase, name, TRACK_CAPTURE, time_ns);
-    json_string(text, "cat", name);
-    json_count(text, "id", frame);
+static void open_async(const track_group *group, const char *phase, const char *name,
+                       uint64_t frame, int64_t time_ns) {
+    open_event(group, phase, name, TRACK_CAPTURE, time_ns);
+    json_string(group->text, "cat", name);
+    if (group->process_id == LONE_PROCESS_ID) {
+        json_count(group->text, "id", frame);
+        return;
+    }
+    /* A plain id is global, and every source has a frame of this number. */
+    json_open(group->text, "id2", '{');
+    char id[24];
+    snprintf(id, sizeof id, "0x%" PRIx64, frame);
+    json_string(group->text, "local", id);
+    json_close(group->text, '}');
 }
 
-static void append_async_edge(byte_buffer *text, const char *phase, const char *name,
+static void append_async_edge(const track_group *group, const char *phase, const char *name,
                               uint64_t frame, int64_t time_ns) {
-    open_async(text, phase, name, frame, time_ns);
-    json_close(text, '}');
+    open_async(group, phase, name, frame, time_ns);
+    json_close(group->text, '}');
 }
 
-static void append_frame(byte_buffer *text, const saccade_result *result) {
-    open_async(text, "b", "frame", result->frame, result->capture_ns);
-    open_arguments(text, result);
-    append_outcome(text, result);
-    json_count(text, "faces", result->face_count);
-    json_number(text, "level", result->level, 0);
+static void append_frame(const track_group *group, const saccade_result *result) {
+    open_async(group, "b", "frame", result->frame, group->capture_ns);
+    open_arguments(group, result);
+    append_outcome(group, result);
+    json_count(group->text, "faces", result->face_count);
+    json_number(group->text, "level", result->level, 0);
     if (result->preempted_ns > 0)
-        json_microseconds(text, "preempted_us", result->preempted_ns);
-    close_arguments_and_event(text);
-    append_async_edge(text, "e", "frame", result->frame,
-                      later(result->capture_ns, result->latency_ns));
+        json_microseconds(group->text, "preempted_us", result->preempted_ns);
+    close_arguments_and_event(group);
+    append_async_edge(group, "e", "frame", result->frame,
+                      later(group->capture_ns, result->latency_ns));
 }
 
-static void append_stages(byte_buffer *text, const saccade_result *result) {
-    int64_t start_ns = result->capture_ns;
+static void append_stages(const track_group *group, const saccade_result *result) {
+    int64_t start_ns = group->capture_ns;
     for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++) {
         const int64_t duration_ns = result->stage_ns[stage];
         if (duration_ns <= 0)
             continue;
         const char *name = saccade_stage_name(stage);
         if (stage == SACCADE_STAGE_SOURCE || stage == SACCADE_STAGE_QUEUE) {
-            append_async_edge(text, "b", name, result->frame, start_ns);
-            append_async_edge(text, "e", name, result->frame, later(start_ns, duration_ns));
+            append_async_edge(group, "b", name, result->frame, start_ns);
+            append_async_edge(group, "e", name, result->frame, later(start_ns, duration_ns));
         } else {
             const track where = stage == SACCADE_STAGE_CAPTURE ? TRACK_CAPTURE : TRACK_DETECTOR;
-            open_event(text, "X", name, where, start_ns);
-            json_microseconds(text, "dur", duration_ns);
-            open_arguments(text, result);
-            close_arguments_and_event(text);
+            open_event(group, "X", name, where, start_ns);
+            json_microseconds(group->text, "dur", duration_ns);
+            open_arguments(group, result);
+            close_arguments_and_event(group);
         }
         start_ns = later(start_ns, duration_ns);
     }
 }
 
-static void append_counter(byte_buffer *text, const char *name, int64_t time_ns, double value,
-                           int decimals) {
+static void append_counter(const track_group *group, const char *name, int64_t time_ns,
+                           double value, int decimals) {
     if (isnan(json_rounded(value, decimals)))
         return;
-    open_event(text, "C", name, TRACK_CAPTURE, time_ns);
-    json_open(text, "args", '{');
-    json_number(text, "value", value, decimals);
-    close_arguments_and_event(text);
+    open_event(group, "C", name, TRACK_CAPTURE, time_ns);
+    json_open(group->text, "args", '{');
+    json_number(group->text, "value", value, decimals);
+    close_arguments_and_event(group);
 }
 
-static void append_telemetry(byte_buffer *text, const frame_telemetry *telemetry, int64_t time_ns) {
-    append_counter(text, "cpu_mhz", time_ns, telemetry->cpu_mhz, SENSOR_DECIMALS);
-    append_counter(text, "gpu_mhz", time_ns, telemetry->gpu_mhz, SENSOR_DECIMALS);
-    append_counter(text, "memory_mhz", time_ns, telemetry->memory_mhz, SENSOR_DECIMALS);
-    append_counter(text, "temperature_c", time_ns, telemetry->temperature_c, SENSOR_DECIMALS);
+static void append_telemetry(const track_group *group, const frame_telemetry *telemetry,
+                             int64_t time_ns) {
+    append_counter(group, "cpu_mhz", time_ns, telemetry->cpu_mhz, SENSOR_DECIMALS);
+    append_counter(group, "gpu_mhz", time_ns, telemetry->gpu_mhz, SENSOR_DECIMALS);
+    append_counter(group, "memory_mhz", time_ns, telemetry->memory_mhz, SENSOR_DECIMALS);
+    append_counter(group, "temperature_c", time_ns, telemetry->temperature_c, SENSOR_DECIMALS);
 }
 
-static void open_instant(byte_buffer *text, const char *name, track where, int64_t time_ns,
+static void open_instant(const track_group *group, const char *name, track where, int64_t time_ns,
                          const saccade_result *result) {
-    open_event(text, "i", name, where, time_ns);
-    json_string(text, "s", "t");
-    open_arguments(text, result);
+    open_event(group, "i", name, where, time_ns);
+    json_string(group->text, "s", "t");
+    open_arguments(group, result);
 }
 
-static void append_miss(byte_buffer *text, const saccade_result *result) {
+static void append_miss(const track_group *group, const saccade_result *result) {
     const bool overran = result->status == SACCADE_LATE && result->deadline_ns > 0;
-    open_instant(text, saccade_outcome_name(result->status), TRACK_MISSES,
-                 later(result->capture_ns, overran ? result->deadline_ns : 0), result);
-    append_outcome(text, result);
-    close_arguments_and_event(text);
+    open_instant(group, saccade_outcome_name(result->status), TRACK_MISSES,
+                 later(group->capture_ns, overran ? result->deadline_ns : 0), result);
+    append_outcome(group, result);
+    close_arguments_and_event(group);
 }
 
 void trace_append(byte_buffer *text, const frame_record *record) {
     const saccade_result *result = record->result;
+    const bool is_shared = record->names_source;
+    const track_group *group = &(track_group){
+        .text = text,
+        .process_id = is_shared ? FIRST_SOURCE_PROCESS_ID + result->source_index : LONE_PROCESS_ID,
+        .capture_ns = is_shared ? result->monotonic_ns : result->capture_ns};
+    if (is_shared && record->run)
+        name_source(group, result->source);
     if (frame_has_result(result) && result->latency_ns >= 0) {
-        append_frame(text, result);
-        append_stages(text, result);
-        append_counter(text, "latency_ms", result->capture_ns, (double)result->latency_ns / 1e6, 3);
+        append_frame(group, result);
+        append_stages(group, result);
+        append_counter(group, "latency_ms", group->capture_ns, (double)result->latency_ns / 1e6, 3);
     }
     if (result->status != SACCADE_ON_TIME)
-        append_miss(text, result);
+        append_miss(group, result);
     if (record->telemetry)
-        append_telemetry(text, record->telemetry, result->capture_ns);
+        append_telemetry(group, record->telemetry, group->capture_ns);
     for (size_t index = 0; index < record->event_count; index++) {
         const run_event *event = &record->events[index];
-        open_instant(text, event->kind, TRACK_EVENTS, result->capture_ns, result);
-        json_count(text, "count", event->count);
+        open_instant(group, event->kind, TRACK_EVENTS, group->capture_ns, result);
+        json_count(group->text, "count", event->count);
         if (event->message)
-            json_string(text, "message", event->message);
-        close_arguments_and_event(text);
+            json_string(group->text, "message", event->message);
+        close_arguments_and_event(group);
     }
 }

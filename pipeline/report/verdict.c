@@ -1,5 +1,6 @@
 #include "pipeline/report/sections.h"
 
+#include "pipeline/report/doubts.h"
 #include "pipeline/report/quantity.h"
 #include "platform/inline.h"
 
@@ -39,62 +40,7 @@ static const char *const ADVICE[SACCADE_CAUSE_COUNT] = {
         "link's bandwidth, or ask for a smaller --size or a lower --fps.",
 };
 
-static const struct {
-    const char *kind, *before_count, *after_count;
-} LOSSES[] = {
-    {"trace_gap", "the trace lacks", "its writer fell behind"},
-    {"record_gap", "the recording lacks", "its writer fell behind"},
-    {"picture_lost", "pictures were not written for", "their writer fell behind"},
-};
-
-static const event_total *events_of_kind(const saccade_report *report, const char *kind) {
-    static const event_total NONE;
-    for (int index = 0; index < report->events.kind_count; index++)
-        if (strcmp(report->events.kinds[index].kind, kind) == 0)
-            return &report->events.kinds[index];
-    return &NONE;
-}
-
-/* A frame that was never captured is not a miss, so the verdict alone would hide these. */
-static void warn_of_source(page *out, const saccade_report *report) {
-    if (events_of_kind(report, "outage")->times)
-        page_paragraph(out, STYLE_WARNING,
-                       "Warning: the source had an outage. Frames that it never captured are not "
-                       "counted.");
-    if (events_of_kind(report, "slow_source")->times)
-        page_paragraph(out, STYLE_WARNING, "Warning: the source ran below its requested rate.");
-}
-
-static void warn_of_gaps(page *out, const saccade_report *report) {
-    if (report->cut_short)
-        page_paragraph(out, STYLE_WARNING,
-                       "Warning: the log is cut short after frame %" PRIu64
-                       ": the run was killed, or is still going.",
-                       report->last_frame);
-    if (report->starts_mid_run)
-        page_paragraph(out, STYLE_WARNING,
-                       "Warning: the log starts at frame %" PRIu64
-                       " and lacks its first line, so the run's conditions are unknown.",
-                       report->first_frame);
-    if (report->missing_frames)
-        page_paragraph(out, STYLE_WARNING,
-                       "Warning: the log lacks %s. No figure here includes them, and budget checks "
-                       "count them as misses.",
-                       frames_text(report->missing_frames).text);
-    else if (events_of_kind(report, "log_gap")->frames)
-        page_paragraph(out, STYLE_WARNING,
-                       "Warning: the frame log lacks %s: its writer fell behind. This report "
-                       "includes them.",
-                       frames_text(events_of_kind(report, "log_gap")->frames).text);
-    for (size_t index = 0; index < COUNT_OF(LOSSES); index++) {
-        const uint64_t lost = events_of_kind(report, LOSSES[index].kind)->frames;
-        if (lost)
-            page_paragraph(out, STYLE_WARNING, "Warning: %s %s: %s.", LOSSES[index].before_count,
-                           frames_text(lost).text, LOSSES[index].after_count);
-    }
-}
-
-static void write_deadline(page *out, const saccade_report *report) {
+static void write_deadline(page *out, const source_statistics *report) {
     const value_range deadlines = timeline_total(&report->history, SERIES_DEADLINE_NS);
     page_write(out, "Deadline");
     if (deadlines.count)
@@ -103,7 +49,7 @@ static void write_deadline(page *out, const saccade_report *report) {
         page_write(out, " to %s", duration_text(deadlines.max).text);
 }
 
-void section_verdict(page *out, const saccade_report *report) {
+void section_verdict(page *out, const source_statistics *report) {
     if (!report->total) {
         page_paragraph(out, STYLE_MISSED, "No frame was seen");
         return;
@@ -113,23 +59,40 @@ void section_verdict(page *out, const saccade_report *report) {
     if (misses)
         page_write(out, " missed on %s of %s (%s)", count_text(misses).text,
                    frames_text(report->total).text, percent_text(report_miss_rate(report)).text);
+    else if (doubt_of_run(report).text[0])
+        page_write(out, " not shown to hold, though %s did not miss",
+                   frames_text(report->total).text);
     else
         page_write(out, " held on %s%s%s", report->total > 1 ? "all " : "",
                    frames_text(report->total).text, report->missing_frames ? " in the log" : "");
+    if (report_degraded_frames(report))
+        page_write(out, ", with %s degraded", count_text(report_degraded_frames(report)).text);
     if (report->clock_untrusted)
         page_write(out, ", counting from dequeue");
-    page_end_paragraph(out, misses ? STYLE_MISSED : STYLE_HELD);
-    if (report->clock_untrusted)
-        page_paragraph(
-            out, STYLE_WARNING,
-            "Warning: the camera's clock is not trusted, so latency runs from dequeue, "
-            "not from capture. The true latency is higher, and more frames may be late.");
-    warn_of_source(out, report);
-    warn_of_gaps(out, report);
+    page_end_paragraph(out, verdict_style(report));
+    section_warnings(out, report);
 }
 
-static void write_frame_rates(page *out, const saccade_report *report) {
-    const double requested = conditions_number(&report->conditions, "requested_fps");
+void section_subject(page *out, const source_statistics *report, bool with_source) {
+    static const struct {
+        const char *key, *label;
+    } FACTS[] = {{"source", "Source"}, {"source_mode", "Mode"}, {"board", "Board"},
+                 {"gpu", "GPU"},       {"backend", "Back end"}, {"started_utc", "Started"}};
+    enum {
+        FACTS_OF_SOURCE = 2
+    };
+    int written = 0;
+    for (size_t index = with_source ? 0 : FACTS_OF_SOURCE; index < COUNT_OF(FACTS); index++) {
+        const char *value = run_info_text(&report->info, FACTS[index].key);
+        if (*value)
+            page_write(out, "%s%s: %s", written++ ? " \xc2\xb7 " : "", FACTS[index].label, value);
+    }
+    if (written)
+        page_end_paragraph(out, STYLE_PLAIN);
+}
+
+static void write_frame_rates(page *out, const source_statistics *report) {
+    const double requested = run_info_number(&report->info, "requested_fps");
     if (isnan(report_source_fps(report)))
         return;
     page_cell(out, "frame rate");
@@ -153,7 +116,7 @@ static void write_headline_latency(page *out, const char *label, const histogram
 }
 
 /* The causes with misses, commonest first. Returns how many there are. */
-static int rank_causes(const saccade_report *report, saccade_cause *ranked) {
+static int rank_causes(const source_statistics *report, saccade_cause *ranked) {
     int count = 0;
     for (saccade_cause cause = 0; cause < SACCADE_CAUSE_COUNT; cause++) {
         const uint64_t misses = report_cause_count(report, cause);
@@ -167,7 +130,7 @@ static int rank_causes(const saccade_report *report, saccade_cause *ranked) {
     return count;
 }
 
-static void write_causes(page *out, const saccade_report *report) {
+static void write_causes(page *out, const source_statistics *report) {
     if (!report_misses(report))
         return;
     saccade_cause ranked[SACCADE_CAUSE_COUNT];
@@ -179,7 +142,7 @@ static void write_causes(page *out, const saccade_report *report) {
     page_cell(out, "; longest run of misses %s", count_text(report->streaks.run.worst).text);
 }
 
-void section_outline(page *out, const saccade_report *report) {
+void section_outline(page *out, const source_statistics *report) {
     if (!report->total)
         return;
     page_begin_table(out, "ll", "");
@@ -193,8 +156,15 @@ void section_outline(page *out, const saccade_report *report) {
     write_headline_latency(out, "from dequeue", &report->dequeue_latency);
     write_frame_rates(out, report);
     write_causes(out, report);
-    const uint64_t degraded = report->outcomes[SACCADE_ON_TIME] + report->outcomes[SACCADE_LATE] -
-                              report->levels[0].frames;
+    for (int index = 0; index < report->wait_count; index++) {
+        if (!index)
+            page_cell(out, "waited for");
+        page_write(out, "%s%s on %s", index ? ", " : "", report->waits[index].source,
+                   frames_text(report->waits[index].misses).text);
+    }
+    if (report->wait_count)
+        page_end_cell(out);
+    const uint64_t degraded = report_degraded_frames(report);
     if (degraded) {
         page_cell(out, "degraded");
         page_cell(out, "%s ran at a smaller scale", frames_text(degraded).text);
@@ -202,7 +172,7 @@ void section_outline(page *out, const saccade_report *report) {
     page_end_table(out);
 }
 
-static void write_clustering(page *out, const saccade_report *report) {
+static void write_clustering(page *out, const source_statistics *report) {
     const miss_count *run = &report->streaks.run;
     page_write(out, "The longest run of misses is %s, from frame %" PRIu64 ".",
                frames_text(run->worst).text, run->worst_last_frame + 1 - run->worst);
@@ -215,7 +185,7 @@ static void write_clustering(page *out, const saccade_report *report) {
                    STREAK_WINDOW_FRAMES[0] <= report->total ? " frames." : "");
 }
 
-void section_misses(page *out, const saccade_report *report) {
+void section_misses(page *out, const source_statistics *report) {
     saccade_cause ranked[SACCADE_CAUSE_COUNT];
     const int count = rank_causes(report, ranked);
     if (!count)

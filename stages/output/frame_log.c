@@ -6,7 +6,6 @@
 #include <saccade/report.h>
 
 enum {
-    PIXEL_DECIMALS = 2,
     SCORE_DECIMALS = 4
 };
 
@@ -17,6 +16,8 @@ static void append_measured(byte_buffer *text, const char *key, int64_t value_ns
 
 static void append_times(byte_buffer *text, const saccade_result *result) {
     json_microseconds(text, "capture_us", result->capture_ns);
+    if (result->media_ns != SACCADE_NOT_MEASURED)
+        json_microseconds(text, "media_us", result->media_ns);
     append_measured(text, "deadline_us", result->deadline_ns);
     if (frame_has_result(result)) {
         append_measured(text, "latency_us", result->latency_ns);
@@ -91,13 +92,19 @@ void frame_log_append(byte_buffer *text, const frame_record *record) {
     const saccade_result *result = record->result;
     bytes_append_text(text, "{");
     json_count(text, "frame", result->frame);
+    if (record->names_source)
+        json_string(text, "source", result->source);
     if (record->run)
-        json_count(text, "version", FRAME_LOG_VERSION);
+        json_count(text, "version", record->names_source ? SHARED_LOG_VERSION : LONE_LOG_VERSION);
+    if (record->run && record->names_source)
+        json_count(text, "source_index", result->source_index);
     if (result->file)
         json_string(text, "file", result->file);
     json_string(text, "status", saccade_outcome_name(result->status));
     if (result->status != SACCADE_ON_TIME)
         json_string(text, "cause", saccade_cause_name(result->cause));
+    if (frame_waited_for(result))
+        json_string(text, "waited_for", result->waited_for);
     if (result->detail)
         json_string(text, "detail", result->detail);
     if (result->width > 0 && result->height > 0) {

@@ -8,7 +8,8 @@
 #include <saccade/types.h>
 
 enum {
-    FRAME_LOG_VERSION = 1
+    LONE_LOG_VERSION = 1,
+    SHARED_LOG_VERSION = 2
 };
 
 /* A reading of the board's sensors. NAN or an empty string for what the board does not give. */
@@ -20,7 +21,7 @@ typedef struct {
 /* All that a line holds, and all that a report is made from. */
 typedef struct {
     const saccade_result *result;
-    const char *run; /* the conditions as one line of JSON, on the first record alone */
+    const char *run; /* the run info as JSON, on a source's first record in each file */
     const frame_telemetry *telemetry; /* or NULL */
     const run_event *events;
     size_t event_count;
@@ -30,6 +31,12 @@ typedef struct {
 /* True if detection finished, so that the frame has a latency and faces. */
 static inline bool frame_has_result(const saccade_result *result) {
     return result->status == SACCADE_ON_TIME || result->status == SACCADE_LATE;
+}
+
+/* True if the frame missed because of the source that `waited_for` names. */
+static inline bool frame_waited_for(const saccade_result *result) {
+    return result->status != SACCADE_ON_TIME && result->cause == SACCADE_CAUSE_OTHER_SOURCE &&
+           result->waited_for;
 }
 
 /* Appends the record's line, with its newline. */

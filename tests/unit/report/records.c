@@ -17,6 +17,7 @@ saccade_result finished_frame(uint64_t frame, int64_t latency_ns) {
                              .deadline_ns = 20 * MS,
                              .latency_ns = latency_ns,
                              .dequeue_latency_ns = SACCADE_NOT_MEASURED,
+                             .media_ns = SACCADE_NOT_MEASURED,
                              .scale = 1};
     for (int stage = 0; stage < SACCADE_STAGE_SLOTS; stage++)
         result.stage_ns[stage] = SACCADE_NOT_MEASURED;

@@ -104,7 +104,7 @@ TEST(a_wrong_log_is_refused_with_the_reason) {
         {"hello\n", "is not a frame log: line 1"},
         {"{\"frame\":0,\"sta", "line 1 is cut short"},
         {"{\"version\":1,\"frames\":{}}\n", "line 1 has no \"frame\""},
-        {"{\"frame\":\"x\",\"version\":2}\n", "version 2, and this saccade reads up to version 1"},
+        {"{\"frame\":\"x\",\"version\":3}\n", "version 3, and this saccade reads up to version 2"},
         {LINE(0) "{\"frame\":1,\n" LINE(2), "is damaged: line 2"},
         {LINE(0) "{\"frame\":1,\"status\":\"fine\"}\n", "line 2 has no \"status\""},
         {LINE(0) LINE(-1), "line 2"},

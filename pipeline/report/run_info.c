@@ -1,4 +1,4 @@
-#include "pipeline/report/conditions.h"
+#include "pipeline/report/run_info.h"
 
 #include "platform/json.h"
 #include "platform/number.h"
@@ -53,44 +53,51 @@ static bool rewrite(const char *json, byte_buffer *text) {
     return written && !text->failed;
 }
 
-bool conditions_set(run_conditions *conditions, const char *json) {
-    conditions_free(conditions);
-    cJSON *tree =
-        rewrite(json, &conditions->json) ? cJSON_Parse((const char *)conditions->json.data) : NULL;
+bool run_info_set(run_info *info, const char *json) {
+    run_info_free(info);
+    cJSON *tree = rewrite(json, &info->json) ? cJSON_Parse((const char *)info->json.data) : NULL;
     if (tree)
-        flatten_object(tree, "", &conditions->pairs);
-    const bool fitted = !conditions->json.failed && !conditions->pairs.failed;
+        flatten_object(tree, "", &info->pairs);
+    const bool fitted = !info->json.failed && !info->pairs.failed;
     if (!fitted || !tree)
-        conditions_free(conditions);
+        run_info_free(info);
     cJSON_Delete(tree);
     return fitted;
 }
 
-void conditions_free(run_conditions *conditions) {
-    bytes_free(&conditions->json);
-    bytes_free(&conditions->pairs);
+bool run_info_copy(run_info *copy, const run_info *info) {
+    if (info->json.size)
+        bytes_append(&copy->json, info->json.data, info->json.size);
+    if (info->pairs.size)
+        bytes_append(&copy->pairs, info->pairs.data, info->pairs.size);
+    return !copy->json.failed && !copy->pairs.failed;
 }
 
-bool conditions_next(const run_conditions *conditions, condition *item) {
-    if (!conditions->pairs.size)
+void run_info_free(run_info *info) {
+    bytes_free(&info->json);
+    bytes_free(&info->pairs);
+}
+
+bool run_info_next(const run_info *info, run_info_item *item) {
+    if (!info->pairs.size)
         return false;
-    const char *first = (const char *)conditions->pairs.data;
+    const char *first = (const char *)info->pairs.data;
     item->key = item->value ? item->value + strlen(item->value) + 1 : first;
-    if (item->key == first + conditions->pairs.size)
+    if (item->key == first + info->pairs.size)
         return false;
     item->value = item->key + strlen(item->key) + 1;
     return true;
 }
 
-const char *conditions_text(const run_conditions *conditions, const char *key) {
-    for (condition item = {0}; conditions_next(conditions, &item);)
+const char *run_info_text(const run_info *info, const char *key) {
+    for (run_info_item item = {0}; run_info_next(info, &item);)
         if (strcmp(item.key, key) == 0)
             return item.value;
     return "";
 }
 
-double conditions_number(const run_conditions *conditions, const char *key) {
+double run_info_number(const run_info *info, const char *key) {
     double number = 0;
-    const char *rest = number_parse(conditions_text(conditions, key), &number);
-    return rest && !*rest && fabs(number) < 1e12 ? number : NAN;
+    const char *rest = number_parse(run_info_text(info, key), &number);
+    return rest && !*rest && fabs(number) < 1e15 ? number : NAN;
 }

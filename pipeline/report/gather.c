@@ -1,0 +1,157 @@
+/* Gathers records into statistics. It takes from a record only what the record's log line holds,
+ * rounded alike: that is why a live report and one from the log are the same. */
+#include "pipeline/report/statistics.h"
+
+#include "platform/inline.h"
+#include "platform/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void take_run_info(source_statistics *report, const char *run) {
+    run_info_set(&report->info, run);
+    report->clock_untrusted |= strcmp(run_info_text(&report->info, "clock_trusted"), "false") == 0;
+}
+
+static void count_missing(source_statistics *report, uint64_t next_frame, uint64_t count) {
+    if (!count)
+        return;
+    report->missing_frames += count;
+    streaks_skip(&report->streaks, next_frame, count);
+}
+
+/* Only a dated run rotates its log. In an older log, `run` marks the very first line. */
+static void begin_run(source_statistics *report, const frame_record *record) {
+    const uint64_t frame = record->result->frame;
+    report->first_frame = frame;
+    report->first_capture_ns = record->result->capture_ns;
+    uint64_t lost = record->run && !*run_info_text(&report->info, "started_utc") ? frame : 0;
+    for (size_t index = 0; record->run && !lost && index < record->event_count; index++)
+        if (strcmp(record->events[index].kind, "log_gap") == 0)
+            lost = record->events[index].count < frame ? record->events[index].count : frame;
+    report->starts_mid_run = frame > lost;
+    count_missing(report, frame, lost);
+}
+
+static void count_wait(source_statistics *report, const char *waited_for) {
+    char source[KEPT_NAME_BYTES];
+    keep_text(source, sizeof source, waited_for);
+    int index = 0;
+    while (index < report->wait_count && strcmp(report->waits[index].source, source) != 0)
+        index++;
+    if (index == SACCADE_MAX_SOURCES)
+        return;
+    if (index == report->wait_count)
+        memcpy(report->waits[report->wait_count++].source, source, strlen(source) + 1);
+    report->waits[index].misses++;
+}
+
+static void count_outcome(source_statistics *report, const saccade_result *result) {
+    if (report->total && result->frame > report->last_frame)
+        count_missing(report, result->frame, result->frame - report->last_frame - 1);
+    if (frame_waited_for(result))
+        count_wait(report, result->waited_for);
+    report->total++;
+    report->outcomes[result->status]++;
+    report->causes[result->cause][result->status]++;
+    report->last_frame = result->frame;
+    report->last_capture_ns = result->capture_ns;
+    streaks_add(&report->streaks, result->frame, result->status != SACCADE_ON_TIME);
+}
+
+static void add_latency(source_statistics *report, const saccade_result *result) {
+    histogram *latency = &report->latency;
+    const double latency_ns = (double)result->latency_ns, count = (double)latency->count;
+    if (latency->count) {
+        /* Welford's update: a plain sum of squares would cancel over a long, steady run. */
+        const double deviation_ns = latency_ns - latency->sum_ns / count;
+        report->squared_deviation_ns2 += deviation_ns * deviation_ns * count / (count + 1);
+        range_add(&report->latency_step_ns, fabs(latency_ns - (double)report->last_latency_ns));
+    }
+    report->last_latency_ns = result->latency_ns;
+    histogram_add(latency, result->latency_ns);
+    histogram_add(&report->dequeue_latency, result->dequeue_latency_ns);
+    histogram_add(&report->preempted, result->preempted_ns);
+    for (int stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
+        histogram_add(&report->stages[stage], result->stage_ns[stage]);
+    if (result->deadline_ns > 0) {
+        const int64_t slack_ns = result->deadline_ns - result->latency_ns;
+        histogram_add(slack_ns < 0 ? &report->overrun : &report->slack, llabs(slack_ns));
+    }
+    range_add(&report->finish_ns, (double)result->capture_ns + latency_ns);
+    worst_frames_add_slow(&report->slowest, result);
+}
+
+static void add_share(value_range *range, float share) {
+    const double rounded = json_rounded(share, SHARE_DECIMALS);
+    if (rounded >= 0)
+        range_add(range, rounded);
+}
+
+static void add_work(source_statistics *report, const saccade_result *result, timeline_bin *bin) {
+    const int level = clamp_int(result->level, 0, REPORT_LEVELS - 1);
+    report->levels[level].frames++;
+    range_add(&bin->values[SERIES_LEVEL], level);
+    add_share(&report->levels[level].scale, result->scale);
+    add_share(&report->active_tiles, result->active_tiles);
+    add_share(&report->recomputed_tiles, result->recomputed_tiles);
+    if (result->width > 0 && result->height > 0) {
+        range_add(&report->widths, result->width);
+        range_add(&report->heights, result->height);
+    }
+    for (size_t index = 0; index < result->face_count; index++)
+        range_add(&report->levels[level].face_height_px,
+                  json_rounded(result->faces[index].height, PIXEL_DECIMALS));
+    report->faces += result->face_count;
+    report->frames_with_faces += result->face_count > 0;
+}
+
+static void add_telemetry(source_statistics *report, const frame_telemetry *telemetry,
+                          timeline_bin *bin) {
+    const double readings[SERIES_COUNT] = {[SERIES_CPU_MHZ] = telemetry->cpu_mhz,
+                                           [SERIES_GPU_MHZ] = telemetry->gpu_mhz,
+                                           [SERIES_MEMORY_MHZ] = telemetry->memory_mhz,
+                                           [SERIES_TEMPERATURE_C] = telemetry->temperature_c};
+    for (int which = FIRST_SENSOR_SERIES; which < SERIES_COUNT; which++)
+        range_add(&bin->values[which], json_rounded(readings[which], SENSOR_DECIMALS));
+    char mode[sizeof telemetry->power_mode];
+    keep_text(mode, sizeof mode, telemetry->power_mode);
+    if (mode[0] && strcmp(mode, report->power_mode) != 0) {
+        report->power_mode_changes += report->power_mode[0] != 0;
+        keep_text(report->power_mode, sizeof report->power_mode, mode);
+    }
+}
+
+static void add_event(source_statistics *report, uint64_t frame, const run_event *event) {
+    event_list_add(&report->events, frame, event);
+    if (strcmp(event->kind, "clock_untrusted") == 0)
+        report->clock_untrusted = true;
+    if (strcmp(event->kind, "unaccounted") == 0 && !report->unaccounted[0])
+        keep_text(report->unaccounted, sizeof report->unaccounted,
+                  event->message && *event->message ? event->message : "no reason is given");
+}
+
+void statistics_add(source_statistics *report, const frame_record *record) {
+    const saccade_result *result = record->result;
+    if (record->run && !report->info.json.size)
+        take_run_info(report, record->run);
+    if (!report->total)
+        begin_run(report, record);
+    count_outcome(report, result);
+    timeline_bin *bin = timeline_add(&report->history, result);
+    if (result->deadline_ns > 0)
+        range_add(&bin->values[SERIES_DEADLINE_NS], (double)result->deadline_ns);
+    if (frame_has_result(result))
+        add_work(report, result, bin);
+    if (frame_has_result(result) && result->latency_ns >= 0) {
+        add_latency(report, result);
+        range_add(&bin->values[SERIES_LATENCY_NS], (double)result->latency_ns);
+    }
+    if (result->status == SACCADE_FAILED)
+        worst_frames_add_first(&report->failures, result);
+    if (record->telemetry)
+        add_telemetry(report, record->telemetry, bin);
+    for (size_t index = 0; index < record->event_count; index++)
+        add_event(report, result->frame, &record->events[index]);
+}
