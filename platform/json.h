@@ -7,7 +7,7 @@
 
 /* How many decimals the log keeps. Reports round alike, so that a log gives the live figures. */
 enum {
-    PIXEL_DECIMALS = 2,
+    FACE_PX_DECIMALS = 2,
     SHARE_DECIMALS = 4,
     SENSOR_DECIMALS = 2
 };

@@ -169,7 +169,8 @@ static void write_work(byte_buffer *text, const source_statistics *report) {
         json_count(text, "frames", report->levels[level].frames);
         const value_range *heights = &report->levels[level].face_height_px;
         json_count(text, "faces", heights->count);
-        json_number(text, "smallest_face_px", heights->count ? heights->min : NAN, PIXEL_DECIMALS);
+        json_number(text, "smallest_face_px", heights->count ? heights->min : NAN,
+                    FACE_PX_DECIMALS);
         json_number(text, "face_floor_px", report_face_floor_px(report, level), 0);
         json_close(text, '}');
     }

@@ -102,7 +102,7 @@ static void add_work(source_statistics *report, const saccade_result *result, ti
     }
     for (size_t index = 0; index < result->face_count; index++)
         range_add(&report->levels[level].face_height_px,
-                  json_rounded(result->faces[index].height, PIXEL_DECIMALS));
+                  json_rounded(result->faces[index].height, FACE_PX_DECIMALS));
     report->faces += result->face_count;
     report->frames_with_faces += result->face_count > 0;
 }

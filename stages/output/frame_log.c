@@ -40,7 +40,7 @@ static void append_work(byte_buffer *text, const saccade_result *result) {
 static void append_pixels(byte_buffer *text, const char *key, const float *values, int count) {
     json_open(text, key, '[');
     for (int index = 0; index < count; index++)
-        json_number(text, NULL, values[index], PIXEL_DECIMALS);
+        json_number(text, NULL, values[index], FACE_PX_DECIMALS);
     json_close(text, ']');
 }
 
@@ -52,7 +52,7 @@ static void append_face(byte_buffer *text, const saccade_face *face) {
     for (int index = 0; index < SACCADE_LANDMARKS; index++)
         append_pixels(text, NULL, face->landmarks[index], 2);
     json_close(text, ']');
-    json_number(text, "sharpness", face->sharpness, PIXEL_DECIMALS);
+    json_number(text, "sharpness", face->sharpness, FACE_PX_DECIMALS);
     if (face->id)
         json_count(text, "id", face->id);
     json_close(text, '}');
