@@ -85,8 +85,10 @@ def wait_until():
 @pytest.fixture
 def tiny_clip(tmp_path):
     """clip.y4m: five gray frames of noise, 32x24, at 100 frames a second."""
-    noise = random.Random(1)
-    frames = b"".join(b"FRAME\n" + noise.randbytes(32 * 24) for _ in range(5))
+    noise, size = random.Random(1), 32 * 24
+    frames = b"".join(
+        b"FRAME\n" + noise.getrandbits(8 * size).to_bytes(size, "little") for _ in range(5)
+    )
     path = tmp_path / "clip.y4m"
     path.write_bytes(b"YUV4MPEG2 W32 H24 F100:1 Cmono XCOLORRANGE=FULL\n" + frames)
     return path
