@@ -37,7 +37,7 @@ set_target_properties(saccade_library PROPERTIES
 
 # It has only the public headers to include.
 add_executable(saccade_program cli/command_bench.c cli/command_doctor.c cli/command_report.c
-  cli/command_run.c cli/console.c cli/main.c
+  cli/command_run.c cli/console.c cli/flags.c cli/main.c
   cli/run_options.c)
 target_link_libraries(saccade_program PRIVATE saccade_library Threads::Threads m)
 set_target_properties(saccade_program PROPERTIES

@@ -18,7 +18,9 @@ static const char HELP[] =
     "`saccade COMMAND --help` lists a command's options, and --version gives the version.\n";
 
 int exit_status_for(const saccade_error *error) {
-    fprintf(stderr, "saccade: %s\n", error->message);
+    saccade_error shown = *error;
+    saccade_text_make_printable(shown.message);
+    fprintf(stderr, "saccade: %s\n", shown.message);
     if (error->status == SACCADE_ERROR_USAGE)
         return EXIT_USAGE;
     return error->status == SACCADE_ERROR_BUDGET ? EXIT_BUDGET : EXIT_STOPPED;
