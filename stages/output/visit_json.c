@@ -51,6 +51,8 @@ void json_visit(byte_buffer *text, const char *key, const saccade_visit *visit) 
     json_string(text, "event", left ? "left" : "arrived");
     json_string(text, "source", visit->source);
     json_count(text, "id", visit->id);
+    if (visit->file)
+        json_string(text, "file", visit->file);
     append_sighting(text, left ? &visit->last : &visit->first);
     if (left) {
         append_date(text, "arrived_utc", visit->first.utc_ns);

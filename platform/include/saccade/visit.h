@@ -28,9 +28,10 @@ typedef struct saccade_sighting {
  * that it points to last as long as the pipeline. */
 typedef struct saccade_visit {
     saccade_visit_event event;
-    uint32_t id; /* its face's */
+    uint32_t id; /* its face's; the faces of stills have none, and are numbered from 1 */
     const char *source;
     size_t source_index;
+    const char *file; /* a still's path, else NULL */
     saccade_sighting first, last, best;
     int64_t duration_ns; /* from `first` to `last`, by the source's timestamps */
     saccade_face best_face;

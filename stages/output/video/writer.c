@@ -1,0 +1,201 @@
+#include "platform/clock.h"
+#include "platform/error.h"
+#include "platform/file.h"
+#include "stages/output/video/encoder.h"
+#include "stages/output/video/original.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    IO_BUFFER_BYTES = 65536,
+    USUAL_FPS = 30
+};
+
+#if LIBAVFORMAT_VERSION_MAJOR >= 61
+typedef const uint8_t written_byte;
+#else
+typedef uint8_t written_byte;
+#endif
+
+struct video_writer {
+    char path[PATH_MAX];
+    video_options options;
+    int descriptor;
+    bool is_regular;
+    saccade_error write_failure; /* which FFmpeg's own code would hide */
+    AVFormatContext *format;
+    AVStream *stream;
+    original_file original;
+    video_encoder encoder;
+    AVPacket *received, *held; /* a packet waits for the next, which tells how long it lasts */
+    int64_t last_pts;
+    bool started;
+};
+
+static int on_write(void *owner, written_byte *data, int size) {
+    video_writer *writer = owner;
+    return file_write(writer->descriptor, writer->path, data, (size_t)size,
+                      &writer->write_failure) == SACCADE_OK
+               ? size
+               : AVERROR(EIO);
+}
+
+static int64_t on_seek(void *owner, int64_t position, int whence) {
+    return whence == AVSEEK_SIZE ? AVERROR(ENOSYS)
+                                 : lseek(((video_writer *)owner)->descriptor, position, whence);
+}
+
+static saccade_status create_file(video_writer *writer, saccade_error *error) {
+    TRY(file_create(writer->path, &writer->descriptor, error));
+    struct stat facts;
+    writer->is_regular = fstat(writer->descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
+    uint8_t *buffer = libav.av_malloc(IO_BUFFER_BYTES);
+    if (buffer)
+        writer->format->pb =
+            libav.avio_alloc_context(buffer, IO_BUFFER_BYTES, true, writer, NULL, on_write,
+                                     writer->is_regular ? on_seek : NULL);
+    if (writer->format->pb)
+        return SACCADE_OK;
+    libav.av_free(buffer);
+    return FAIL_MEMORY(error, writer->path);
+}
+
+saccade_status video_writer_open(const char *path, const video_options *options,
+                                 video_writer **opened, saccade_error *error) {
+    *opened = NULL;
+    const char *missing = libav_load();
+    if (missing)
+        return FAIL(error, SACCADE_ERROR_OUTPUT,
+                    "cannot write %s: FFmpeg's libraries are not installed (%s)", path, missing);
+    video_writer *writer = *opened = calloc(1, sizeof *writer);
+    if (!writer)
+        return FAIL_MEMORY(error, path);
+    snprintf(writer->path, sizeof writer->path, "%s", path);
+    writer->encoder.path = writer->path;
+    writer->options = *options;
+    writer->options.fps = options->fps > 0 ? options->fps : USUAL_FPS;
+    writer->descriptor = -1;
+    writer->last_pts = -1;
+    TRY_LIBAV(
+        libav.avformat_alloc_output_context2(&writer->format, NULL, video_container(path), path),
+        "write", path);
+    /* FFmpeg calls some sound in MP4 experimental, such as FLAC, which players have long taken. */
+    writer->format->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
+    writer->stream = libav.avformat_new_stream(writer->format, NULL);
+    writer->received = libav.av_packet_alloc();
+    writer->held = libav.av_packet_alloc();
+    if (!writer->stream || !writer->received || !writer->held)
+        return FAIL_MEMORY(error, path);
+    if (options->original)
+        TRY(original_open(&writer->original, options->original, options->needs_sound,
+                          writer->format, error));
+    return create_file(writer, error);
+}
+
+static saccade_status start(video_writer *writer, const picture *first, saccade_error *error) {
+    TRY(encoder_open(&writer->encoder, first, writer->original.video, &writer->options, error));
+    const AVCodecContext *codec = writer->encoder.codec;
+    TRY_LIBAV(libav.avcodec_parameters_from_context(writer->stream->codecpar, codec), "write",
+              writer->path);
+    writer->stream->time_base = codec->time_base;
+    writer->stream->avg_frame_rate = codec->framerate;
+    writer->stream->sample_aspect_ratio = codec->sample_aspect_ratio;
+    AVDictionary *settings = NULL;
+    if (writer->options.live || !writer->is_regular) {
+        libav.av_dict_set(&settings, "movflags", "frag_keyframe+delay_moov", 0);
+        libav.av_dict_set(&settings, "flush_packets", "1", 0);
+    }
+    const int code = libav.avformat_write_header(writer->format, &settings);
+    libav.av_dict_free(&settings);
+    TRY_LIBAV(code, "put this video and its sound in", writer->path);
+    writer->started = true;
+    return SACCADE_OK;
+}
+
+static int64_t to_ns(int64_t pts) {
+    return libav.av_rescale_q(pts, ENCODER_TIME_BASE, TIME_BASE_NS);
+}
+
+static int64_t to_pts(int64_t time_ns) {
+    return libav.av_rescale_q(time_ns, TIME_BASE_NS, ENCODER_TIME_BASE);
+}
+
+static saccade_status write_held(video_writer *writer, int64_t end_pts, saccade_error *error) {
+    AVPacket *packet = writer->held;
+    if (!packet->size)
+        return SACCADE_OK;
+    TRY(original_copy_sound(&writer->original, writer->format, to_ns(packet->pts), error));
+    packet->duration = end_pts - packet->pts;
+    packet->stream_index = writer->stream->index;
+    libav.av_packet_rescale_ts(packet, ENCODER_TIME_BASE, writer->stream->time_base);
+    TRY_LIBAV(libav.av_interleaved_write_frame(writer->format, packet), "write", writer->path);
+    return SACCADE_OK;
+}
+
+static saccade_status write_packets(video_writer *writer, saccade_error *error) {
+    for (;;) {
+        const int code = libav.avcodec_receive_packet(writer->encoder.codec, writer->received);
+        if (code == AVERROR(EAGAIN) || code == AVERROR_EOF)
+            return SACCADE_OK;
+        TRY_LIBAV(code, "encode", writer->path);
+        TRY(write_held(writer, writer->received->pts, error));
+        libav.av_packet_move_ref(writer->held, writer->received);
+    }
+}
+
+static saccade_status add(video_writer *writer, const picture *shown, int64_t time_ns,
+                          saccade_error *error) {
+    if (!writer->started)
+        TRY(start(writer, shown, error));
+    const int64_t pts = to_pts(writer->original.first_picture_ns + time_ns);
+    writer->last_pts = FFMAX(pts, writer->last_pts + 1);
+    TRY(encoder_send(&writer->encoder, shown, writer->last_pts, error));
+    return write_packets(writer, error);
+}
+
+static saccade_status explain(const video_writer *writer, saccade_status status,
+                              saccade_error *error) {
+    const saccade_error *failure = &writer->write_failure;
+    return failure->status == SACCADE_OK ? status
+                                         : FAIL(error, failure->status, "%s", failure->message);
+}
+
+saccade_status video_writer_add(video_writer *writer, const picture *shown, int64_t time_ns,
+                                saccade_error *error) {
+    return explain(writer, add(writer, shown, time_ns, error), error);
+}
+
+static saccade_status finish(video_writer *writer, saccade_error *error) {
+    TRY_LIBAV(libav.avcodec_send_frame(writer->encoder.codec, NULL), "encode", writer->path);
+    TRY(write_packets(writer, error));
+    const int64_t last_ns = to_ns(writer->last_pts);
+    int64_t end_ns = last_ns + llround(NS_PER_S / writer->options.fps);
+    TRY(original_finish(&writer->original, writer->format, last_ns, &end_ns, error));
+    TRY(write_held(writer, to_pts(end_ns), error));
+    TRY_LIBAV(libav.av_write_trailer(writer->format), "write", writer->path);
+    return SACCADE_OK;
+}
+
+saccade_status video_writer_close(video_writer *writer, saccade_error *error) {
+    if (!writer)
+        return SACCADE_OK;
+    saccade_status status = writer->started ? finish(writer, error) : SACCADE_OK;
+    status = explain(writer, status, error);
+    if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && status == SACCADE_OK)
+        status =
+            FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", writer->path, strerror(errno));
+    if (!writer->started && writer->is_regular)
+        unlink(writer->path);
+    original_close(&writer->original);
+    encoder_close(&writer->encoder);
+    libav.av_packet_free(&writer->received);
+    libav.av_packet_free(&writer->held);
+    AVIOContext *io = writer->format ? writer->format->pb : NULL;
+    libav.avformat_free_context(writer->format);
+    if (io)
+        libav.av_free(io->buffer);
+    libav.avio_context_free(&io);
+    free(writer);
+    return status;
+}
