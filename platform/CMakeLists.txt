@@ -1,5 +1,5 @@
 saccade_add_module(platform SOURCES bytes.c cpu.c error.c file.c image.c json.c memory.c number.c
-  profile_range.c realtime.c thread.c workers.c LIBRARIES ${CMAKE_DL_LIBS})
+  polygon.c profile_range.c realtime.c thread.c workers.c LIBRARIES ${CMAKE_DL_LIBS})
 
 if(SACCADE_HAS_CUDA)
   saccade_add_module(gpu SOURCES gpu.c gpu_partition.c memory_cuda.c LIBRARIES cuda::headers)

@@ -32,7 +32,7 @@ static void compare_tiles(const gate_job *job) {
         const gate_verdict verdict =
             gate_judge(job, index, &now, &job->earlier[index], job->state->contrast);
         job->wakes[index] = verdict.wakes;
-        changed += verdict.wakes != 0;
+        changed += gate_has_changed(verdict);
         contrast_sum += (uint32_t)verdict.contrast;
         if (!job->seen.data)
             gather_tile(&job->tiles, (size_t)index, &job->earlier[index]);
@@ -61,10 +61,10 @@ static void refresh_tiles(const gate_job *job) {
     for (int row = 0; row < job->tiles.rows; row++) {
         uint32_t in_row = 0;
         for (int column = 0; column < job->tiles.columns; column++) {
-            if (gate_refreshes(job, job->state, column, row)) {
+            const bool refreshes = gate_refreshes(job, job->state, column, row);
+            if (refreshes)
                 refresh_tile(job, column, row);
-                in_row++;
-            }
+            in_row += refreshes || job->state->is_first;
             sums[(row + 1) * pitch + column + 1] = sums[row * pitch + column + 1] + in_row;
         }
         refreshed += in_row;

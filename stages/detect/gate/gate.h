@@ -8,6 +8,7 @@
 typedef struct {
     /* The host writes these before each frame. */
     int refresh_all;
+    int is_first; /* ignored tiles are active this once, so that the network has values for them */
     int band_first, band_end; /* rows of tiles that the rolling refresh takes; they wrap round */
     /* The gate writes these. */
     int changed_tiles;
@@ -18,6 +19,7 @@ typedef struct {
     plane gray; /* may be changed between runs, as may `exchange` and `tiles.cell_gradient` */
     tile_measures tiles;
     gate_exchange *exchange;
+    const uint8_t *ignored; /* NULL, or nonzero for each tile that stays black in `seen` */
     plane seen;           /* gray, but inactive tiles keep their earlier pixels; NULL data if off */
     tile_activity active; /* the tiles of `seen` that this frame refreshed; NULL sums if off */
 

@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(COMPARE_THREADS) gate_compare(const gate_job j
         job.wakes[index] = verdict.wakes;
     }
     gate_state *state = job.state;
-    const uint32_t changed = __popc(__ballot_sync(ALL_LANES, verdict.wakes != 0));
+    const uint32_t changed = __popc(__ballot_sync(ALL_LANES, gate_has_changed(verdict)));
     const uint32_t contrast_sum = warp_sum(verdict.contrast);
     if (threadIdx.x % WARP == 0) {
         atomicAdd(&state->changed_sum, changed);
@@ -95,7 +95,8 @@ __device__ __forceinline__ void sum_active_tiles(const gate_job &job, const gate
     for (int word = threadIdx.y; word < rows * row_words; word += REFRESH_WARPS) {
         const int column = word % row_words * WARP + threadIdx.x;
         const uint32_t bits = __ballot_sync(
-            ALL_LANES, column < columns && gate_refreshes(&job, &state, column, word / row_words));
+            ALL_LANES, column < columns && (state.is_first || gate_refreshes(&job, &state, column,
+                                                                             word / row_words)));
         if (threadIdx.x == 0)
             active[word] = bits;
     }

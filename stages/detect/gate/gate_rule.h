@@ -27,7 +27,8 @@ enum {
 
     GATE_CELL_PIXELS = CELL_SIDE * CELL_SIDE,
     /* In `wakes`, the tile at (dx, dy) is bit 3 * (dy + 1) + dx + 1. */
-    GATE_WAKES_ITSELF = 1 << 4
+    GATE_WAKES_ITSELF = 1 << 4,
+    GATE_IGNORED = 1 << 9 /* the whole of an ignored tile's `wakes` */
 };
 
 /* Aligned, so that kernels move it 16 bytes at a time. */
@@ -41,7 +42,7 @@ typedef struct __attribute__((aligned(16))) gate_tile {
 typedef struct gate_state {
     /* What the last comparison of a whole frame left. */
     int contrast; /* the mean over tiles of the range of their cells' sums */
-    int refresh_all;
+    int refresh_all, is_first;
     int band_first, band_end;
     /* The comparing kernel's running totals. Zeros between frames. */
     uint32_t changed_sum, contrast_sum, blocks_done;
@@ -136,8 +137,14 @@ HOST_DEVICE gate_verdict gate_judge(const gate_job *job, int index, const gate_t
     /* Cells outside the picture would pass for black ones. */
     const bool whole = (index % job->tiles.columns + 1) * TILE_SIDE <= job->gray.width &&
                        (index / job->tiles.columns + 1) * TILE_SIDE <= job->gray.height;
-    const gate_verdict verdict = {(uint16_t)wakes, whole ? gate_tile_contrast(now) : 0};
+    const bool ignored = job->ignored && job->ignored[index];
+    const gate_verdict verdict = {(uint16_t)(ignored ? GATE_IGNORED : wakes),
+                                  whole ? gate_tile_contrast(now) : 0};
     return verdict;
+}
+
+HOST_DEVICE bool gate_has_changed(gate_verdict verdict) {
+    return (verdict.wakes & ~GATE_IGNORED) != 0;
 }
 
 /* Once every tile is judged. This is the only reader of `exchange`. */
@@ -149,6 +156,7 @@ HOST_DEVICE void gate_conclude(const gate_job *job, uint32_t changed, uint32_t c
     if (job->seen.data) {
         const gate_exchange orders = *job->exchange;
         state->refresh_all = orders.refresh_all || (int)changed > (count * GATE_CUT_Q8 >> 8);
+        state->is_first = orders.is_first;
         state->band_first = orders.band_first;
         state->band_end = orders.band_end;
     } else {
@@ -167,7 +175,7 @@ HOST_DEVICE bool gate_refreshes(const gate_job *job, const gate_state *state, in
             if (x >= 0 && x < columns && y >= 0 && y < rows)
                 woken |= job->wakes[y * columns + x] >> (3 * (dy + 1) + dx + 1) & 1;
         }
-    return woken;
+    return woken && job->wakes[row * columns + column] != GATE_IGNORED;
 }
 
 #endif

@@ -204,6 +204,26 @@ TEST(a_gate_that_is_off_counts_changes_since_the_last_frame) {
     tile_rig_close(&rig);
 }
 
+TEST(ignored_tiles_stay_black_and_are_active_only_at_first) {
+    uint8_t ignored[TILES];
+    for (int index = 0; index < TILES; index++)
+        ignored[index] = index % COLUMNS < 7;
+    tile_rig rig = tile_rig_open(cpu_variant(cpu_best_isa()),
+                                 (tile_setup){.width = WIDTH, .height = HEIGHT, .gate_on = true});
+    rig.gate.ignored = ignored;
+    scene view = {NORMAL, false, 100, 100, false};
+    draw(&view);
+    assert_int_equal(
+        run(&rig, (gate_exchange){.refresh_all = true, .is_first = true}).refreshed_tiles, TILES);
+    view.has_face = true;
+    const gate_exchange entered = show(&rig, &view);
+    assert_int_equal(entered.changed_tiles + entered.refreshed_tiles, 0);
+    assert_int_equal(run(&rig, (gate_exchange){.refresh_all = true}).refreshed_tiles, 3 * ROWS);
+    assert_int_equal(plane_row(rig.gate.seen, 100)[100], 0);
+    assert_int_equal(plane_row(rig.gate.seen, 100)[250], pixels[100][250]);
+    tile_rig_close(&rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_and_flicker_refresh_nothing),
@@ -213,6 +233,7 @@ int main(void) {
         cmocka_unit_test(a_cut_or_a_lighting_jump_refreshes_all),
         cmocka_unit_test(seen_takes_exactly_the_active_tiles),
         cmocka_unit_test(a_gate_that_is_off_counts_changes_since_the_last_frame),
+        cmocka_unit_test(ignored_tiles_stay_black_and_are_active_only_at_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,6 +79,7 @@ static void run_gate(void *argument) {
     REACH(job->exchange, 1);
     REACH(job->active.sums, (size_t)(job->active.columns + 1) * (size_t)(job->active.rows + 1));
     REACH(job->earlier, count);
+    REACH(job->ignored, count);
     REACH(job->wakes, count);
     REACH(job->state, 1);
     gate_run(job);
