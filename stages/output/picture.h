@@ -6,6 +6,11 @@
 #include "platform/bytes.h"
 #include "platform/image.h"
 
+/* Reserve these past the pixels: FFmpeg's scaler reads whole vectors. */
+enum {
+    PICTURE_SPARE_BYTES = 64
+};
+
 typedef struct {
     byte_buffer pixels; /* unpadded, one plane after another */
     int width, height;

@@ -1,0 +1,151 @@
+#include "stages/output/picture_writer.h"
+
+#include "platform/error.h"
+#include "platform/file.h"
+#include "stages/output/encode.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    JPEG_QUALITY = 90
+};
+
+struct picture_writer {
+    char path[PATH_MAX];
+    picture_target target;
+    int descriptor; /* of a stream */
+    video_writer *video;
+    byte_buffer encoded;
+};
+
+static bool ends_in(const char *path, const char *extension) {
+    const char *found = strrchr(path, '.');
+    return found && strcasecmp(found, extension) == 0;
+}
+
+static bool names_jpeg(const char *path) {
+    return ends_in(path, ".jpg") || ends_in(path, ".jpeg");
+}
+
+picture_target picture_target_of(const char *path) {
+    /* Whoever asks for out.avi does not want a folder of that name. */
+    static const char *const UNSUPPORTED[] = {".avi", ".webm", ".ts",  ".mpg", ".y4m", ".gif",
+                                              ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"};
+    struct stat facts;
+    const bool exists = stat(path, &facts) == 0;
+    if (exists && S_ISDIR(facts.st_mode) && strcmp(path, "-") != 0)
+        return TARGET_FOLDER;
+    if (video_container(path))
+        return TARGET_VIDEO;
+    if (strcmp(path, "-") == 0 || ends_in(path, ".mjpeg") || ends_in(path, ".mjpg") ||
+        (exists && (S_ISFIFO(facts.st_mode) || S_ISCHR(facts.st_mode))))
+        return TARGET_STREAM;
+    for (size_t index = 0; index < COUNT_OF(UNSUPPORTED); index++)
+        if (ends_in(path, UNSUPPORTED[index]))
+            return TARGET_UNSUPPORTED;
+    return names_jpeg(path) || ends_in(path, ".png") ? TARGET_PICTURE : TARGET_FOLDER;
+}
+
+/* So that a path that cannot be written is reported before the run, not after its first frame. */
+static saccade_status prepare_folder(const picture_writer *writer, saccade_error *error) {
+    char folder[PATH_MAX] = ".";
+    const char *slash = strrchr(writer->path, '/');
+    if (writer->target == TARGET_FOLDER || slash)
+        memcpy(folder, writer->path, sizeof folder);
+    if (writer->target == TARGET_PICTURE && slash)
+        folder[slash - writer->path + 1] = 0;
+    TRY(file_make_folder(folder, error));
+    if (access(writer->path, W_OK) != 0 && access(folder, W_OK) != 0)
+        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", writer->path,
+                    strerror(errno));
+    return SACCADE_OK;
+}
+
+saccade_status picture_writer_open(const char *path, const video_options *options,
+                                   picture_writer **opened, saccade_error *error) {
+    picture_writer *writer = *opened = calloc(1, sizeof *writer);
+    if (!writer)
+        return FAIL_MEMORY(error, path);
+    writer->descriptor = -1;
+    if (!*path || snprintf(writer->path, sizeof writer->path, "%s", path) >= PATH_MAX)
+        return FAIL(error, SACCADE_ERROR_USAGE, "the path for pictures is empty or too long");
+    switch (writer->target = picture_target_of(path)) {
+    case TARGET_UNSUPPORTED:
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "cannot write %s: name a .mp4, .mkv, .mjpeg, .jpg, .png or a folder, or - to "
+                    "pipe MJPEG into `ffmpeg -f mjpeg -i - %s`",
+                    path, path);
+    case TARGET_VIDEO:
+        return video_writer_open(path, options, &writer->video, error);
+    case TARGET_STREAM:
+        return file_create(path, &writer->descriptor, error);
+    default:
+        return prepare_folder(writer, error);
+    }
+}
+
+picture_target picture_writer_target(const picture_writer *writer) {
+    return writer->target;
+}
+
+static saccade_status encode_for(picture_writer *writer, const char *path, const picture *shown,
+                                 saccade_error *error) {
+    const uint8_t *rgb = shown->pixels.data;
+    return ends_in(path, ".png") && writer->target != TARGET_STREAM
+               ? encode_png(rgb, shown->width, shown->height, &writer->encoded, error)
+               : encode_jpeg(rgb, shown->width, shown->height, JPEG_QUALITY, &writer->encoded,
+                             error);
+}
+
+static saccade_status save(picture_writer *writer, const char *path, const picture *shown,
+                           saccade_error *error) {
+    TRY(encode_for(writer, path, shown, error));
+    return file_save(path, writer->encoded.data, writer->encoded.size, error);
+}
+
+static saccade_status save_in_folder(picture_writer *writer, const picture *shown,
+                                     picture_label label, saccade_error *error) {
+    char path[PATH_MAX + NAME_MAX + 8];
+    if (!label.file) {
+        snprintf(path, sizeof path, "%s/%06" PRIu64 ".jpg", writer->path, label.frame);
+        return save(writer, path, shown, error);
+    }
+    const bool keeps_ending = names_jpeg(label.file) || ends_in(label.file, ".png");
+    snprintf(path, sizeof path, "%s/%s%s", writer->path, basename(label.file),
+             keeps_ending ? "" : ".png");
+    if (file_is_same(path, label.file))
+        return FAIL(error, SACCADE_ERROR_USAGE, "%s would overwrite the source", path);
+    return save(writer, path, shown, error);
+}
+
+saccade_status picture_writer_add(picture_writer *writer, const picture *shown, picture_label label,
+                                  saccade_error *error) {
+    switch (writer->target) {
+    case TARGET_VIDEO:
+        return video_writer_add(writer->video, shown, label.time_ns, error);
+    case TARGET_STREAM:
+        TRY(encode_for(writer, writer->path, shown, error));
+        return file_write(writer->descriptor, writer->path, writer->encoded.data,
+                          writer->encoded.size, error);
+    case TARGET_PICTURE:
+        return save(writer, writer->path, shown, error);
+    default:
+        return save_in_folder(writer, shown, label, error);
+    }
+}
+
+saccade_status picture_writer_close(picture_writer *writer, saccade_error *error) {
+    if (!writer)
+        return SACCADE_OK;
+    const saccade_status status = video_writer_close(writer->video, error);
+    if (writer->descriptor >= 0)
+        close(writer->descriptor);
+    bytes_free(&writer->encoded);
+    free(writer);
+    return status;
+}
