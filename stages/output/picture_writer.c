@@ -34,7 +34,7 @@ static bool names_jpeg(const char *path) {
 
 picture_target picture_target_of(const char *path) {
     /* Whoever asks for out.avi does not want a folder of that name. */
-    static const char *const UNSUPPORTED[] = {".avi", ".webm", ".ts",  ".mpg", ".y4m", ".gif",
+    static const char *const UNSUPPORTED[] = {".avi", ".webm", ".ts",  ".mpg",  ".y4m", ".gif",
                                               ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"};
     struct stat facts;
     const bool exists = stat(path, &facts) == 0;

@@ -40,7 +40,8 @@ static bool oldest_has_waited(const redactor *state) {
     const waiting_picture *oldest = &state->waiting[0];
     return state->count == MOST_WAITING_PICTURES ||
            state->masks.time_ns - oldest->masks.time_ns >= MASK_LEAD_NS ||
-           (state->count > 1 && oldest->shown.pixels.size * (size_t)state->count > MOST_WAITING_BYTES);
+           (state->count > 1 &&
+            oldest->shown.pixels.size * (size_t)state->count > MOST_WAITING_BYTES);
 }
 
 picture *redactor_next_picture(redactor *state) {
