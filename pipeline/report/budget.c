@@ -129,27 +129,25 @@ static saccade_status check_source(const source_statistics *report, source_check
     return check(report, given, error);
 }
 
-/* The message is the first failing source's, and says how many more fail. */
+/* The message gives the first failing source's reason, and names the others. */
 static saccade_status check_sources(const saccade_report *snapshot, source_check *check,
                                     const limits *given, saccade_error *error) {
-    size_t failures = 0, first = 0;
-    saccade_error broken = {0};
+    size_t failures = 0;
+    saccade_error all = {0}, one;
     for (size_t index = 0; index < snapshot->count; index++) {
         const source_statistics *source = report_statistics(snapshot, index);
-        if (check_source(source, check, given, failures ? NULL : &broken) != SACCADE_OK &&
-            !failures++)
-            first = index;
+        if (check_source(source, check, given, &one) == SACCADE_OK)
+            continue;
+        if (failures++)
+            error_write(&all, one.status, "%s%s%s", all.message,
+                        failures == 2 ? "; also failing: " : ", ", source->name);
+        else if (snapshot->is_group)
+            error_write(&all, one.status, "source %s: %s", source->name, one.message);
+        else
+            all = one;
     }
-    if (!failures)
-        return SACCADE_OK;
-    if (snapshot->is_group)
-        error_write(&broken, broken.status, "source %s: %s",
-                    saccade_report_source_name(snapshot, first), broken.message);
-    if (failures > 1)
-        error_write(&broken, broken.status, "%s (%zu of the %zu sources fail)", broken.message,
-                    failures, snapshot->count);
-    saccade_text_make_printable(broken.message);
-    return FAIL(error, SACCADE_ERROR_BUDGET, "%s", broken.message);
+    saccade_text_make_printable(all.message);
+    return failures ? FAIL(error, SACCADE_ERROR_BUDGET, "%s", all.message) : SACCADE_OK;
 }
 
 /* What a check needs of the report as a whole. */

@@ -67,7 +67,6 @@ static void write_charts(page *out, const source_statistics *report) {
 
 static void write_source(page *out, const source_statistics *source) {
     section_verdict(out, source);
-    section_subject(out, source, true);
     section_outline(out, source);
     section_baseline(out, source);
     write_charts(out, source);
@@ -84,11 +83,7 @@ static void write_source(page *out, const source_statistics *source) {
 }
 
 static void write_group(page *out, const saccade_report *report) {
-    section_group_verdict(out, report);
-    if (!report->count)
-        return;
-    section_subject(out, report_statistics(report, 0), false);
-    section_sources(out, report);
+    section_group(out, report);
     page_heading(out, "Each source");
     size_t opened = 0;
     for (size_t index = 0; index < report->count; index++) {

@@ -6,8 +6,7 @@
 void form_summary(byte_buffer *text, const saccade_report *report) {
     page out = {.text = text};
     if (report->is_group) {
-        section_group_verdict(&out, report);
-        section_sources(&out, report);
+        section_group(&out, report);
     } else {
         section_verdict(&out, report_statistics(report, 0));
         section_outline(&out, report_statistics(report, 0));

@@ -27,7 +27,7 @@ static void name_those_with_style(page *out, const saccade_report *report, parag
         page_write(out, " and %zu more", named - NAMED_SOURCES);
 }
 
-void section_group_verdict(page *out, const saccade_report *report) {
+static void write_verdict(page *out, const saccade_report *report) {
     const size_t missed = count_with_style(report, STYLE_MISSED);
     const size_t doubtful = count_with_style(report, STYLE_DOUBTFUL);
     const paragraph_style style = missed ? STYLE_MISSED : doubtful ? STYLE_DOUBTFUL : STYLE_HELD;
@@ -43,10 +43,14 @@ void section_group_verdict(page *out, const saccade_report *report) {
     if (style != STYLE_HELD)
         name_those_with_style(out, report, style);
     page_end_paragraph(out, style);
+}
+
+static void warn_of_each(page *out, const saccade_report *report,
+                         void (*warn)(page *, const source_statistics *)) {
     for (size_t index = 0; index < report->count; index++) {
         const source_statistics *source = report_statistics(report, index);
         out->subject = source->name;
-        section_warnings(out, source);
+        warn(out, source);
     }
     out->subject = NULL;
 }
@@ -124,11 +128,16 @@ static void write_load(page *out, const saccade_report *report) {
     }
 }
 
-void section_sources(page *out, const saccade_report *report) {
+void section_group(page *out, const saccade_report *report) {
+    write_verdict(out, report);
+    if (report->count)
+        section_subject(out, report_statistics(report, 0), false);
+    warn_of_each(out, report, section_doubts);
     page_begin_table(out, "lrrrrrrbl", "source|frames|fps|deadline|p50|p99|max|missed|main cause");
     for (size_t index = 0; index < report->count; index++)
         write_source_row(out, report_statistics(report, index));
     page_end_table(out);
     write_load(out, report);
+    warn_of_each(out, report, section_warnings);
     write_waits(out, report);
 }

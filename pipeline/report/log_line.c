@@ -131,7 +131,7 @@ static void take_face(log_line *line, const cJSON *object) {
     float box[4] = {NAN, NAN, NAN, NAN};
     const cJSON *array = cJSON_GetObjectItemCaseSensitive(object, "box");
     const cJSON *value = cJSON_IsArray(array) ? array->child : NULL;
-    for (int index = 0; index < 4 && cJSON_IsNumber(value); index++, value = value->next)
+    for (int index = 0; index < 4 && value && cJSON_IsNumber(value); index++, value = value->next)
         box[index] = fabs(value->valuedouble) <= LARGEST_WHOLE ? (float)value->valuedouble : NAN;
     const saccade_face face = {.x = box[0], .y = box[1], .width = box[2], .height = box[3]};
     if (line->result.face_count++ < SACCADE_MAX_FACES)
@@ -223,7 +223,6 @@ static void reset(log_line *line) {
     cJSON_Delete(line->tree);
     line->tree = NULL;
     line->version = 0;
-    line->wrong = false;
 }
 
 /* Parses the bytes gathered in `piece`, and empties it. */
@@ -262,6 +261,7 @@ static bool parse_long_line(log_line *line, json_span whole) {
 
 const char *log_line_parse(log_line *line, const char *text, size_t size) {
     reset(line);
+    line->wrong = memchr(text, 0, size) != NULL;
     if (size <= MAX_PARSED_BYTES)
         bytes_append(&line->piece, text, size);
     else if (!parse_long_line(line, (json_span){.start = text, .end = text + size}))
@@ -270,7 +270,6 @@ const char *log_line_parse(log_line *line, const char *text, size_t size) {
     const cJSON *version = cJSON_GetObjectItemCaseSensitive(line->tree, "version");
     if (cJSON_IsNumber(version))
         line->version = take_count(line, version, INT64_MAX);
-    line->wrong |= memchr(text, 0, size) != NULL;
     for (const cJSON *value = first_member(line, line->tree); value;
          value = skip_nulls(value->next))
         take_field(line, value);

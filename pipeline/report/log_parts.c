@@ -73,10 +73,10 @@ static bool must_precede(const part_start *part, const part_start *other) {
 }
 
 static part_start *take_earliest(part_start *starts, size_t count) {
-    part_start *best = NULL;
+    part_start *best = starts;
     for (part_start *part = starts; part < starts + count; part++) {
         const bool is_earlier =
-            !best || part->earlier_parts < best->earlier_parts ||
+            best->is_placed || part->earlier_parts < best->earlier_parts ||
             (part->earlier_parts == best->earlier_parts && part->time_us < best->time_us);
         if (!part->is_placed && is_earlier)
             best = part;

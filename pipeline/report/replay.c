@@ -75,12 +75,15 @@ static const char *find_source(log_replay *replay, size_t *index) {
 }
 
 static bool starts_another_run(const source_statistics *source, const char *run) {
+    static const char *const KEYS[] = {"started_utc", "name"};
     if (!run || !source->info.json.size)
         return false;
     run_info info = {0};
     run_info_set(&info, run);
-    const bool differs = strcmp(run_info_text(&info, "started_utc"),
-                                run_info_text(&source->info, "started_utc")) != 0;
+    bool differs = false;
+    for (size_t index = 0; index < COUNT_OF(KEYS); index++)
+        differs |= strcmp(run_info_text(&info, KEYS[index]),
+                          run_info_text(&source->info, KEYS[index])) != 0;
     run_info_free(&info);
     return differs;
 }
@@ -95,7 +98,8 @@ static saccade_status check_sequence(const log_replay *replay, size_t index,
         return SACCADE_OK;
     if (replay->sources[index].last_part != part->name)
         return FAIL(error, SACCADE_ERROR_USAGE, "%s and %s %s", replay->sources[index].last_part,
-                    part->name, is_another_run ? "are of different runs" : "hold the same frames");
+                    part->name,
+                    is_another_run ? "are of different runs or sources" : "hold the same frames");
     if (!goes_back)
         return FAIL(error, SACCADE_ERROR_INPUT,
                     "%s is not the log of one run: another starts on line %" PRIu64, part->name,

@@ -7,15 +7,15 @@
 #include "pipeline/report/sources.h"
 
 /* group.c: the sources of a snapshot, side by side. */
-void section_group_verdict(page *out, const saccade_report *report); /* with every warning */
-void section_sources(page *out, const saccade_report *report);
+void section_group(page *out, const saccade_report *report); /* with every warning */
 
 /* warnings.c: what limits the verdict. */
+void section_doubts(page *out, const source_statistics *report); /* why limits cannot pass */
 void section_warnings(page *out, const source_statistics *report);
 paragraph_style verdict_style(const source_statistics *report);
 
 /* verdict.c: what happened, and what to do about it. */
-void section_subject(page *out, const source_statistics *report, bool with_source);
+void section_subject(page *out, const source_statistics *report, bool with_source); /* HTML only */
 void section_verdict(page *out, const source_statistics *report); /* with every warning */
 void section_outline(page *out, const source_statistics *report);
 void section_misses(page *out, const source_statistics *report);

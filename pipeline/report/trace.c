@@ -11,7 +11,7 @@
 enum {
     TRACE_VERSION = 1,
     LONE_PROCESS_ID = 1,
-    FIRST_SOURCE_PROCESS_ID = 2
+    IDS_FOR_A_SOURCE = 100 /* its process's, then its tracks': viewers expect no id twice */
 };
 
 typedef enum {
@@ -35,7 +35,8 @@ static void open_event(const track_group *group, const char *phase, const char *
     json_string(group->text, "ph", phase);
     json_string(group->text, "name", name);
     json_count(group->text, "pid", group->process_id);
-    json_count(group->text, "tid", where);
+    json_count(group->text, "tid",
+               where + (group->process_id == LONE_PROCESS_ID ? 0 : group->process_id));
     json_microseconds(group->text, "ts", time_ns);
 }
 
@@ -196,7 +197,7 @@ void trace_append(byte_buffer *text, const frame_record *record) {
     const bool is_shared = record->names_source;
     const track_group *group = &(track_group){
         .text = text,
-        .process_id = is_shared ? FIRST_SOURCE_PROCESS_ID + result->source_index : LONE_PROCESS_ID,
+        .process_id = is_shared ? IDS_FOR_A_SOURCE * (result->source_index + 1) : LONE_PROCESS_ID,
         .capture_ns = is_shared ? result->monotonic_ns : result->capture_ns};
     if (is_shared && record->run)
         name_source(group, result->source);

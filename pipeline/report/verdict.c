@@ -70,6 +70,8 @@ void section_verdict(page *out, const source_statistics *report) {
     if (report->clock_untrusted)
         page_write(out, ", counting from dequeue");
     page_end_paragraph(out, verdict_style(report));
+    section_subject(out, report, true);
+    section_doubts(out, report);
     section_warnings(out, report);
 }
 
@@ -81,6 +83,8 @@ void section_subject(page *out, const source_statistics *report, bool with_sourc
     enum {
         FACTS_OF_SOURCE = 2
     };
+    if (!out->is_html)
+        return;
     int written = 0;
     for (size_t index = with_source ? 0 : FACTS_OF_SOURCE; index < COUNT_OF(FACTS); index++) {
         const char *value = run_info_text(&report->info, FACTS[index].key);

@@ -119,20 +119,23 @@ static void warn_of_differences(page *out, const source_statistics *report) {
 
 static void warn_of_baseline(page *out, const source_statistics *report) {
     const source_statistics *before = report->baseline.run;
-    const doubt reason = doubt_of_baseline(report);
-    if (reason.text[0])
-        page_warning(out, "no limit against the baseline can pass: %s.", reason.text);
-    else if (before->faces && !report->faces)
+    if (before->faces && !report->faces && !doubt_of_baseline(report).text[0])
         page_warning(out, "the run found no face, and the baseline found %s.",
                      count_text(before->faces).text);
     warn_of_differences(out, report);
 }
 
-void section_warnings(page *out, const source_statistics *report) {
-    const doubt reason = doubt_of_run(report);
+void section_doubts(page *out, const source_statistics *report) {
+    const doubt of_run = doubt_of_run(report);
     /* With no frame, a lone verdict says so itself. */
-    if (reason.text[0] && (report->total || out->subject))
-        page_warning(out, "%s. No limit can pass.", reason.text);
+    if (of_run.text[0] && (report->total || out->subject))
+        page_warning(out, "%s. No limit can pass.", of_run.text);
+    const doubt of_baseline = report->baseline.run ? doubt_of_baseline(report) : (doubt){""};
+    if (of_baseline.text[0])
+        page_warning(out, "%s. No limit against the baseline can pass.", of_baseline.text);
+}
+
+void section_warnings(page *out, const source_statistics *report) {
     warn_of_source(out, report);
     warn_of_degrading(out, report);
     warn_of_log(out, report);

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures `saccade report` on synthetic logs of growing length.
 
-Prints its time, its peak memory, and how far its percentiles are from the exact ones. Exits 1 if
-memory grows with the log or a percentile is off by more than 1%. Needs GNU time.
+Prints its time, its peak memory, and how far its percentiles are from the exact ones; then the
+memory for many sources, a baseline and the longest lines. Exits 1 if memory grows with the log or a
+percentile is off by more than 1%. Needs GNU time.
 """
 
 from __future__ import annotations
@@ -73,6 +74,31 @@ def measure(program: str, log: Path, latencies_us: list[float]) -> Measurement:
     return Measurement(wall_s, user_s + system_s, int(peak_kib), max(errors))
 
 
+def peak_mib(program: str, log: Path, *options: str, status: int = 0) -> float:
+    usage = log.with_suffix(".time")
+    timed = ["time", "--quiet", "--format", "%M", "--output", str(usage), program]
+    done = subprocess.run([*timed, "report", str(log), *options], capture_output=True, check=False)
+    if done.returncode != status:
+        sys.exit(f"exit status {done.returncode}, not {status}: {done.stderr.decode()}")
+    return int(usage.read_text()) / 1024
+
+
+def print_other_peaks(program: str, log: Path) -> None:
+    write_log(log, 100_000)
+    print(
+        f"100,000 faces against themselves  {peak_mib(program, log, f'--baseline={log}'):6.1f} MiB"
+    )
+    write_log(log, 1000)
+    lines = log.read_text().replace('"version":1', '"version":2').splitlines(keepends=True)
+    log.write_text("".join(f'{{"source":"cam{i}",{line[1:]}' for line in lines for i in range(64)))
+    print(f"64 sources of 1,000 frames        {peak_mib(program, log):6.1f} MiB")
+    start = '{"frame":0,"status":"on_time","faces":['
+    log.write_text(start + ",".join([FACE] * 100_000) + "]}\n")
+    print(f"a line of 100,000 faces           {peak_mib(program, log):6.1f} MiB")
+    log.write_text(start + "0," * 30_000_000 + "0]}\n")
+    print(f"a line of 60 MB, refused          {peak_mib(program, log, status=1):6.1f} MiB")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the saccade program")
@@ -90,6 +116,7 @@ def main() -> int:
                 f"{frames:9}  {log.stat().st_size / 1e6:6.0f}  {result.wall_s:6.2f}  "
                 f"{result.cpu_s:5.2f}  {result.peak_kib / 1024:8.1f}  {result.worst_error:.2%}"
             )
+        print_other_peaks(arguments.program, log)
     peaks_kib = [result.peak_kib for result in results]
     if max(peaks_kib) - min(peaks_kib) > MEMORY_GROWTH_LIMIT_KIB:
         print("memory grows with the log", file=sys.stderr)

@@ -21,7 +21,9 @@ bool fuzz_sample(size_t index, byte_buffer *sample) {
         bytes_append_text(sample, EXTREMES);
     else if (index < 6)
         random_run(index, (int)index, NULL, sample);
-    return index < 6;
+    else if (index < 8)
+        random_group_run(index, 3, (const char *[]){"a", "<u>"}, 2, NULL, sample);
+    return index < 8;
 }
 
 static void require_json(const char *text) {

@@ -110,6 +110,43 @@ void random_run(uint64_t seed, int frames, saccade_report *report, byte_buffer *
     }
 }
 
+void random_group_run(uint64_t seed, int frames, const char *const *names, size_t count,
+                      saccade_report *report, byte_buffer *log) {
+    require(count);
+    uint64_t next_frames[SACCADE_MAX_SOURCES] = {0};
+    for (size_t turn = 0; turn < count + (size_t)frames; turn++) {
+        /* Each has a frame, and the last source's comes first. */
+        const size_t source = turn < count ? count - 1 - turn : random_next(&seed) % count;
+        saccade_result result = random_result(&seed, next_frames[source]++);
+        result.source = names[source];
+        result.source_index = source;
+        result.waited_for = names[random_next(&seed) % count];
+        if (result.status == SACCADE_LATE)
+            result.cause = SACCADE_CAUSE_OTHER_SOURCE;
+        const frame_record record = {
+            .result = &result,
+            .run = result.frame
+                       ? NULL
+                       : "{\"started_utc\":\"2026-01-02T03:04:05Z\",\"load\":{\"device\":0.5}}",
+            .events = &(run_event){.kind = "unaccounted", .message = "<u>\x1b"},
+            .event_count = one_in(&seed, 300),
+            .names_source = true};
+        if (report)
+            report_add(report, &record);
+        frame_log_append(log, &record);
+    }
+}
+
+void assert_same_forms(const saccade_report *actual, const saccade_report *expected) {
+    for (saccade_report_form form = 0; form <= SACCADE_REPORT_HTML; form++) {
+        char *actual_text = saccade_report_render(actual, form);
+        char *expected_text = saccade_report_render(expected, form);
+        assert_string_equal(actual_text, expected_text);
+        free(actual_text);
+        free(expected_text);
+    }
+}
+
 saccade_status load_bytes(const void *data, size_t size, saccade_report **report,
                           saccade_error *error) {
     const int descriptor = memfd_create("log", 0);

@@ -20,9 +20,15 @@ saccade_report *report_of_pattern(const char *pattern);
 /* Gives the same random records, with every field in use, to `report` and to `log`. */
 void random_run(uint64_t seed, int frames, saccade_report *report, byte_buffer *log);
 
+/* The same for a group whose sources, these names, take turns at random. */
+void random_group_run(uint64_t seed, int frames, const char *const *names, size_t count,
+                      saccade_report *report, byte_buffer *log);
+
 /* Loads `size` bytes as a frame log. */
 saccade_status load_bytes(const void *data, size_t size, saccade_report **report,
                           saccade_error *error);
+
+void assert_same_forms(const saccade_report *actual, const saccade_report *expected);
 
 /* cJSON lets control characters and broken UTF-8 through; this does not. NULL if invalid. */
 cJSON *parse_strictly(const char *json);

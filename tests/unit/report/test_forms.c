@@ -104,6 +104,22 @@ TEST(numbers_never_hide_a_rare_miss) {
     assert_string_equal(short_text(100).text, "100");
 }
 
+TEST(a_large_change_is_a_difference) {
+    assert_string_equal(duration_change_text(1e6, 2.5e6).text, "+150.0%");
+    assert_string_equal(duration_change_text(1e6, 1e5).text, "-90.0%");
+    assert_string_equal(duration_change_text(1e4, 6.56e6).text, "+6.55 ms");
+    assert_string_equal(duration_change_text(0, 1e6).text, "+1.00 ms");
+    assert_string_equal(duration_change_text(NAN, 1e6).text, "-");
+    assert_string_equal(points_change_text(0.0001, 0.5001).text, "+50.0 points");
+    assert_string_equal(points_change_text(NAN, 0).text, "-");
+}
+
+TEST(text_for_a_terminal_loses_its_controls_and_nothing_else) {
+    char text[] = "\xc3\xa9 \x1b[2J\xc2\x9b\x7f\xe2\x80\xae\xff\n\xf0\x9f\x98\x80";
+    saccade_text_make_printable(text);
+    assert_string_equal(text, "\xc3\xa9 ?[2J????????\xf0\x9f\x98\x80");
+}
+
 TEST(the_ending_chooses_the_form) {
     saccade_error error;
     saccade_report_form form;
@@ -161,6 +177,8 @@ int main(void) {
         cmocka_unit_test(losses_beside_the_frames_reach_the_summary),
         cmocka_unit_test(names_are_neither_markup_nor_terminal_commands),
         cmocka_unit_test(numbers_never_hide_a_rare_miss),
+        cmocka_unit_test(a_large_change_is_a_difference),
+        cmocka_unit_test(text_for_a_terminal_loses_its_controls_and_nothing_else),
         cmocka_unit_test(the_ending_chooses_the_form),
         cmocka_unit_test(the_trace_lays_stages_end_to_end),
     };

@@ -76,6 +76,16 @@ TEST(file_names_come_back_but_for_bytes_that_are_not_utf8) {
     }
 }
 
+TEST(controls_that_json_allows_bare_are_escaped_too) {
+    saccade_result result = finished_frame(0, MS);
+    result.file = "\x7f\xc2\x9b\xe2\x80\xae";
+    byte_buffer text = {0};
+    frame_log_append(&text, &(frame_record){.result = &result, .run = "{\"a\":\"\xc2\x85\"}"});
+    assert_contains((char *)text.data, "\"file\":\"\\u007f\\u009b\\u202e\"");
+    assert_contains((char *)text.data, "\"run\":{\"a\":\"\\u0085\"}");
+    bytes_free(&text);
+}
+
 TEST(any_record_is_one_line_of_valid_json) {
     byte_buffer log = {0};
     random_run(1, 2000, NULL, &log);
@@ -105,6 +115,7 @@ int main(void) {
         cmocka_unit_test(a_result_has_every_field),
         cmocka_unit_test(a_lost_frame_has_no_latency_but_may_carry_the_rest),
         cmocka_unit_test(file_names_come_back_but_for_bytes_that_are_not_utf8),
+        cmocka_unit_test(controls_that_json_allows_bare_are_escaped_too),
         cmocka_unit_test(any_record_is_one_line_of_valid_json),
         cmocka_unit_test(every_value_has_a_name),
     };

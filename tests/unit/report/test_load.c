@@ -21,13 +21,7 @@ TEST(a_log_gives_the_live_report_byte_for_byte) {
         byte_buffer log = {0};
         random_run(seed, (int)(seed * seed * 2), live, &log);
         assert_ok(load_bytes(log.data, log.size, &loaded, &error));
-        for (saccade_report_form form = 0; form <= SACCADE_REPORT_HTML; form++) {
-            char *expected = saccade_report_render(live, form);
-            char *actual = saccade_report_render(loaded, form);
-            assert_string_equal(actual, expected);
-            free(expected);
-            free(actual);
-        }
+        assert_same_forms(loaded, live);
         cJSON_Delete(json_of_report(loaded));
         saccade_report_free(live);
         saccade_report_free(loaded);
@@ -108,6 +102,10 @@ TEST(a_wrong_log_is_refused_with_the_reason) {
         {LINE(0) "{\"frame\":1,\n" LINE(2), "is damaged: line 2"},
         {LINE(0) "{\"frame\":1,\"status\":\"fine\"}\n", "line 2 has no \"status\""},
         {LINE(0) LINE(-1), "line 2"},
+        {"{\"frame\":0,\"source\":\"a\",\"status\":\"late\"}\n" LINE(1),
+         "line 2 has no \"source\""},
+        {"\x1f\x8b\x08", "compressed with gzip"},
+        {"\xff\xfe{", "UTF-16"},
         {LINE(0) LINE(1) LINE(0), "on line 3, frame 0 follows frame 1"},
     };
     for (size_t index = 0; index < COUNT_OF(CASES); index++) {
@@ -117,6 +115,42 @@ TEST(a_wrong_log_is_refused_with_the_reason) {
         assert_null(report);
         assert_contains(error.message, CASES[index][1]);
     }
+}
+
+/* One line: `item` `count` times between `before` and `after`. */
+static saccade_status load_long_line(const char *before, const char *item, int count,
+                                     const char *after, int *faces) {
+    byte_buffer log = {0};
+    bytes_printf(&log, "{\"frame\":0,\"status\":\"late\",%s%s", before, item);
+    for (int index = 1; index < count; index++)
+        bytes_printf(&log, " , %s", item);
+    bytes_printf(&log, "%s\r\n", after);
+    saccade_report *report;
+    const saccade_status status = load_bytes(log.data, log.size, &report, &error);
+    cJSON *json = report ? json_of_report(report) : NULL;
+    *faces = json ? (int)number_at(json, "work.faces") : 0;
+    cJSON_Delete(json);
+    saccade_report_free(report);
+    bytes_free(&log);
+    return status;
+}
+
+TEST(only_faces_may_make_a_line_long) {
+    static const char FACE[] = "{\"box\":[1,2,3,4],\"zone\":\"],}\\\"\\\\\",\"faces\":[[],{}]}";
+    static const char DECOYS[] =
+        "\"file\":\"\\\"faces\\\":[\",\"run\":{\"faces\":[1]}, \"faces\" : [";
+    int faces;
+    assert_ok(load_long_line(DECOYS, FACE, 30000, "] ,\"level\":1}", &faces));
+    assert_int_equal(faces, 30000);
+    assert_int_equal(load_long_line("\"other\":[", FACE, 30000, "]}", &faces), SACCADE_ERROR_INPUT);
+    assert_contains(error.message, "line 1 has more than 1 MiB beside its faces");
+    assert_int_equal(load_long_line("\"faces\":[[", FACE, 30000, "]]}", &faces),
+                     SACCADE_ERROR_INPUT);
+    assert_contains(error.message, "or in one of them");
+    assert_int_equal(load_long_line("\"faces\":[", FACE, 30000, ",{]}", &faces),
+                     SACCADE_ERROR_INPUT);
+    assert_int_equal(load_long_line("\"faces\":[", "0", 300000, "]}", &faces), SACCADE_ERROR_INPUT);
+    assert_contains(error.message, "more than 100,000 faces");
 }
 
 TEST(an_endless_line_is_refused) {
@@ -134,6 +168,7 @@ int main(void) {
         cmocka_unit_test(what_is_unknown_or_null_is_passed_over),
         cmocka_unit_test(a_line_with_the_most_faces_is_read),
         cmocka_unit_test(a_wrong_log_is_refused_with_the_reason),
+        cmocka_unit_test(only_faces_may_make_a_line_long),
         cmocka_unit_test(an_endless_line_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
