@@ -1,20 +1,23 @@
-saccade_add_module(settings SOURCES settings/ini.c settings/table.c settings/values.c
-  LIBRARIES system::inih)
-saccade_add_module(schedule SOURCES schedule/backlog.c schedule/degrade.c schedule/judge.c
-  schedule/timetable.c)
-saccade_add_module(sinks SOURCES sinks/events.c sinks/outputs.c sinks/paths.c sinks/picture_sink.c
-  sinks/sensors.c sinks/text_sink.c)
-saccade_add_module(recording SOURCES recording.c)
+saccade_add_module(settings SOURCES settings/ini.c settings/sources.c settings/table.c
+  settings/values.c LIBRARIES system::inih)
+saccade_add_module(frame SOURCES events.c frame.c)
 saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/level.c)
-saccade_add_module(pipeline SOURCES camera_listing.c conditions.c intake.c intake_frame.c pipeline.c
-  priority.c process.c push.c)
-target_compile_definitions(pipeline PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
+saccade_add_module(device SOURCES device/device.c device/history.c device/model.c device/scheduler.c)
+saccade_add_module(stream SOURCES stream/backlog.c stream/degrade.c stream/dispatcher.c
+  stream/input.c stream/input_backlog.c stream/input_capture.c stream/input_push.c
+  stream/miss_cause.c stream/stream.c stream/stream_results.c stream/timetable.c)
+file(GLOB sink_kinds CONFIGURE_DEPENDS sinks/kinds/*.c)
+saccade_add_module(sinks SOURCES sinks/kinds.c sinks/paths.c sinks/runner.c sinks/sensors.c
+  sinks/sinks.c ${sink_kinds})
+saccade_add_module(api SOURCES api/camera_listing.c api/load.c api/pipeline.c api/priority.c
+  api/push.c api/queries.c api/results.c api/run_info.c api/start.c)
+target_compile_definitions(api PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
 
 set(host_modules platform board gpu capture grayscale binarize gradient gate detect frame_log
-  pictures recorder recording report doctor settings schedule sinks engine pipeline)
+  pictures recorder report doctor settings frame engine device stream sinks api)
 set(device_modules)
 if(SACCADE_HAS_CUDA)
-  target_sources(engine PRIVATE engine/backend_cuda.c engine/frame_graph.c)
+  target_sources(engine PRIVATE engine/backend_cuda.c engine/cuda_lane.c engine/frame_graph.c)
   target_link_libraries(engine PUBLIC cuda::headers)
   list(APPEND host_modules detect_jobs)
   set(device_modules gpu_kernels grayscale_kernels binarize_kernels gate_kernels detect_kernels

@@ -39,23 +39,27 @@ saccade_status gpu_describe(gpu_facts *facts, saccade_error *error) {
     return SACCADE_OK;
 }
 
-saccade_status gpu_queue_open(gpu_queue *queue, const gpu_facts *facts, bool high_priority,
+saccade_status gpu_share_open(gpu_share *share, const gpu_facts *facts, bool high_priority,
                               int sm_count, saccade_error *error) {
     int lowest = 0, highest = 0;
     TRY_CUDA(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "to start");
-    *queue = (gpu_queue){.sm_count = facts->sm_count,
-                         .high_priority = high_priority && highest != lowest};
-    const int priority = high_priority ? highest : lowest;
-    if (sm_count > 0 && sm_count < facts->sm_count)
-        return gpu_partition_open(queue, sm_count, priority, error);
-    return gpu_check(cudaStreamCreateWithPriority(&queue->stream, cudaStreamNonBlocking, priority),
-                     "to make a stream", error);
+    *share = (gpu_share){.sm_count = facts->sm_count,
+                         .high_priority = high_priority && highest != lowest,
+                         .priority = high_priority ? highest : lowest};
+    return sm_count > 0 && sm_count < facts->sm_count ? gpu_partition_open(share, sm_count, error)
+                                                      : SACCADE_OK;
 }
 
-void gpu_queue_close(gpu_queue *queue) {
-    if (queue->stream)
-        cudaStreamDestroy(queue->stream);
-    if (queue->partition)
-        gpu_partition_close(queue);
-    *queue = (gpu_queue){0};
+void gpu_share_close(gpu_share *share) {
+    if (share->partition)
+        gpu_partition_close(share);
+    *share = (gpu_share){0};
+}
+
+saccade_status gpu_share_add_stream(const gpu_share *share, gpu_stream *stream,
+                                    saccade_error *error) {
+    if (share->partition)
+        return gpu_partition_add_stream(share, stream, error);
+    return gpu_check(cudaStreamCreateWithPriority(stream, cudaStreamNonBlocking, share->priority),
+                     "to make a stream", error);
 }

@@ -21,17 +21,22 @@ typedef struct {
 /* SACCADE_ERROR_GPU, and why, if there is no driver or no GPU, or the build has no CUDA. */
 saccade_status gpu_describe(gpu_facts *facts, saccade_error *error);
 
-/* All zeros is a closed one. */
+/* The part of the GPU that a run uses, through any number of streams. All zeros is a closed one. */
 typedef struct {
-    gpu_stream stream;
     int sm_count;       /* that its kernels may use */
     bool high_priority; /* false if the GPU has no priorities */
+    int priority;
     void *partition;
-} gpu_queue;
+} gpu_share;
 
 /* With `sm_count` above 0, kernels are confined to about that many SMs. */
-saccade_status gpu_queue_open(gpu_queue *queue, const gpu_facts *facts, bool high_priority,
+saccade_status gpu_share_open(gpu_share *share, const gpu_facts *facts, bool high_priority,
                               int sm_count, saccade_error *error);
-void gpu_queue_close(gpu_queue *queue);
+
+/* Destroy its streams first. */
+void gpu_share_close(gpu_share *share);
+
+saccade_status gpu_share_add_stream(const gpu_share *share, gpu_stream *stream,
+                                    saccade_error *error);
 
 #endif

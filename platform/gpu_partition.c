@@ -16,18 +16,15 @@ static bool find_function(const char *name, void *function) {
     return address != NULL;
 }
 
-saccade_status gpu_partition_open(gpu_queue *queue, int sm_count, int priority,
-                                  saccade_error *error) {
+saccade_status gpu_partition_open(gpu_share *share, int sm_count, saccade_error *error) {
     __typeof__(cuDeviceGetDevResource) *get_resource;
     __typeof__(cuDevSmResourceSplitByCount) *split;
     __typeof__(cuDevResourceGenerateDesc) *describe;
     __typeof__(cuGreenCtxCreate) *create;
-    __typeof__(cuGreenCtxStreamCreate) *create_stream;
     if (!find_function("cuDeviceGetDevResource", &get_resource) ||
         !find_function("cuDevSmResourceSplitByCount", &split) ||
         !find_function("cuDevResourceGenerateDesc", &describe) ||
-        !find_function("cuGreenCtxCreate", &create) ||
-        !find_function("cuGreenCtxStreamCreate", &create_stream))
+        !find_function("cuGreenCtxCreate", &create))
         return FAIL(error, SACCADE_ERROR_GPU, "gpu-sms needs a driver for CUDA 12.5 or later");
     CUdevResource all = {0}, part = {0};
     CUdevResourceDesc description = NULL;
@@ -38,26 +35,39 @@ saccade_status gpu_partition_open(gpu_queue *queue, int sm_count, int priority,
         describe(&description, &part, 1) != CUDA_SUCCESS ||
         create(&context, description, 0, CU_GREEN_CTX_DEFAULT_STREAM) != CUDA_SUCCESS)
         return FAIL(error, SACCADE_ERROR_GPU, "the GPU cannot set %d SMs apart", sm_count);
-    queue->partition = context;
-    queue->sm_count = (int)part.sm.smCount;
-    if (create_stream(&queue->stream, context, CU_STREAM_NON_BLOCKING, priority) != CUDA_SUCCESS)
-        return FAIL(error, SACCADE_ERROR_GPU, "CUDA failed to make a stream on %d SMs", sm_count);
+    share->partition = context;
+    share->sm_count = (int)part.sm.smCount;
     return SACCADE_OK;
 }
 
-void gpu_partition_close(gpu_queue *queue) {
+saccade_status gpu_partition_add_stream(const gpu_share *share, gpu_stream *stream,
+                                        saccade_error *error) {
+    __typeof__(cuGreenCtxStreamCreate) *create;
+    if (!find_function("cuGreenCtxStreamCreate", &create) ||
+        create(stream, share->partition, CU_STREAM_NON_BLOCKING, share->priority) != CUDA_SUCCESS)
+        return FAIL(error, SACCADE_ERROR_GPU, "CUDA failed to make a stream on %d SMs",
+                    share->sm_count);
+    return SACCADE_OK;
+}
+
+void gpu_partition_close(gpu_share *share) {
     __typeof__(cuGreenCtxDestroy) *destroy;
     if (find_function("cuGreenCtxDestroy", &destroy))
-        destroy(queue->partition);
+        destroy(share->partition);
 }
 #else
-saccade_status gpu_partition_open(gpu_queue *queue, int sm_count, int priority,
-                                  saccade_error *error) {
-    (void)queue, (void)sm_count, (void)priority;
+saccade_status gpu_partition_open(gpu_share *share, int sm_count, saccade_error *error) {
+    (void)share, (void)sm_count;
     return FAIL(error, SACCADE_ERROR_GPU, "gpu-sms needs a build with CUDA 12.5 or later");
 }
 
-void gpu_partition_close(gpu_queue *queue) {
-    (void)queue;
+saccade_status gpu_partition_add_stream(const gpu_share *share, gpu_stream *stream,
+                                        saccade_error *error) {
+    (void)share, (void)stream;
+    return gpu_partition_open(NULL, 0, error);
+}
+
+void gpu_partition_close(gpu_share *share) {
+    (void)share;
 }
 #endif

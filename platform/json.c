@@ -1,6 +1,9 @@
 #include "platform/json.h"
 
+#include "platform/clock.h"
+
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static const uint64_t POWERS_OF_TEN[] = {1,      10,      100,      1000,      10000,
@@ -157,6 +160,14 @@ void json_number(byte_buffer *text, const char *key, double value, int decimals)
     }
     begin_value(text, key);
     append_decimal(text, units < 0, (uint64_t)fabs(units), decimals);
+}
+
+void json_date(byte_buffer *text, const char *key, int64_t utc_ns) {
+    const time_t seconds = utc_ns / NS_PER_S;
+    char date[48];
+    const size_t length = strftime(date, sizeof date, "%FT%T", gmtime_r(&seconds, &(struct tm){0}));
+    snprintf(date + length, sizeof date - length, ".%03dZ", (int)(utc_ns % NS_PER_S / NS_PER_MS));
+    json_string(text, key, date);
 }
 
 void json_verbatim(byte_buffer *text, const char *key, const char *json) {

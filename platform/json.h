@@ -30,6 +30,9 @@ void json_microseconds(byte_buffer *text, const char *key, int64_t value_ns);
 /* At most `decimals` (0 to 9) decimals; null if the value is not finite or too large. */
 void json_number(byte_buffer *text, const char *key, double value, int decimals);
 
+/* A date since 1970, as "2026-01-31T12:00:00.000Z". */
+void json_date(byte_buffer *text, const char *key, int64_t utc_ns);
+
 /* Copies a value that is JSON already, onto one line and as valid UTF-8. */
 void json_verbatim(byte_buffer *text, const char *key, const char *json);
 

@@ -20,10 +20,7 @@ static saccade_status allocate_managed(shared_buffer *buffer, size_t size, sacca
     return SACCADE_OK;
 }
 
-static saccade_status reach_from_gpu(shared_buffer *buffer, size_t size, saccade_error *error) {
-    if (buffer->kind == &MEMORY_KIND_DEVICE)
-        return gpu_check(cudaMalloc((void **)&buffer->gpu, size), "to allocate device memory",
-                         error);
+static saccade_status reach_from_gpu(shared_buffer *buffer, saccade_error *error) {
     return gpu_check(cudaHostGetDevicePointer((void **)&buffer->gpu, buffer->host, 0),
                      "to map host memory", error);
 }
@@ -31,14 +28,14 @@ static saccade_status reach_from_gpu(shared_buffer *buffer, size_t size, saccade
 static saccade_status allocate_pinned(shared_buffer *buffer, size_t size, saccade_error *error) {
     TRY_CUDA(cudaHostAlloc((void **)&buffer->host, whole_pages(size), cudaHostAllocMapped),
              "to allocate pinned memory");
-    return reach_from_gpu(buffer, size, error);
+    return reach_from_gpu(buffer, error);
 }
 
 static saccade_status adopt(shared_buffer *buffer, void *host, size_t size, saccade_error *error) {
     TRY_CUDA(cudaHostRegister(host, size, cudaHostRegisterMapped),
              "to register the driver's memory");
     buffer->host = host;
-    const saccade_status status = reach_from_gpu(buffer, size, error);
+    const saccade_status status = reach_from_gpu(buffer, error);
     if (status != SACCADE_OK) {
         cudaHostUnregister(host);
         buffer->host = NULL;
@@ -53,11 +50,11 @@ static bool is_managed(const shared_buffer *buffer) {
 static void release(shared_buffer *buffer) {
     if (!buffer->host)
         return;
-    if (buffer->gpu && (is_managed(buffer) || buffer->kind == &MEMORY_KIND_DEVICE))
-        cudaFree(buffer->gpu);
     if (buffer->adopted)
         cudaHostUnregister(buffer->host);
-    else if (!is_managed(buffer))
+    else if (is_managed(buffer))
+        cudaFree(buffer->host);
+    else
         cudaFreeHost(buffer->host);
 }
 
@@ -65,9 +62,12 @@ static bool agrees(const shared_buffer *buffer, size_t size) {
     return shared_buffer_verify(buffer, size, NULL) == SACCADE_OK;
 }
 
-const memory_kind MEMORY_KIND_MANAGED = {allocate_managed, release, adopt, agrees};
-const memory_kind MEMORY_KIND_PINNED = {allocate_pinned, release, adopt, agrees};
-const memory_kind MEMORY_KIND_DEVICE = {allocate_pinned, release, adopt, agrees};
+const memory_kind MEMORY_KIND_MANAGED = {
+    .allocate = allocate_managed, .release = release, .adopt = adopt, .agrees = agrees};
+const memory_kind MEMORY_KIND_PINNED = {
+    .allocate = allocate_pinned, .release = release, .adopt = adopt, .agrees = agrees};
+const memory_kind MEMORY_KIND_DEVICE = {
+    .allocate = allocate_pinned, .release = release, .adopt = adopt, .agrees = agrees};
 
 static saccade_status attach(const shared_buffer *buffer, unsigned owner, gpu_stream stream,
                              saccade_error *error) {
@@ -87,20 +87,10 @@ saccade_status shared_buffer_reclaim(const shared_buffer *buffer, gpu_stream str
     return attach(buffer, cudaMemAttachHost, stream, error);
 }
 
-saccade_status shared_buffer_upload(const shared_buffer *buffer, size_t offset, size_t size,
-                                    gpu_stream stream, saccade_error *error) {
-    if (buffer->kind == &MEMORY_KIND_DEVICE)
-        TRY_CUDA(cudaMemcpyAsync(buffer->gpu + offset, buffer->host + offset, size,
-                                 cudaMemcpyHostToDevice, stream),
-                 "to upload a frame");
-    return SACCADE_OK;
-}
-
 static saccade_status queue_checksum(const shared_buffer *buffer, size_t size, uint32_t *sum,
                                      gpu_stream stream, saccade_error *error) {
     TRY_CUDA(cudaMemsetAsync(sum, 0, sizeof *sum, stream), "to clear memory");
     TRY(shared_buffer_lend(buffer, stream, error));
-    TRY(shared_buffer_upload(buffer, 0, size, stream, error));
     /* An error that another library left on this thread is not this launch's. */
     (void)cudaGetLastError();
     checksum_launch(buffer->gpu, size, sum, stream);

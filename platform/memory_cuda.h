@@ -5,6 +5,7 @@
 #include "platform/inline.h"
 #include "platform/memory.h"
 
+/* The last is pinned memory too, which the engine copies to one device buffer of its own. */
 extern const memory_kind MEMORY_KIND_MANAGED, MEMORY_KIND_PINNED, MEMORY_KIND_DEVICE;
 
 /* From this call until the one below, the host must not touch the buffer. Never during capture. */
@@ -14,10 +15,6 @@ saccade_status shared_buffer_lend(const shared_buffer *buffer, gpu_stream stream
 /* The host may touch the buffer once `stream` has been synchronised after this. */
 saccade_status shared_buffer_reclaim(const shared_buffer *buffer, gpu_stream stream,
                                      saccade_error *error);
-
-/* Queues the copy that device memory needs. The other kinds need none. */
-saccade_status shared_buffer_upload(const shared_buffer *buffer, size_t offset, size_t size,
-                                    gpu_stream stream, saccade_error *error);
 
 /* SACCADE_ERROR_GPU unless a kernel runs and sees in the buffer what the CPU sees. */
 saccade_status shared_buffer_verify(const shared_buffer *buffer, size_t size, saccade_error *error);

@@ -1,6 +1,7 @@
 /* saccade run: detects faces in a source until it ends or a signal comes. */
 #include "commands.h"
 #include "console.h"
+#include "flags.h"
 #include "run_options.h"
 
 #include <signal.h>
@@ -28,7 +29,12 @@ static void stop_running(int number) {
         saccade_pipeline_stop(pipeline);
 }
 
-static void stop_on_signals(saccade_pipeline *pipeline) {
+static void flush_running(int number) {
+    (void)number;
+    saccade_pipeline_flush(running);
+}
+
+static void answer_signals(saccade_pipeline *pipeline) {
     const struct sigaction action = {.sa_handler = stop_running, .sa_flags = SA_RESTART};
     struct sigaction hangup;
     running = pipeline;
@@ -39,12 +45,28 @@ static void stop_on_signals(saccade_pipeline *pipeline) {
         sigaction(SIGHUP, &action, NULL);
 }
 
+static int check_frames_were_usable(const saccade_report *report) {
+    const size_t count = saccade_report_source_count(report);
+    for (size_t index = 0; index < count; index++) {
+        const saccade_report *own = saccade_report_of_source(report, index);
+        if (!saccade_report_count(own, SACCADE_FAILED) ||
+            saccade_report_count(own, SACCADE_ON_TIME) || saccade_report_count(own, SACCADE_LATE) ||
+            saccade_report_count(own, SACCADE_DROPPED))
+            continue;
+        saccade_error error = {.status = SACCADE_ERROR_INPUT};
+        snprintf(error.message, sizeof error.message, "no frame of %s could be used",
+                 count > 1 ? saccade_report_source_name(report, index) : "the source");
+        return exit_status_for(&error);
+    }
+    return EXIT_DONE;
+}
+
 static int run_pipeline(saccade_pipeline *pipeline) {
     run_console console;
     saccade_error ending = {0}, verdict = {0};
     const saccade_result *result = NULL;
     uint64_t frames = 0;
-    stop_on_signals(pipeline);
+    answer_signals(pipeline);
     console_open(&console, pipeline);
     for (; saccade_pipeline_next(pipeline, &result, &ending) == SACCADE_OK; frames++)
         console_note(&console, result);
@@ -62,22 +84,22 @@ static int run_pipeline(saccade_pipeline *pipeline) {
     const int verdict_status = finished == SACCADE_OK ? EXIT_DONE : exit_status_for(&verdict);
     if (ending_status != EXIT_DONE || verdict_status != EXIT_DONE)
         return ending_status != EXIT_DONE ? ending_status : verdict_status;
-    if (frames && saccade_report_count(report, SACCADE_FAILED) == frames)
-        return exit_status_for(
-            &(saccade_error){SACCADE_ERROR_INPUT, "no frame of the source could be used"});
-    return EXIT_DONE;
+    return check_frames_were_usable(report);
 }
 
 int command_run(int argc, char **argv) {
-    if (run_options_want_help(argc, argv)) {
+    if (flags_want_help(argc, argv)) {
         run_options_print_help();
         return EXIT_DONE;
     }
+    /* Before the sources open, since a rotation of the logs may come at any time. */
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = flush_running, .sa_flags = SA_RESTART},
+              NULL);
     saccade_error error = {SACCADE_ERROR_SYSTEM, "out of memory"};
     saccade_settings *settings = saccade_settings_create();
     saccade_pipeline *pipeline = NULL;
     if (settings && run_options_parse(argc, argv, settings, &error) == SACCADE_OK)
-        saccade_pipeline_open(saccade_settings_source(settings), settings, &pipeline, &error);
+        saccade_pipeline_open_sources(settings, &pipeline, &error);
     saccade_settings_free(settings);
     if (!pipeline)
         return exit_status_for(&error);

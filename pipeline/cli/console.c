@@ -14,10 +14,9 @@ enum {
 /* A file's name must not drive the terminal. */
 static void print_line(const char *text) {
     char safe[700];
-    size_t length = 0;
-    for (; text[length] && length < sizeof safe - 1; length++)
-        safe[length] = (char)((unsigned char)text[length] < ' ' ? '?' : text[length]);
-    fprintf(stderr, "saccade: %.*s\n", (int)length, safe);
+    snprintf(safe, sizeof safe, "%s", text);
+    saccade_text_make_printable(safe);
+    fprintf(stderr, "saccade: %s\n", safe);
 }
 
 static void format_status(const run_console *console, char *text, size_t size) {
@@ -87,9 +86,11 @@ void console_open(run_console *console, saccade_pipeline *pipeline) {
 
 void console_note(run_console *console, const saccade_result *result) {
     const uint64_t earlier = console->counts[result->status];
+    const bool names_source = saccade_pipeline_source_name(console->pipeline, 1) != NULL;
     if (result->status == SACCADE_FAILED && earlier < SHOWN_FAILURES)
         snprintf(console->failures[earlier], sizeof console->failures[earlier],
-                 "frame %" PRIu64 "%s%.250s failed: %s%s", result->frame, result->file ? ", " : "",
+                 "%s%sframe %" PRIu64 "%s%.250s failed: %s%s", names_source ? result->source : "",
+                 names_source ? ": " : "", result->frame, result->file ? ", " : "",
                  result->file ? result->file : "", result->detail,
                  earlier == SHOWN_FAILURES - 1 ? " (the log has any further failures)" : "");
     if (result->latency_ns != SACCADE_NOT_MEASURED) {

@@ -23,7 +23,7 @@ typedef struct {
     _Atomic uint64_t counts[SACCADE_OUTCOME_COUNT];
     _Atomic int64_t latency_ns;
     _Atomic size_t faces;
-    char failures[SHOWN_FAILURES][600]; /* each is written before it is counted */
+    char failures[SHOWN_FAILURES][680]; /* each is written before it is counted */
 } run_console;
 
 void console_open(run_console *console, saccade_pipeline *pipeline);

@@ -5,7 +5,6 @@
 #include <saccade/saccade.h>
 #include <stdbool.h>
 
-bool run_options_want_help(int argc, char **argv);
 void run_options_print_help(void);
 
 /* Config files first, wherever they stand, so that flags win. It leaves a source in the settings.

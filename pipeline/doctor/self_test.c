@@ -114,7 +114,7 @@ saccade_health saccade_doctor_self_test(const saccade_settings *settings,
     findings found = {.callback = callback, .user = user};
     self_test *test = malloc(sizeof *test);
     if (test) {
-        test->settings = settings ? *settings : DEFAULT_SETTINGS;
+        settings_copy_alone(&test->settings, settings);
         run(test, &found);
     } else {
         findings_add(&found, "self-test", SACCADE_BROKEN, "close other programs", "out of memory");

@@ -15,10 +15,18 @@ enum {
 typedef struct {
     backend base;
     instruction_set isa;
-    shared_buffer work, scratch;
+    shared_buffer scratch;
     size_t scratch_bytes; /* for each thread */
-    cpu_tensors tensors[MAX_LEVELS][MAX_PASSES];
 } cpu_backend;
+
+/* Between two of a frame's steps, the workers may turn to another lane. */
+typedef struct {
+    backend_lane base;
+    shared_buffer work;
+    cpu_tensors tensors[MAX_LEVELS][MAX_PASSES];
+    saccade_stage stage; /* of the next step, and in the last stage its place: */
+    int pass, chain;
+} cpu_lane;
 
 /* One step of a frame, which the threads take in pieces. */
 typedef struct {
@@ -60,86 +68,115 @@ static void run_grayscale(const cpu_backend *self, const grayscale_job *job) {
     run_step(self, grayscale_piece, job, divide_up(job->gray.height, TILE_SIDE));
 }
 
-static void run_network(const cpu_backend *self, const cpu_tensors *tensors,
-                        const network_pass *pass) {
-    const network *net = self->base.net;
-    for (int chain = 0; chain < net->chain_count; chain++) {
-        const cpu_chain work =
-            cpu_chain_of(net, tensors, pass, chain, self->isa, self->base.facts.threads);
-        run_step(self, chain_piece, &work, work.piece_count);
-    }
-    cpu_find_candidates(net, tensors, pass);
-}
-
-static int64_t lap_ns(int64_t *since_ns) {
-    const int64_t start_ns = *since_ns;
-    *since_ns = clock_now_ns();
-    return *since_ns - start_ns;
-}
-
-static saccade_status run(backend *base, level *running, int index, const engine_frame *frame,
-                          int64_t *stage_ns, saccade_error *error) {
-    const cpu_backend *self = (cpu_backend *)base;
-    const int tile_rows = running->binarize.tiles.rows;
-    int64_t since_ns = clock_now_ns();
-    (void)error;
-    level_bind(running, frame->image.data);
-    if (!running->reads_source)
-        run_grayscale(self, &running->grayscale);
-    stage_ns[SACCADE_STAGE_GRAYSCALE] = lap_ns(&since_ns);
-
+static void run_measures(const cpu_backend *self, const level *running, saccade_stage stage) {
     binarize_job binarize = running->binarize;
-    binarize_begin(&binarize);
-    run_step(self, binarize_piece, &binarize, tile_rows);
-    stage_ns[SACCADE_STAGE_BINARIZE] = lap_ns(&since_ns);
-
     const gradient_job gradient = {
         .gray = binarize.gray, .tiles = binarize.tiles, .magnitude = running->magnitude};
-    run_step(self, gradient_piece, &gradient, tile_rows);
-    stage_ns[SACCADE_STAGE_GRADIENT] = lap_ns(&since_ns);
-
-    gate_run(&running->gate);
-    const bool unchanged = running->gate.seen.data && !running->gate.exchange->refreshed_tiles;
-    for (int pass = 0; pass < running->pass_count && !unchanged; pass++) {
-        if (pass > 0)
-            run_grayscale(self, &running->passes[pass].shrink);
-        run_network(self, &self->tensors[index][pass], &running->passes[pass].network);
+    if (stage == SACCADE_STAGE_BINARIZE) {
+        binarize_begin(&binarize);
+        run_step(self, binarize_piece, &binarize, binarize.tiles.rows);
+    } else {
+        run_step(self, gradient_piece, &gradient, binarize.tiles.rows);
     }
-    stage_ns[SACCADE_STAGE_DETECT] = lap_ns(&since_ns);
+}
+
+/* One chain of one pass, with what goes before the first and after the last. True at the end. */
+static bool run_next_chain(const cpu_backend *self, cpu_lane *lane, const lane_job *job) {
+    const network *net = self->base.net;
+    const level *running = job->jobs;
+    const level_pass *pass = &running->passes[lane->pass];
+    const cpu_tensors *tensors = &lane->tensors[job->index][lane->pass];
+    if (lane->chain == 0 && lane->pass > 0) {
+        run_grayscale(self, &pass->shrink);
+    } else if (lane->chain == 0) {
+        gate_run(&running->gate);
+        if (running->gate.seen.data && !running->gate.exchange->refreshed_tiles)
+            return true;
+    }
+    const cpu_chain work = cpu_chain_of(net, tensors, &pass->network, lane->chain, self->isa,
+                                        self->base.facts.threads);
+    run_step(self, chain_piece, &work, work.piece_count);
+    if (++lane->chain < net->chain_count)
+        return false;
+    cpu_find_candidates(net, tensors, &pass->network);
+    lane->chain = 0;
+    return ++lane->pass == running->pass_count;
+}
+
+/* True after the frame's last step. */
+static bool run_next_step(cpu_lane *lane, const lane_job *job) {
+    const cpu_backend *self = (cpu_backend *)lane->base.owner;
+    const saccade_stage stage = lane->stage;
+    const int64_t start_ns = clock_now_ns();
+    bool done = false;
+    if (stage == SACCADE_STAGE_DETECT)
+        done = run_next_chain(self, lane, job);
+    else if (stage != SACCADE_STAGE_GRAYSCALE)
+        run_measures(self, job->jobs, stage);
+    else if (!job->jobs->reads_source)
+        run_grayscale(self, &job->jobs->grayscale);
+    lane->stage = stage < SACCADE_STAGE_GRADIENT ? stage + 1 : SACCADE_STAGE_DETECT;
+    int64_t *took_ns = &job->frame->result.stage_ns[stage];
+    *took_ns = (*took_ns > 0 ? *took_ns : 0) + clock_now_ns() - start_ns;
+    return done;
+}
+
+static saccade_status submit(backend_lane *base, const lane_job *job, saccade_error *error) {
+    cpu_lane *lane = (cpu_lane *)base;
+    (void)error;
+    level_bind(job->jobs, job->image.data);
+    level_bind_dumps(job->jobs, job->frame->dumps);
+    lane->stage = SACCADE_STAGE_GRAYSCALE;
+    lane->pass = lane->chain = 0;
     return SACCADE_OK;
 }
 
-static void place_tensors(backend *base, const level *placed, int index, arena *work) {
-    cpu_backend *self = (cpu_backend *)base;
-    for (int pass = 0; pass < placed->pass_count; pass++) {
-        const plane gray = placed->passes[pass].network.gray;
-        cpu_tensors_place(&self->tensors[index][pass], base->net, gray.width, gray.height, work);
-    }
-}
-
-static saccade_status reserve(backend *base, size_t size, size_t zeroed, uint8_t **work,
+static saccade_status collect(backend_lane *base, const lane_job *job, bool to_the_end,
                               saccade_error *error) {
-    cpu_backend *self = (cpu_backend *)base;
-    TRY(shared_buffer_reserve(&self->work, size, error));
-    *work = memset(self->work.host, 0, zeroed);
+    (void)error;
+    while (!run_next_step((cpu_lane *)base, job))
+        if (!to_the_end)
+            return SACCADE_AGAIN;
     return SACCADE_OK;
 }
 
-void plane_copy_unpadded(plane from, uint8_t *to) {
-    for (int y = 0; y < from.height; y++)
-        memcpy(to + (size_t)y * from.width, plane_row(from, y), (size_t)from.width);
+static void place(backend_lane *base, const level *levels, int level_count, const lane_job *like,
+                  arena *work) {
+    cpu_lane *lane = (cpu_lane *)base;
+    (void)like;
+    for (int index = 0; index < level_count; index++)
+        for (int pass = 0; pass < levels[index].pass_count; pass++) {
+            const plane gray = levels[index].passes[pass].network.gray;
+            cpu_tensors_place(&lane->tensors[index][pass], base->owner->net, gray.width,
+                              gray.height, work);
+        }
 }
 
-static saccade_status copy_plane(backend *base, plane from, uint8_t *to, saccade_error *error) {
-    (void)base, (void)error;
-    plane_copy_unpadded(from, to);
+static saccade_status reserve(backend_lane *base, size_t size, size_t zeroed, uint8_t **work,
+                              saccade_error *error) {
+    cpu_lane *lane = (cpu_lane *)base;
+    TRY(shared_buffer_reserve(&lane->work, size, error));
+    *work = memset(lane->work.host, 0, zeroed);
     return SACCADE_OK;
+}
+
+static saccade_status open_lane(backend *base, backend_lane **opened, saccade_error *error) {
+    cpu_lane *lane = calloc(1, sizeof *lane);
+    if (!lane)
+        return FAIL_MEMORY(error, "the CPU back end");
+    lane->base.owner = base;
+    *opened = &lane->base;
+    return SACCADE_OK;
+}
+
+static void close_lane(backend_lane *base) {
+    shared_buffer_free(&((cpu_lane *)base)->work);
+    free(base);
 }
 
 static void close_backend(backend *base) {
     cpu_backend *self = (cpu_backend *)base;
     workers_close(base->facts.workers);
-    shared_buffer_free(&self->work);
     shared_buffer_free(&self->scratch);
     free(self);
 }
@@ -152,8 +189,13 @@ static int default_threads(const saccade_settings *settings) {
 
 saccade_status backend_open_cpu(const saccade_settings *settings, const network *net,
                                 backend **opened, saccade_error *error) {
-    static const backend_calls calls = {place_tensors, reserve, NULL,         run,
-                                        copy_plane,    NULL,    close_backend};
+    static const backend_calls calls = {.open_lane = open_lane,
+                                        .close_lane = close_lane,
+                                        .place = place,
+                                        .reserve = reserve,
+                                        .submit = submit,
+                                        .collect = collect,
+                                        .close = close_backend};
     cpu_backend *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(error, "the CPU back end");

@@ -1,139 +1,97 @@
-#include "pipeline/engine/backend.h"
+#include "pipeline/engine/engine.h"
 
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "platform/file.h"
 #include "stages/detect/boxes.h"
-#include "stages/detect/model/builtin.h"
-#include "stages/detect/tracks.h"
 #include "stages/gradient/gradient.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MAX_MODEL_BYTES = 64 << 20
+    USUAL_FACES = 64 /* so that one more face seldom allocates */
 };
+
+/* All that a plan depends on. */
+typedef struct {
+    saccade_image image; /* no width if there is no plan */
+    int full_width, full_height;
+    bool is_plane;
+} frame_layout;
 
 struct engine {
     const saccade_settings *settings;
-    network *net;
-    backend *device;
+    backend *shared;
+    backend_lane *lane;
     engine_use use;
-    engine_frame planned; /* the layout that the levels are for; no width if there is none */
-    bool planned_as_plane;
+    bool met_foreign_frame;
+    frame_layout planned;
     level levels[MAX_LEVELS];
     shared_buffer box_memory;
     box_workspace boxes;
-    tracker tracks;
-    const level *last_level;
-    const uint8_t *last_pixels;
+    lane_job job;
 };
 
-static saccade_status load_model(const char *path, network **net, saccade_error *error) {
-    byte_buffer file = {0};
-    size_t size = 0;
-    const uint8_t *builtin = builtin_model(&size);
-    if (!*path && !size)
-        return FAIL(error, SACCADE_ERROR_MODEL,
-                    "this build has no built-in model; name one with --model");
-    saccade_error cause;
-    saccade_status status = *path ? file_read(path, MAX_MODEL_BYTES, &file, &cause) : SACCADE_OK;
-    if (status == SACCADE_OK)
-        status = *path ? network_load(file.data, file.size, net, &cause)
-                       : network_load(builtin, size, net, &cause);
-    bytes_free(&file);
-    if (status != SACCADE_OK)
-        return FAIL(error, SACCADE_ERROR_MODEL, "cannot use the model %s: %s",
-                    *path ? path : "that is built in", cause.message);
-    return SACCADE_OK;
-}
-
-static void close_backend(engine *detector) {
-    if (detector->device)
-        detector->device->calls->close(detector->device);
-    detector->device = NULL;
-}
-
-static saccade_status open_backend(engine *detector, saccade_error *error) {
-    const saccade_settings *settings = detector->settings;
-    saccade_error reason = {.message = "as asked"};
-    if (settings->backend != BACKEND_CPU) {
-        const saccade_status status =
-            backend_open_cuda(settings, detector->net, &detector->device, &reason);
-        if (status != SACCADE_OK && settings->backend == BACKEND_CUDA)
-            return FAIL(error, status, "cannot use the CUDA back end: %s", reason.message);
-        if (status != SACCADE_OK)
-            close_backend(detector);
-        else if (settings->backend == BACKEND_AUTO)
-            snprintf(reason.message, sizeof reason.message, "a GPU was found");
-    }
-    if (!detector->device)
-        TRY(backend_open_cpu(settings, detector->net, &detector->device, error));
-    engine_facts *facts = &detector->device->facts;
-    snprintf(facts->reason, sizeof facts->reason, "%.*s", (int)sizeof facts->reason - 1,
-             reason.message);
-    return SACCADE_OK;
-}
-
-saccade_status engine_open(const saccade_settings *settings, engine **opened,
-                           saccade_error *error) {
+saccade_status engine_open(backend *shared, engine **opened, saccade_error *error) {
     engine *detector = *opened = calloc(1, sizeof *detector);
     if (!detector)
         return FAIL_MEMORY(error, "the detector");
-    detector->settings = settings;
-    TRY(load_model(settings->model, &detector->net, error));
-    TRY(open_backend(detector, error));
+    detector->shared = shared;
     for (int index = 0; index < MAX_LEVELS; index++)
-        detector->levels[index].results.kind = detector->device->result_memory;
-    return SACCADE_OK;
+        detector->levels[index].results.kind = shared->result_memory;
+    return shared->calls->open_lane(shared, &detector->lane, error);
 }
 
 void engine_close(engine *detector) {
     if (!detector)
         return;
-    close_backend(detector);
+    if (detector->lane)
+        detector->shared->calls->close_lane(detector->lane);
     for (int index = 0; index < MAX_LEVELS; index++)
         shared_buffer_free(&detector->levels[index].results);
     shared_buffer_free(&detector->box_memory);
-    network_free(detector->net);
     free(detector);
 }
 
-const engine_facts *engine_describe(const engine *detector) {
-    return &detector->device->facts;
-}
-
-void engine_set_use(engine *detector, engine_use use) {
+void engine_set_use(engine *detector, const saccade_settings *settings, engine_use use) {
+    detector->settings = settings;
     detector->use = use;
 }
 
-static bool is_planned_for(const engine *detector, const engine_frame *frame) {
-    const saccade_image *old = &detector->planned.image, *now = &frame->image;
-    return old->width == now->width && old->height == now->height && old->stride == now->stride &&
-           old->format == now->format && old->range == now->range &&
-           old->raw.bits == now->raw.bits && old->raw.shift == now->raw.shift &&
-           old->raw.black_level == now->raw.black_level && old->raw.gamma == now->raw.gamma &&
-           detector->planned.full_width == frame->full_width &&
-           detector->planned.full_height == frame->full_height &&
-           detector->planned_as_plane == frame_is_plane(frame);
+static lane_job job_on(const saccade_frame *frame) {
+    const source_frame *picture = &frame->picture;
+    lane_job job = {.buffer = picture->borrowed ? picture->borrowed : &picture->pixels,
+                    .image = picture->image};
+    if (frame->foreign.gpu) {
+        job.buffer = NULL;
+        job.image.data = frame->foreign.gpu;
+    }
+    return job;
 }
 
-/* Returns the bytes before the tensors, which must start as zeros. */
-static size_t place_levels(engine *detector, const saccade_image *image, arena *work,
+static bool is_same_layout(const frame_layout *first, const frame_layout *second) {
+    const saccade_image *one = &first->image, *other = &second->image;
+    return one->width == other->width && one->height == other->height &&
+           one->stride == other->stride && one->format == other->format &&
+           one->range == other->range && one->raw.bits == other->raw.bits &&
+           one->raw.shift == other->raw.shift && one->raw.black_level == other->raw.black_level &&
+           one->raw.gamma == other->raw.gamma && first->full_width == second->full_width &&
+           first->full_height == second->full_height && first->is_plane == second->is_plane;
+}
+
+/* Returns the bytes before the back end's own, which must start as zeros. */
+static size_t place_levels(engine *detector, const lane_job *like, arena *work,
                            size_t result_bytes[MAX_LEVELS]) {
     for (int index = 0; index < detector->use.levels; index++) {
         level *placed = &detector->levels[index];
         arena results = {work->base ? placed->results.host : NULL, 0};
-        level_place(placed, detector->settings, detector->net, image, detector->use.gate, work,
-                    &results);
+        level_place(placed, detector->settings, detector->shared->net, &like->image,
+                    detector->use.gate, work, &results);
         result_bytes[index] = results.used;
     }
     const size_t zeroed = work->used;
-    for (int index = 0; index < detector->use.levels; index++)
-        detector->device->calls->place_tensors(detector->device, &detector->levels[index], index,
-                                               work);
+    detector->shared->calls->place(detector->lane, detector->levels, detector->use.levels, like,
+                                   work);
     return zeroed;
 }
 
@@ -148,20 +106,15 @@ static saccade_status place_boxes(engine *detector, size_t most_result_bytes,
     return SACCADE_OK;
 }
 
-static saccade_status plan_levels(engine *detector, const engine_frame *frame,
-                                  saccade_error *error) {
-    const backend_calls *calls = detector->device->calls;
-    detector->planned.image.width = 0;
-    for (int index = 0; index < detector->use.levels; index++) {
-        level *sized = &detector->levels[index];
-        TRY(level_size(sized, detector->settings, detector->net, frame, index, error));
-        if (calls->caches)
-            sized->reads_source &= calls->caches(frame->buffer);
-    }
+static saccade_status plan_levels(engine *detector, const source_frame *picture,
+                                  const lane_job *like, bool is_plane, saccade_error *error) {
+    for (int index = 0; index < detector->use.levels; index++)
+        TRY(level_size(&detector->levels[index], detector->settings, detector->shared->net, picture,
+                       is_plane, index, error));
     arena work = {0};
     size_t result_bytes[MAX_LEVELS] = {0}, most_result_bytes = 0;
-    const size_t zeroed = place_levels(detector, &frame->image, &work, result_bytes);
-    TRY(calls->reserve(detector->device, work.used, zeroed, &work.base, error));
+    const size_t zeroed = place_levels(detector, like, &work, result_bytes);
+    TRY(detector->shared->calls->reserve(detector->lane, work.used, zeroed, &work.base, error));
     for (int index = 0; index < detector->use.levels; index++) {
         level *placed = &detector->levels[index];
         TRY(shared_buffer_reserve(&placed->results, result_bytes[index], error));
@@ -170,29 +123,93 @@ static saccade_status plan_levels(engine *detector, const engine_frame *frame,
             result_bytes[index] > most_result_bytes ? result_bytes[index] : most_result_bytes;
     }
     work.used = 0;
-    place_levels(detector, &frame->image, &work, result_bytes);
-    TRY(place_boxes(detector, most_result_bytes, error));
-    detector->planned = *frame;
-    detector->planned_as_plane = frame_is_plane(frame);
+    place_levels(detector, like, &work, result_bytes);
+    return place_boxes(detector, most_result_bytes, error);
+}
+
+/* A stream that has met a caller's CUDA memory keeps a gray plane of its own, so that frames from
+ * either place share one plan. */
+static bool reads_in_place(const engine *detector, const lane_job *job) {
+    const backend *shared = detector->shared;
+    return !detector->met_foreign_frame && image_is_plane(&job->image, job->buffer) &&
+           (!shared->calls->caches || shared->calls->caches(shared, job->buffer));
+}
+
+/* Points the job at the level `index`, and plans what that needs. */
+static saccade_status get_ready(engine *detector, const source_frame *picture, lane_job *job,
+                                int index, bool *did_work, saccade_error *error) {
+    detector->met_foreign_frame |= !job->buffer;
+    const frame_layout layout = {.image = job->image,
+                                 .full_width = picture->full_width,
+                                 .full_height = picture->full_height,
+                                 .is_plane = reads_in_place(detector, job)};
+    *did_work = !is_same_layout(&detector->planned, &layout);
+    if (*did_work) {
+        detector->planned.image.width = 0;
+        TRY(plan_levels(detector, picture, job, layout.is_plane, error));
+        detector->planned = layout;
+    }
+    job->jobs = &detector->levels[index];
+    job->index = index;
+    const backend_calls *calls = detector->shared->calls;
+    return calls->prepare ? calls->prepare(detector->lane, job, did_work, error) : SACCADE_OK;
+}
+
+/* Each has room for the largest level, and is laid out like the planes of `running`. */
+static saccade_status place_dumps(const engine *detector, const level *running,
+                                  saccade_frame *frame, saccade_error *error) {
+    for (int stage = 0; stage < DUMP_COUNT; stage++) {
+        if (!detector->settings->dumps[stage][0])
+            continue;
+        shared_buffer *memory = &frame->dump_memory[stage];
+        arena largest = {0};
+        arena_take_plane(&largest, detector->levels[0].width, detector->levels[0].height);
+        memory->kind = detector->shared->dump_memory;
+        TRY(shared_buffer_reserve(memory, largest.used, error));
+        frame->dumps[stage] =
+            arena_take_plane(&(arena){memory->host, 0}, running->width, running->height);
+    }
     return SACCADE_OK;
 }
 
-static saccade_status get_ready(engine *detector, const engine_frame *frame, int index,
-                                bool *did_work, saccade_error *error) {
-    backend *device = detector->device;
-    *did_work = !is_planned_for(detector, frame);
-    if (*did_work)
-        TRY(plan_levels(detector, frame, error));
-    return device->calls->prepare ? device->calls->prepare(device, &detector->levels[index], index,
-                                                           frame, did_work, error)
-                                  : SACCADE_OK;
+static saccade_status reserve_faces(saccade_frame *frame, size_t count, saccade_error *error) {
+    if (!bytes_reserve(&frame->faces,
+                       (count > USUAL_FACES ? count : USUAL_FACES) * sizeof(saccade_face)))
+        return FAIL_MEMORY(error, "the faces");
+    return SACCADE_OK;
 }
 
-saccade_status engine_plan(engine *detector, const engine_frame *frame, saccade_error *error) {
+saccade_status engine_plan(engine *detector, const saccade_frame *like, const shared_buffer *buffer,
+                           saccade_frame *spare, saccade_error *error) {
+    lane_job job = job_on(like);
+    if (job.buffer && buffer) {
+        job.image.data = buffer->host + (job.image.data - job.buffer->host);
+        job.buffer = buffer;
+    }
     bool did_work = false;
     for (int index = 0; index < detector->use.levels; index++)
-        TRY(get_ready(detector, frame, index, &did_work, error));
-    return SACCADE_OK;
+        TRY(get_ready(detector, &like->picture, &job, index, &did_work, error));
+    if (!spare)
+        return SACCADE_OK;
+    TRY(place_dumps(detector, &detector->levels[0], spare, error));
+    return reserve_faces(spare, 0, error);
+}
+
+saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
+                             saccade_error *error) {
+    const int64_t start_ns = clock_now_ns();
+    lane_job *job = &detector->job;
+    *job = job_on(frame);
+    job->frame = frame;
+    bool planned = false;
+    TRY(get_ready(detector, &frame->picture, job, index, &planned, error));
+    level *running = job->jobs;
+    TRY(place_dumps(detector, running, frame, error));
+    if (planned)
+        frame->result.stage_ns[SACCADE_STAGE_PLAN] = clock_now_ns() - start_ns;
+    gate_order(&running->schedule, running->binarize.tiles.rows, frame->timing.media_ns,
+               running->gate.exchange);
+    return detector->shared->calls->submit(detector->lane, job, error);
 }
 
 static size_t select_faces(const engine *detector, const level *done, int width, int height) {
@@ -206,8 +223,8 @@ static size_t select_faces(const engine *detector, const level *done, int width,
     }
     const box_limits limits = {done->passes[0].network.min_score,
                                (float)detector->settings->nms_iou, detector->settings->max_faces};
-    const size_t count = boxes_select(passes, done->pass_count, detector->net->largest_face_px,
-                                      limits, &detector->boxes);
+    const size_t count = boxes_select(
+        passes, done->pass_count, detector->shared->net->largest_face_px, limits, &detector->boxes);
     const float *unit = passes[0].source_per_pixel;
     for (saccade_face *face = detector->boxes.faces; face < detector->boxes.faces + count; face++) {
         const float box[4] = {face->x / unit[0], face->y / unit[1], face->width / unit[0],
@@ -217,79 +234,65 @@ static size_t select_faces(const engine *detector, const level *done, int width,
     return count;
 }
 
-static saccade_status detect(engine *detector, const engine_frame *frame, int index, bool tracked,
-                             saccade_result *result, saccade_error *error) {
+saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error) {
+    const lane_job *job = &detector->job;
+    TRY(detector->shared->calls->collect(detector->lane, job, to_the_end, error));
+
+    saccade_frame *frame = job->frame;
+    saccade_result *result = &frame->result;
+    const level *done = job->jobs;
     const bool sideways = detector->settings->quarter_turns % 2;
-    result->width = sideways ? frame->full_height : frame->full_width;
-    result->height = sideways ? frame->full_width : frame->full_height;
-    int64_t start_ns = clock_now_ns();
-    bool planned = false;
-    TRY(get_ready(detector, frame, index, &planned, error));
-    if (planned)
-        result->stage_ns[SACCADE_STAGE_PLAN] = clock_now_ns() - start_ns;
-
-    level *running = &detector->levels[index];
-    const tile_measures *tiles = &running->binarize.tiles;
-    gate_exchange *exchange = running->gate.exchange;
-    gate_order(&running->schedule, tiles->rows, frame->time_ns, exchange);
-    TRY(detector->device->calls->run(detector->device, running, index, frame, result->stage_ns,
-                                     error));
-    detector->last_level = running;
-    detector->last_pixels = frame->image.data;
-
-    start_ns = clock_now_ns();
-    const float tile_count = (float)(tiles->rows * tiles->columns);
-    result->scale = running->scale;
-    result->level = index;
-    result->active_tiles = (float)exchange->changed_tiles / tile_count;
+    const float tile_count = (float)(done->binarize.tiles.rows * done->binarize.tiles.columns);
+    result->width = sideways ? frame->picture.full_height : frame->picture.full_width;
+    result->height = sideways ? frame->picture.full_width : frame->picture.full_height;
+    result->scale = done->scale;
+    result->level = job->index;
+    result->active_tiles = (float)done->gate.exchange->changed_tiles / tile_count;
     result->recomputed_tiles =
-        detector->use.gate ? (float)exchange->refreshed_tiles / tile_count : 1;
-    result->face_count = select_faces(detector, running, result->width, result->height);
-    result->faces = detector->boxes.faces;
-    if (tracked)
-        tracker_update(&detector->tracks, detector->boxes.faces, result->face_count, frame->time_ns,
-                       detector->settings->smooth);
-    result->stage_ns[SACCADE_STAGE_BOXES] = clock_now_ns() - start_ns;
+        detector->use.gate ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
+    const size_t count = select_faces(detector, done, result->width, result->height);
+    TRY(reserve_faces(frame, count, error));
+    result->faces = memcpy(frame->faces.data, detector->boxes.faces, count * sizeof *result->faces);
+    result->face_count = count;
     return SACCADE_OK;
 }
 
-saccade_status engine_run(engine *detector, const engine_frame *frame, int index,
-                          saccade_result *result, saccade_error *error) {
-    return detect(detector, frame, index, detector->use.tracks, result, error);
+static saccade_status time_one_run(engine *detector, saccade_frame *frame, int index,
+                                   int64_t *whole_ns, int64_t *longest_step_ns,
+                                   saccade_error *error) {
+    const bool one_step = detector->shared->facts.overlapping_jobs > 0;
+    const int64_t start_ns = clock_now_ns();
+    TRY(engine_submit(detector, frame, index, error));
+    saccade_status status = SACCADE_AGAIN;
+    while (status == SACCADE_AGAIN) {
+        status = engine_collect(detector, one_step, error);
+        const int64_t step_ns = clock_now_ns() - start_ns - *whole_ns;
+        *whole_ns += step_ns;
+        *longest_step_ns = step_ns > *longest_step_ns ? step_ns : *longest_step_ns;
+    }
+    return status;
 }
 
-saccade_status engine_warm_up(engine *detector, const engine_frame *frame,
-                              int64_t cost_ns[MAX_LEVELS], saccade_error *error) {
-    /* The first run pays for page faults and loading, so costs that matter come from later ones. */
-    const int runs = detector->use.levels > 1 ? 3 : 1;
-    TRY(engine_plan(detector, frame, error));
+saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, engine_costs *costs,
+                              saccade_error *error) {
+    const saccade_result untouched = frame->result;
+    TRY(engine_plan(detector, frame, NULL, frame, error));
     for (int index = 0; index < detector->use.levels; index++) {
         gate_schedule *schedule = &detector->levels[index].schedule;
         const gate_schedule fresh = {.period_ns = schedule->period_ns};
-        cost_ns[index] = INT64_MAX;
         for (int run = 0; run < runs; run++) {
-            const int64_t start_ns = clock_now_ns();
-            TRY(detect(detector, frame, index, false, &(saccade_result){0}, error));
-            const int64_t took_ns = clock_now_ns() - start_ns;
-            cost_ns[index] = took_ns < cost_ns[index] ? took_ns : cost_ns[index];
+            int64_t whole_ns = 0, longest_step_ns = 0;
+            const saccade_status status =
+                time_one_run(detector, frame, index, &whole_ns, &longest_step_ns, error);
+            frame->result = untouched;
             *schedule = fresh;
+            TRY(status);
+            if (run > 0 && whole_ns >= costs->level_ns[index])
+                continue;
+            costs->level_ns[index] = whole_ns;
+            if (index == 0)
+                costs->longest_step_ns = longest_step_ns;
         }
     }
-    return SACCADE_OK;
-}
-
-saccade_status engine_copy_plane(engine *detector, dump_stage stage, byte_buffer *pixels,
-                                 plane *copy, saccade_error *error) {
-    const level *done = detector->last_level;
-    plane from = stage == DUMP_GRAYSCALE  ? done->binarize.gray
-                 : stage == DUMP_BINARIZE ? done->binarize.binary
-                                          : done->magnitude;
-    if (!bytes_reserve(pixels, (size_t)from.width * (size_t)from.height))
-        return FAIL_MEMORY(error, "a dumped plane");
-    *copy = (plane){pixels->data, from.width, from.height, (size_t)from.width};
-    if (stage != DUMP_GRAYSCALE || !done->reads_source)
-        return detector->device->calls->copy_plane(detector->device, from, pixels->data, error);
-    from.data = (uint8_t *)detector->last_pixels;
-    plane_copy_unpadded(from, pixels->data);
     return SACCADE_OK;
 }

@@ -1,12 +1,12 @@
 #include "pipeline/engine/frame_graph.h"
 
-#include "platform/memory_cuda.h"
+#include <math.h>
 
 /* A mark that would end a stage with no work is left out, since each costs the GPU time. */
 static bool has_mark(const frame_work *work, int mark) {
     if (mark == MARK_UPLOADED)
-        return work->frame->buffer->kind == &MEMORY_KIND_DEVICE;
-    return mark != MARK_GRAY || !work->jobs->reads_source;
+        return work->upload != NULL;
+    return mark != MARK_GRAY || !work->job->jobs->reads_source;
 }
 
 static saccade_status queue_mark(const frame_work *work, int mark, saccade_error *error) {
@@ -63,7 +63,7 @@ static saccade_status find_last_node(const frame_work *work, cudaGraphNode_t *no
 static saccade_status queue_network(const frame_work *work, int pass, cudaGraphNode_t *last,
                                     saccade_error *error) {
     const network *net = work->weights->net;
-    const network_pass *input = &work->jobs->passes[pass].network;
+    const network_pass *input = &work->job->jobs->passes[pass].network;
     cudaGraphNode_t makers[MAX_TENSORS] = {[STEM_TENSOR] = *last};
     node_list needed;
     for (int chain = 0; chain < net->chain_count; chain++) {
@@ -110,7 +110,7 @@ static saccade_status queue_side_mark(const frame_work *work, int mark, node_lis
  * binarize and gradient too. */
 static saccade_status queue_from_gray(const frame_work *work, node_list *ends,
                                       saccade_error *error) {
-    const level *jobs = work->jobs;
+    const level *jobs = work->job->jobs;
     cudaGraphNode_t plane_ready = NULL;
     TRY(find_last_node(work, &plane_ready, error));
     binarize_gradient_launch(&jobs->binarize, jobs->magnitude, work->stream);
@@ -130,19 +130,24 @@ static saccade_status queue_from_gray(const frame_work *work, node_list *ends,
     return SACCADE_OK;
 }
 
-static saccade_status queue_frame(const frame_work *work, saccade_error *error) {
-    const shared_buffer *buffer = work->frame->buffer;
-    const size_t offset = (size_t)(work->frame->image.data - buffer->host);
-    level *jobs = work->jobs;
-    node_list ends = {0};
-    level_bind(jobs, buffer->gpu + offset);
+static saccade_status queue_to_gray(const frame_work *work, node_list *ends, saccade_error *error) {
+    const lane_job *job = work->job;
+    const uint8_t *pixels = job->buffer->gpu + (job->image.data - job->buffer->host);
+    level_bind(job->jobs, work->upload ? work->upload : pixels);
     TRY(queue_mark(work, MARK_START, error));
-    TRY(shared_buffer_upload(buffer, offset, image_luma_bytes(&work->frame->image), work->stream,
-                             error));
+    if (work->upload)
+        TRY_CUDA(cudaMemcpyAsync(work->upload, job->image.data, image_luma_bytes(&job->image),
+                                 cudaMemcpyHostToDevice, work->stream),
+                 "to upload a frame");
     TRY(queue_mark(work, MARK_UPLOADED, error));
-    if (!jobs->reads_source)
-        grayscale_launch(&jobs->grayscale, work->stream);
-    TRY(queue_side_mark(work, MARK_GRAY, &ends, error));
+    if (!job->jobs->reads_source)
+        grayscale_launch(&job->jobs->grayscale, work->stream);
+    return queue_side_mark(work, MARK_GRAY, ends, error);
+}
+
+static saccade_status queue_frame(const frame_work *work, saccade_error *error) {
+    node_list ends = {0};
+    TRY(work->job->buffer ? queue_to_gray(work, &ends, error) : queue_mark(work, MARK_GRAY, error));
     TRY(queue_from_gray(work, &ends, error));
     TRY(follow(work, ends.nodes, ends.count, error));
     return queue_mark(work, MARK_DETECTED, error);
@@ -185,6 +190,20 @@ saccade_status frame_graph_build(const frame_work *work, cudaGraphExec_t *graph,
     if (captured)
         cudaGraphDestroy(captured);
     return status;
+}
+
+saccade_status frame_graph_launch(const frame_work *work, cudaGraphExec_t graph,
+                                  saccade_error *error) {
+    const lane_job *job = work->job;
+    if (!job->buffer) {
+        TRY_CUDA(cudaEventRecord(work->marks[MARK_START], work->stream), "to time a stage");
+        level_bind(job->jobs, job->image.data);
+        /* An error that another library left on this thread is not this launch's. */
+        (void)cudaGetLastError();
+        grayscale_launch(&job->jobs->grayscale, work->stream);
+        TRY_CUDA(cudaGetLastError(), "to launch a kernel");
+    }
+    return gpu_check(cudaGraphLaunch(graph, work->stream), "to launch a frame", error);
 }
 
 saccade_status frame_graph_times(const frame_work *work, int64_t *stage_ns, int64_t *total_ns,

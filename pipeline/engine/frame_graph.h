@@ -2,7 +2,7 @@
 #ifndef SACCADE_PIPELINE_FRAME_GRAPH_H
 #define SACCADE_PIPELINE_FRAME_GRAPH_H
 
-#include "pipeline/engine/level.h"
+#include "pipeline/engine/backend.h"
 #include "platform/gpu_check.h"
 #include "stages/detect/cuda/gpu_network.h"
 
@@ -20,12 +20,17 @@ typedef struct {
     const cudaEvent_t *marks;
     const gpu_network *weights;
     const gpu_tensors *tensors; /* for each pass */
-    level *jobs;
-    const engine_frame *frame;
+    uint8_t *upload; /* where the pixels are copied to first, with device memory; else NULL */
+    const lane_job *job;
 } frame_work;
 
 saccade_status frame_graph_build(const frame_work *work, cudaGraphExec_t *graph,
                                  saccade_error *error);
+
+/* A graph holds its addresses, and a caller's CUDA memory may be anywhere. So for that, grayscale
+ * is launched before the graph, which starts from the gray plane. */
+saccade_status frame_graph_launch(const frame_work *work, cudaGraphExec_t graph,
+                                  saccade_error *error);
 
 /* The GPU time of each stage of the graph that last ran, and their sum. */
 saccade_status frame_graph_times(const frame_work *work, int64_t *stage_ns, int64_t *total_ns,

@@ -4,16 +4,15 @@
 
 const float LEVEL_SCALES[MAX_LEVELS] = {1, 0.75F, 0.5F, 0.35F, 0.25F};
 
-bool frame_is_plane(const engine_frame *frame) {
-    const saccade_image *image = &frame->image;
+bool image_is_plane(const saccade_image *image, const shared_buffer *buffer) {
     const bool luma_first = image->format == SACCADE_FORMAT_GREY ||
                             image->format == SACCADE_FORMAT_NV12 ||
                             image->format == SACCADE_FORMAT_I420;
     /* The stages read whole vectors, up to the end of the last row's stride. */
-    return frame->buffer && luma_first && !image_is_limited_range(image) &&
-           image->stride % 16 == 0 && (uintptr_t)image->data % 16 == 0 &&
-           (size_t)(image->data - frame->buffer->host) + image->stride * (size_t)image->height <=
-               frame->buffer->capacity;
+    return luma_first && !image_is_limited_range(image) && image->stride % 16 == 0 &&
+           (uintptr_t)image->data % 16 == 0 &&
+           (size_t)(image->data - buffer->host) + image->stride * (size_t)image->height <=
+               buffer->capacity;
 }
 
 static int shrunk(int pixels, int zoom) {
@@ -33,7 +32,8 @@ static void choose_passes(level *sized, const network *net, bool with_coarse) {
 }
 
 saccade_status level_size(level *sized, const saccade_settings *settings, const network *net,
-                          const engine_frame *frame, int index, saccade_error *error) {
+                          const source_frame *frame, bool is_plane, int index,
+                          saccade_error *error) {
     const bool automatic = settings->scale.word == 0, sideways = settings->quarter_turns % 2;
     const double scale =
         fmax((automatic ? 1 : settings->scale.number) * LEVEL_SCALES[index], 1.0 / 32);
@@ -44,7 +44,7 @@ saccade_status level_size(level *sized, const saccade_settings *settings, const 
         max_int((int)lround((sideways ? frame->full_width : frame->full_height) * scale), 1);
     if (image_check_size(sized->width, sized->height, error) != SACCADE_OK)
         return FAIL(error, SACCADE_ERROR_FRAME, "after scaling, %s", error ? error->message : "");
-    sized->reads_source = frame_is_plane(frame) && !settings->quarter_turns &&
+    sized->reads_source = is_plane && !settings->quarter_turns &&
                           sized->width == frame->image.width &&
                           sized->height == frame->image.height;
     choose_passes(sized, net, automatic);
@@ -70,11 +70,11 @@ static void place_passes(level *placed, const network *net, float min_score, are
         const int zoom = pass->network.zoom;
         pass->network.gray =
             arena_take_plane(work, shrunk(placed->width, zoom), shrunk(placed->height, zoom));
-        const saccade_image source = {.data = finer.data,
-                                      .width = finer.width,
-                                      .height = finer.height,
-                                      .stride = finer.stride};
-        grayscale_prepare(&pass->shrink, &source, 0, pass->network.gray);
+        const saccade_image image = {.data = finer.data,
+                                     .width = finer.width,
+                                     .height = finer.height,
+                                     .stride = finer.stride};
+        grayscale_prepare(&pass->shrink, &image, 0, pass->network.gray);
     }
     placed->zeroed_result_bytes = results->used;
     for (int index = 0; index < placed->pass_count; index++) {
@@ -86,11 +86,11 @@ static void place_passes(level *placed, const network *net, float min_score, are
 }
 
 void level_place(level *placed, const saccade_settings *settings, const network *net,
-                 const saccade_image *source, bool gate, arena *work, arena *results) {
+                 const saccade_image *image, bool gate, arena *work, arena *results) {
     const plane gray = placed->reads_source
-                           ? (plane){NULL, placed->width, placed->height, source->stride}
+                           ? (plane){NULL, placed->width, placed->height, image->stride}
                            : take_if(true, placed, work);
-    grayscale_prepare(&placed->grayscale, source, settings->quarter_turns, gray);
+    grayscale_prepare(&placed->grayscale, image, settings->quarter_turns, gray);
     placed->binarize = (binarize_job){.gray = gray,
                                       .method = (binarize_method)settings->binarize.word,
                                       .threshold = (int)settings->binarize.number};
@@ -103,13 +103,26 @@ void level_place(level *placed, const saccade_settings *settings, const network 
                  work, results);
 }
 
+static void bind_gray(level *bound, uint8_t *gray) {
+    bound->binarize.gray.data = bound->gate.gray.data = gray;
+    if (!bound->gate.seen.data) {
+        bound->passes[0].network.gray.data = gray;
+        bound->passes[1].shrink.source.data = gray;
+    }
+}
+
 void level_bind(level *bound, const uint8_t *pixels) {
     bound->grayscale.source.data = pixels;
-    if (!bound->reads_source)
-        return;
-    bound->binarize.gray.data = bound->gate.gray.data = (uint8_t *)pixels;
-    if (!bound->gate.seen.data) {
-        bound->passes[0].network.gray.data = (uint8_t *)pixels;
-        bound->passes[1].shrink.source.data = pixels;
-    }
+    if (bound->reads_source)
+        bind_gray(bound, (uint8_t *)pixels);
+}
+
+void level_bind_dumps(level *bound, plane dumps[DUMP_COUNT]) {
+    plane *gray = &dumps[DUMP_GRAYSCALE];
+    if (gray->data && bound->reads_source)
+        *gray = bound->binarize.gray;
+    else if (gray->data)
+        bind_gray(bound, bound->grayscale.gray.data = gray->data);
+    bound->binarize.binary = dumps[DUMP_BINARIZE];
+    bound->magnitude = dumps[DUMP_GRADIENT];
 }

@@ -2,15 +2,20 @@
 #ifndef SACCADE_PIPELINE_LEVEL_H
 #define SACCADE_PIPELINE_LEVEL_H
 
-#include "pipeline/engine/engine.h"
+#include "pipeline/settings/settings.h"
 #include "stages/binarize/binarize.h"
+#include "stages/capture/source.h"
 #include "stages/detect/candidate.h"
 #include "stages/detect/gate/gate.h"
 #include "stages/grayscale/grayscale.h"
 
 enum {
+    MAX_LEVELS = 5,
     MAX_PASSES = 3
 };
+
+/* What each level of the degrade policy multiplies the scale by. */
+extern const float LEVEL_SCALES[MAX_LEVELS];
 
 typedef struct {
     grayscale_job shrink; /* makes a coarse pass's plane from the one before */
@@ -34,16 +39,20 @@ typedef struct {
 
 /* Chooses the plane's size and the passes. SACCADE_ERROR_FRAME if scaling passes a limit. */
 saccade_status level_size(level *sized, const saccade_settings *settings, const network *net,
-                          const engine_frame *frame, int index, saccade_error *error);
+                          const source_frame *frame, bool is_plane, int index,
+                          saccade_error *error);
 
 /* Lays out all but the network's tensors. */
 void level_place(level *placed, const saccade_settings *settings, const network *net,
-                 const saccade_image *source, bool gate, arena *work, arena *results);
+                 const saccade_image *image, bool gate, arena *work, arena *results);
 
 /* Points the jobs at a frame's first pixel, as the back end addresses it. */
 void level_bind(level *bound, const uint8_t *pixels);
 
-/* True if the stages can take the frame as their gray plane. */
-bool frame_is_plane(const engine_frame *frame);
+/* Has the stages leave their planes in `dumps`, where those have memory. For the CPU alone. */
+void level_bind_dumps(level *bound, plane dumps[DUMP_COUNT]);
+
+/* True if the stages can take the image, which lies in `buffer`, as their gray plane. */
+bool image_is_plane(const saccade_image *image, const shared_buffer *buffer);
 
 #endif

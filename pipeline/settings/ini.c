@@ -1,5 +1,5 @@
 /* Settings from an INI file, as editors save them. */
-#include "pipeline/settings/settings.h"
+#include "pipeline/settings/values.h"
 
 #include "platform/error.h"
 #include "platform/file.h"
@@ -18,7 +18,10 @@ typedef struct {
     saccade_settings settings; /* a copy, so that a bad file changes nothing */
     char *rest;
     const char *value; /* of the current line */
-    int line, failed_line;
+    int line, failed_line, version, entries;
+    const char *section_source; /* the name in the current [source NAME], or NULL */
+    uint64_t sections_seen;     /* a bit for each source */
+    bool has_lone_source;
     saccade_error failure;
 } config_reader;
 
@@ -48,6 +51,52 @@ static const char *clean_value(char *value) {
     return value;
 }
 
+/* The NAME of "[source NAME]", with or without quotes, or NULL. It ends the line there. */
+static char *source_section_name(char *line) {
+    char *name = line + 1 + strspn(line + 1, SPACE), *end = strchr(line, ']');
+    if (!end || strncasecmp(name, "source", strlen("source")) != 0)
+        return NULL;
+    name += strlen("source");
+    if (!strchr(" \t:", *name))
+        return NULL;
+    name += strspn(name, " \t:");
+    while (end > name && strchr(SPACE, end[-1]))
+        end--;
+    if (end - name >= 2 && strchr("\"'", *name) && end[-1] == *name)
+        name++, end--;
+    *end = '\0';
+    return *name ? name : NULL;
+}
+
+static saccade_status begin_section(config_reader *reader, char *line, saccade_error *error) {
+    saccade_settings *settings = &reader->settings;
+    const char *name = source_section_name(line);
+    if (reader->version != 2) {
+        settings->ignored_source_sections |= name != NULL;
+        reader->entries += name != NULL;
+        return SACCADE_OK;
+    }
+    if (!name && reader->section_source)
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "only [source NAME] can follow a source's section; settings for all sources "
+                    "go before the first");
+    if (!name)
+        return SACCADE_OK;
+    if (reader->has_lone_source)
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "a source is named outside the [source NAME] sections too; give it its own");
+    if (!settings_find_source(settings, name))
+        TRY(saccade_settings_add_source(settings, name, NULL, error));
+    int index = 0;
+    while (strcmp(settings->sources[index]->name, name) != 0)
+        index++;
+    if (reader->sections_seen >> index & 1)
+        return FAIL(error, SACCADE_ERROR_USAGE, "two sources are named %s", name);
+    reader->sections_seen |= UINT64_C(1) << index;
+    reader->section_source = settings->sources[index]->name;
+    return SACCADE_OK;
+}
+
 /* inih would take an indented line for more of the value before, and cuts lines at 200 bytes.
  * So it gets each line without its indent or its value. */
 static char *next_line(char *text, int size, void *state) {
@@ -64,16 +113,37 @@ static char *next_line(char *text, int size, void *state) {
     const int length = (int)(separator - line) + (*separator != '\0');
     snprintf(text, (size_t)size, "%.*s\n", length < size - 3 ? length : size - 3, line);
     reader->value = *separator ? clean_value(separator + 1) : "";
+    /* inih tells of a section only with an entry, and cuts its name short. */
+    if (*line == '[' && !reader->failed_line &&
+        begin_section(reader, line, &reader->failure) != SACCADE_OK)
+        reader->failed_line = reader->line;
     return text;
 }
 
-static saccade_status apply(config_reader *reader, const char *name, saccade_error *error) {
-    if (strcasecmp(name, "version") != 0)
-        return saccade_settings_set(&reader->settings, name, reader->value, error);
-    if (strcmp(reader->value, "1") != 0)
+static saccade_status read_version(config_reader *reader, saccade_error *error) {
+    const bool is_two = strcmp(reader->value, "2") == 0;
+    if (!is_two && strcmp(reader->value, "1") != 0)
         return FAIL(error, SACCADE_ERROR_USAGE,
-                    "this Saccade reads version 1 of the format, not \"%.20s\"", reader->value);
+                    "this Saccade reads versions 1 and 2 of the format, not \"%.20s\"",
+                    reader->value);
+    if (reader->entries > 1 && is_two != (reader->version == 2))
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "the version goes first; the lines before it were read as version %d of the "
+                    "format",
+                    is_two ? 1 : 2);
+    reader->version = is_two ? 2 : 1;
     return SACCADE_OK;
+}
+
+static saccade_status apply(config_reader *reader, const char *name, saccade_error *error) {
+    reader->entries++;
+    if (strcasecmp(name, "version") == 0)
+        return read_version(reader, error);
+    if (reader->section_source)
+        return saccade_settings_set_for(&reader->settings, reader->section_source, name,
+                                        reader->value, error);
+    reader->has_lone_source |= strcasecmp(name, "source") == 0;
+    return saccade_settings_set(&reader->settings, name, reader->value, error);
 }
 
 static int take_entry(void *state, const char *section, const char *name, const char *value) {
@@ -104,6 +174,11 @@ static saccade_status parse(config_reader *reader, const byte_buffer *contents, 
     return SACCADE_OK;
 }
 
+static void note_config(saccade_settings *settings, const char *path) {
+    settings->reports_from_config = true;
+    snprintf(settings->config, sizeof settings->config, "%s", path);
+}
+
 saccade_status saccade_settings_load(saccade_settings *settings, const char *path,
                                      saccade_error *error) {
     if (!settings || !path)
@@ -111,15 +186,18 @@ saccade_status saccade_settings_load(saccade_settings *settings, const char *pat
     config_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return FAIL_MEMORY(error, "the settings");
-    reader->settings = *settings;
     byte_buffer contents = {0};
-    saccade_status status = file_read(path, MAX_CONFIG_BYTES, &contents, error);
+    saccade_status status = settings_copy(&reader->settings, settings, error);
+    if (status == SACCADE_OK)
+        status = file_read(path, MAX_CONFIG_BYTES, &contents, error);
     if (status == SACCADE_OK)
         status = parse(reader, &contents, path, error);
+    settings_remove_sources(status == SACCADE_OK ? settings : &reader->settings);
     if (status == SACCADE_OK) {
         *settings = reader->settings;
-        settings->reports_from_config = true;
-        snprintf(settings->config, sizeof settings->config, "%s", path);
+        note_config(settings, path);
+        for (int index = 0; index < settings->source_count; index++)
+            note_config(settings->sources[index], path);
     }
     bytes_free(&contents);
     free(reader);

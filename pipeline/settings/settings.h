@@ -9,6 +9,8 @@
 
 enum {
     MAX_REPORTS = 8,
+    USUAL_HELD_FRAMES = 4,
+    MAX_HELD_FRAMES = 128,
     UNSET = -1
 };
 
@@ -58,7 +60,7 @@ typedef enum {
     DUMP_COUNT
 } dump_stage;
 
-/* Empty if unset. Settings are plain data, so that a pipeline copies them by assignment. */
+/* Empty if unset. */
 typedef char setting_text[PATH_MAX];
 
 /* One of a setting's words, or a number, which counts as the word after the last. */
@@ -84,7 +86,7 @@ struct saccade_settings {
 
     word_or_number pace;
     int64_t frames, duration_ns, deadline_ns, max_consecutive_misses;
-    int loops, on_overload;
+    int loops, on_overload, hold;
     double max_miss_rate;
 
     int backend, memory, kernels, threads, gpu_sms;
@@ -96,11 +98,23 @@ struct saccade_settings {
     int report_count;
     bool overwrite;
 
-    setting_text config;      /* the file last loaded, which no output may overwrite */
-    bool reports_from_config; /* so that the first flag replaces them */
+    setting_text config;          /* the file last loaded, which no output may overwrite */
+    bool reports_from_config;     /* so that the first flag replaces them */
+    bool ignored_source_sections; /* of a file that is not of version 2 */
+
+    char name[SACCADE_MAX_SOURCE_NAME + 1]; /* of the source that these are for */
+    int source_count;
+    saccade_settings *sources[SACCADE_MAX_SOURCES]; /* owned; each has no sources itself */
 };
 
 extern const saccade_settings DEFAULT_SETTINGS;
 extern const char *const DUMP_NAMES[DUMP_COUNT];
+
+/* Leaves out the sources that were added, so the copy needs no freeing. NULL gives the defaults. */
+void settings_copy_alone(saccade_settings *copy, const saccade_settings *settings);
+
+static inline int settings_held_frames(const saccade_settings *settings) {
+    return settings->hold == UNSET ? USUAL_HELD_FRAMES : settings->hold;
+}
 
 #endif

@@ -23,6 +23,8 @@ const saccade_settings DEFAULT_SETTINGS = {
     .gate_refresh_ns = NS_PER_S,
     .max_consecutive_misses = UNSET,
     .loops = 1,
+    .hold = UNSET,
+    .name = "cam0",
     .max_miss_rate = UNSET,
 };
 
@@ -139,6 +141,8 @@ static const setting SETTINGS[] = {
      read_text, AT(annotate), 0, 0},
     {{OUTPUT, "dump", "STAGE=DIR", "write grayscale, binarize or gradient as PGM; may be repeated"},
      read_dump, AT(dumps), 0, 0},
+    {{OUTPUT, "hold", "N", "frames of a source that a program may hold through the library (4)"},
+     read_int, AT(hold), 0, MAX_HELD_FRAMES},
 };
 /* clang-format on */
 
@@ -150,6 +154,8 @@ saccade_settings *saccade_settings_create(void) {
 }
 
 void saccade_settings_free(saccade_settings *settings) {
+    if (settings)
+        settings_remove_sources(settings);
     free(settings);
 }
 
@@ -168,21 +174,54 @@ static bool is_named(const char *declared, const char *name) {
     return !*declared && !*name;
 }
 
-saccade_status saccade_settings_set(saccade_settings *settings, const char *name, const char *value,
-                                    saccade_error *error) {
-    if (!settings || !name || !value)
+static saccade_status find_setting(const char *name, const char *value, const setting **found,
+                                   saccade_error *error) {
+    if (!name || !value)
         return FAIL(error, SACCADE_ERROR_USAGE, "a setting needs a name and a value");
-    for (const setting *declared = SETTINGS; declared < SETTINGS + COUNT_OF(SETTINGS); declared++) {
-        if (!is_named(declared->help.name, name))
-            continue;
-        saccade_error takes;
-        if (declared->read(
-                (setting_input){declared, settings, (char *)settings + declared->offset, value},
-                &takes) == SACCADE_OK)
+    for (*found = SETTINGS; *found < SETTINGS + COUNT_OF(SETTINGS); ++*found)
+        if (is_named((*found)->help.name, name))
             return SACCADE_OK;
-        return FAIL(error, SACCADE_ERROR_USAGE, "%s takes %s, not \"%.200s\"", declared->help.name,
-                    takes.message, value);
-    }
     return FAIL(error, SACCADE_ERROR_USAGE,
                 "unknown setting \"%.200s\"; `saccade run --help` lists them", name);
+}
+
+static saccade_status apply(const setting *declared, saccade_settings *settings, const char *value,
+                            saccade_error *error) {
+    const setting_input input = {.declared = declared,
+                                 .settings = settings,
+                                 .field = (char *)settings + declared->offset,
+                                 .text = value};
+    saccade_error takes;
+    if (declared->read(input, &takes) == SACCADE_OK)
+        return SACCADE_OK;
+    return FAIL(error, SACCADE_ERROR_USAGE, "%s takes %s, not \"%.200s\"", declared->help.name,
+                takes.message, value);
+}
+
+saccade_status saccade_settings_set(saccade_settings *settings, const char *name, const char *value,
+                                    saccade_error *error) {
+    const setting *declared;
+    TRY(find_setting(settings ? name : NULL, value, &declared, error));
+    TRY(apply(declared, settings, value, error));
+    if (declared->offset == AT(source))
+        settings_remove_sources(settings);
+    for (int index = 0; index < settings->source_count; index++)
+        TRY(apply(declared, settings->sources[index], value, error));
+    return SACCADE_OK;
+}
+
+saccade_status saccade_settings_set_for(saccade_settings *settings, const char *source_name,
+                                        const char *name, const char *value, saccade_error *error) {
+    const setting *declared;
+    TRY(find_setting(name, value, &declared, error));
+    saccade_settings *own =
+        settings && source_name ? settings_find_source(settings, source_name) : NULL;
+    if (!own)
+        return FAIL(error, SACCADE_ERROR_USAGE, "no source named \"%.100s\" was added",
+                    source_name ? source_name : "");
+    if (declared->help.group == MACHINE || declared->offset == AT(model))
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "%s is for the whole run, so it cannot be set for the source %s alone",
+                    declared->help.name, source_name);
+    return apply(declared, own, value, error);
 }

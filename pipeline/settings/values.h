@@ -27,4 +27,10 @@ setting_reader read_text, read_choice, read_switch, read_int, read_count, read_n
     read_fraction, read_time, read_word_or_number, read_word_or_int, read_size, read_cpus,
     read_control, read_report, read_dump;
 
+/* For the files of this folder. Remove the copy's sources even if copying fails. */
+saccade_status settings_copy(saccade_settings *copy, const saccade_settings *settings,
+                             saccade_error *error);
+void settings_remove_sources(saccade_settings *settings);
+saccade_settings *settings_find_source(const saccade_settings *settings, const char *name);
+
 #endif

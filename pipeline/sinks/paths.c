@@ -1,18 +1,11 @@
 /* Checks where a run will write, before anything is overwritten or any time is spent. */
-#include "pipeline/sinks/outputs.h"
+#include "pipeline/sinks/sinks.h"
 
 #include "platform/error.h"
 #include "platform/file.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-typedef struct {
-    const char *setting, *path;
-} named_path;
 
 static bool is_standard_output(const char *path) {
     return strcmp(path, "-") == 0;
@@ -42,13 +35,16 @@ static bool numbers_pictures_like(const char *folder, const char *file, const ch
 }
 
 /* Pictures written among the source's would replace them, or be read as frames the next time. */
-static saccade_status spare_inputs(named_path output, const saccade_settings *settings,
-                                   const source *input, saccade_error *error) {
+static saccade_status spare_inputs(const sink_runner *output, const sink_source *owner,
+                                   saccade_error *error) {
+    const saccade_settings *settings = owner->settings;
+    const char *victim = NULL, *ending = output->kind->numbered_ending;
     char path[PATH_MAX];
-    resolve(output.path, path);
-    const char *victim = NULL, *extension = strcmp(output.setting, "dump") == 0 ? ".pgm" : ".jpg";
-    if (input && (source_reads_file(input, path) || is_same_folder(path, settings->source) ||
-                  numbers_pictures_like(path, settings->source, extension)))
+    resolve(output->self.target, path);
+    if ((owner->input && source_reads_file(owner->input, path)) ||
+        (owner->location &&
+         (file_is_same(path, owner->location) || is_same_folder(path, owner->location) ||
+          (ending && numbers_pictures_like(path, owner->location, ending)))))
         victim = "source";
     else if (settings->model[0] && file_is_same(path, settings->model))
         victim = "model";
@@ -57,63 +53,49 @@ static saccade_status spare_inputs(named_path output, const saccade_settings *se
     /* A pipe, a socket or a terminal can be read and written at once. */
     struct stat facts;
     if (victim && stat(path, &facts) == 0 && (S_ISREG(facts.st_mode) || S_ISDIR(facts.st_mode)))
-        return FAIL(error, SACCADE_ERROR_USAGE, "--%s %s would overwrite the %s", output.setting,
-                    output.path, victim);
+        return FAIL(error, SACCADE_ERROR_USAGE, "--%s %s would overwrite the %s",
+                    output->kind->setting, output->self.target, victim);
     return SACCADE_OK;
 }
 
-/* Reports are written last, which is too late to find that they cannot be. */
-static saccade_status check_writable(const char *path, saccade_error *error) {
-    setting_text folder = ".";
-    const char *slash = strrchr(path, '/');
-    if (slash)
-        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path) + 1, path);
-    TRY(file_make_folder(folder, error));
-    if (access(access(path, F_OK) == 0 ? path : folder, W_OK) != 0)
-        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", path, strerror(errno));
-    if (is_same_folder(path, path))
-        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: it is a folder", path);
-    return SACCADE_OK;
-}
-
-static bool collide(named_path first, named_path second) {
-    if (is_standard_output(first.path) && is_standard_output(second.path))
+static bool collide(const sink_runner *first, const sink_runner *second) {
+    if (is_standard_output(first->self.target) && is_standard_output(second->self.target))
         return true;
-    char one[PATH_MAX], other[PATH_MAX];
-    resolve(first.path, one);
-    resolve(second.path, other);
-    /* Dumps and annotated pictures differ in their endings, so they can share a folder. */
-    if (strcmp(first.setting, "annotate") == 0 && strcmp(second.setting, "dump") == 0)
+    /* Numbered files that differ in their endings can share a folder. */
+    const char *ending = first->kind->numbered_ending,
+               *other_ending = second->kind->numbered_ending;
+    if (ending && other_ending && strcmp(ending, other_ending) != 0)
         return false;
+    char one[PATH_MAX], other[PATH_MAX];
+    resolve(first->self.target, one);
+    resolve(second->self.target, other);
     struct stat facts;
     if (stat(one, &facts) == 0 && S_ISCHR(facts.st_mode))
         return false;
     return strcmp(one, other) == 0 || file_is_same(one, other);
 }
 
-saccade_status outputs_check_paths(const saccade_settings *settings, const source *input,
-                                   saccade_error *error) {
-    named_path paths[4 + DUMP_COUNT + MAX_REPORTS] = {{"output", settings->output},
-                                                      {"trace", settings->trace},
-                                                      {"record", settings->record},
-                                                      {"annotate", settings->annotate}};
-    int count = 4;
-    for (int stage = 0; stage < DUMP_COUNT; stage++)
-        paths[count++] = (named_path){"dump", settings->dumps[stage]};
-    for (int index = 0; index < settings->report_count; index++)
-        paths[count++] = (named_path){"report", settings->reports[index]};
-    for (int index = 0; index < count; index++) {
-        const named_path output = paths[index];
-        if (!output.path[0])
-            continue;
-        TRY(spare_inputs(output, settings, input, error));
-        for (int other = 0; other < index; other++)
-            if (paths[other].path[0] && collide(paths[other], output))
-                return FAIL(error, SACCADE_ERROR_USAGE, "--%s and --%s both write to %s",
-                            paths[other].setting, output.setting,
-                            is_standard_output(output.path) ? "standard output" : output.path);
+static saccade_status check_path(const run_sinks *sinks, const planned_sink *planned,
+                                 saccade_error *error) {
+    const sink_runner *output = &planned->runner;
+    const char *target = output->self.target;
+    for (size_t index = 0; index < sinks->source_count; index++)
+        TRY(spare_inputs(output, &sinks->sources[index], error));
+    for (const planned_sink *earlier = sinks->first; earlier != planned; earlier = earlier->next) {
+        if (!earlier->runner.kind->is_address && collide(&earlier->runner, output))
+            return FAIL(error, SACCADE_ERROR_USAGE, "--%s and --%s both write to %s",
+                        earlier->runner.kind->setting, output->kind->setting,
+                        is_standard_output(target) ? "standard output" : target);
     }
-    for (int index = 0; index < settings->report_count; index++)
-        TRY(check_writable(settings->reports[index], error));
+    return SACCADE_OK;
+}
+
+saccade_status sinks_check_paths(const run_sinks *sinks, saccade_error *error) {
+    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (!planned->runner.kind->is_address)
+            TRY(check_path(sinks, planned, error));
+    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (planned->runner.kind->check)
+            TRY(planned->runner.kind->check(planned->target, error));
     return SACCADE_OK;
 }

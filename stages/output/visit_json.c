@@ -11,16 +11,8 @@ enum {
     SECOND_DECIMALS = 3
 };
 
-static void append_date(byte_buffer *text, const char *key, int64_t utc_ns) {
-    const time_t seconds = utc_ns / NS_PER_S;
-    char date[48];
-    const size_t length = strftime(date, sizeof date, "%FT%T", gmtime_r(&seconds, &(struct tm){0}));
-    snprintf(date + length, sizeof date - length, ".%03dZ", (int)(utc_ns % NS_PER_S / NS_PER_MS));
-    json_string(text, key, date);
-}
-
 static void append_sighting(byte_buffer *text, const saccade_sighting *seen) {
-    append_date(text, "utc", seen->utc_ns);
+    json_date(text, "utc", seen->utc_ns);
     json_count(text, "frame", seen->frame);
     json_microseconds(text, "media_us", seen->media_ns);
 }
@@ -55,7 +47,7 @@ void json_visit(byte_buffer *text, const char *key, const saccade_visit *visit) 
         json_string(text, "file", visit->file);
     append_sighting(text, left ? &visit->last : &visit->first);
     if (left) {
-        append_date(text, "arrived_utc", visit->first.utc_ns);
+        json_date(text, "arrived_utc", visit->first.utc_ns);
         json_number(text, "duration_s", (double)visit->duration_ns / NS_PER_S, SECOND_DECIMALS);
     }
     json_open(text, "zones", '[');

@@ -19,7 +19,8 @@ enum {
 };
 
 typedef struct {
-    gpu_queue queue;
+    gpu_share share;
+    gpu_stream stream;
     network *net;
     gpu_network weights;
     gpu_tensors tensors;
@@ -54,24 +55,24 @@ static uint8_t *on_gpu(const void *contents, size_t size) {
 }
 
 static void launch_measures(const bench *run) {
-    binarize_gradient_launch(&run->jobs.binarize, run->jobs.magnitude, run->queue.stream);
+    binarize_gradient_launch(&run->jobs.binarize, run->jobs.magnitude, run->stream);
 }
 
 static void launch_gate(const bench *run) {
-    gate_launch(&run->jobs.gate, run->queue.stream);
+    gate_launch(&run->jobs.gate, run->stream);
 }
 
 static void launch_chain(const bench *run) {
-    chain_launch(&run->chain, run->queue.stream);
+    chain_launch(&run->chain, run->stream);
 }
 
 static void launch_candidates(const bench *run) {
-    candidates_launch(&run->candidates, run->queue.stream);
+    candidates_launch(&run->candidates, run->stream);
 }
 
 /* As a graph, so that the host's launches are not what is timed. */
 static double best_time_us(const bench *run, void (*launch)(const bench *)) {
-    gpu_stream stream = run->queue.stream;
+    gpu_stream stream = run->stream;
     cudaEvent_t start = NULL, end = NULL;
     cudaGraph_t graph = NULL;
     cudaGraphExec_t ready = NULL;
@@ -104,7 +105,7 @@ static void report(const bench *run, const char *name, void (*launch)(const benc
     printf("{\"kernel\":\"%s\",\"us\":%.2f,\"matrix\":%.0f,\"vector\":%.0f,\"bytes\":%.0f,\"sms\":%"
            "d}\n",
            name, best_time_us(run, launch), work.matrix, work.vector, work.bytes,
-           run->queue.sm_count);
+           run->share.sm_count);
 }
 
 static double tensor_bytes(half_tensor tensor, int slices) {
@@ -144,13 +145,12 @@ static double set_up(bench *run, const byte_buffer *picture, int width, int heig
     settings = DEFAULT_SETTINGS;
     settings.scale = (word_or_number){1, 1};
     const shared_buffer pixels = {.host = picture->data, .capacity = picture->size};
-    const engine_frame frame = {
-        &pixels,
-        {.data = picture->data, .width = width, .height = height, .stride = (size_t)width},
-        width,
-        height,
-        0};
-    check(level_size(&run->jobs, &settings, run->net, &frame, 0, &error) == SACCADE_OK,
+    const source_frame frame = {
+        .image = {.data = picture->data, .width = width, .height = height, .stride = (size_t)width},
+        .full_width = width,
+        .full_height = height};
+    check(level_size(&run->jobs, &settings, run->net, &frame, image_is_plane(&frame.image, &pixels),
+                     0, &error) == SACCADE_OK,
           error.message);
     check(run->jobs.reads_source, "it takes a whole gray frame whose width is a multiple of 16");
     arena work = {0}, results = {0}, weights = {0}, measures = {0};
@@ -183,10 +183,11 @@ int main(int argc, char **argv) {
               file_read(argv[2], 1 << 28, &picture, &error) == SACCADE_OK &&
               network_load(model.data, model.size, &run.net, &error) == SACCADE_OK &&
               gpu_describe(&gpu, &error) == SACCADE_OK &&
-              gpu_queue_open(&run.queue, &gpu, false, atoi(argv[5]), &error) == SACCADE_OK,
+              gpu_share_open(&run.share, &gpu, false, atoi(argv[5]), &error) == SACCADE_OK &&
+              gpu_share_add_stream(&run.share, &run.stream, &error) == SACCADE_OK,
           error.message);
     run.weights = (gpu_network){
-        .net = run.net, .method = gpu_best_method(gpu.sm_version), .sm_count = run.queue.sm_count};
+        .net = run.net, .method = gpu_best_method(gpu.sm_version), .sm_count = run.share.sm_count};
     const int width = atoi(argv[3]), height = atoi(argv[4]);
     const double measures = set_up(&run, &picture, width, height);
     report(&run, "binarize and gradient", launch_measures,

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("tiny_clip")
         ("", 2, "Usage: saccade COMMAND"),
         ("walk", 2, 'unknown command "walk"'),
         ("run", 2, "needs a source"),
-        ("run clip.y4m other.y4m", 2, "other.y4m is a second"),
+        ("run" + " clip.y4m" * 65, 2, "at most 64 sources"),
         ("run clip.y4m --dedline 3ms", 2, "unknown option --dedline"),
         ("run clip.y4m -o log", 2, "unknown option -o"),
         ("run clip.y4m --output --frames 2", 2, "--output needs FILE"),

@@ -1,5 +1,5 @@
 /* One pipeline on each board and in each memory mode: its faces, and what each frame costs. */
-#include "pipeline/schedule/degrade.h"
+#include "pipeline/stream/degrade.h"
 #include "platform/clock.h"
 #include "platform/file.h"
 #include "tests/tegra/allocation_count.h"

@@ -19,7 +19,8 @@ typedef enum {
     WORK_COPY,
     WORK_FILL,
     WORK_ATTACH,
-    WORK_EVENT
+    WORK_EVENT,
+    WORK_WAIT
 } work_kind;
 
 typedef struct work_item {
@@ -50,7 +51,7 @@ typedef struct {
 } capture_graph;
 
 struct CUstream_st {
-    bool alive, running;
+    bool alive, running, was_queried;
     work_list queued;
     /* Work that has run still counts until the host has waited for it. */
     bool unawaited_work, unawaited_kernel;
@@ -62,7 +63,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
-    bool alive, timed, only_captured;
+    bool alive, timed, only_captured, was_queried;
     cudaStream_t stream; /* of its last record, or NULL */
     int records_queued;
     int64_t time_ns;
@@ -99,7 +100,7 @@ typedef struct {
 
 enum {
     MAX_STREAMS = 32,
-    MAX_EVENTS = 64,
+    MAX_EVENTS = 128,
     MAX_GRAPHS = 512,
     MAX_REGIONS = 256
 };

@@ -137,6 +137,26 @@ cudaError_t cudaHostGetDevicePointer(void **gpu, void *host, unsigned flags) {
     CALL(find_gpu_address(gpu, host));
 }
 
+static cudaError_t describe_pointer(struct cudaPointerAttributes *found, const uint8_t *address) {
+    static const enum cudaMemoryType TYPES[] = {[REGION_DEVICE] = cudaMemoryTypeDevice,
+                                                [REGION_PINNED] = cudaMemoryTypeHost,
+                                                [REGION_REGISTERED] = cudaMemoryTypeHost,
+                                                [REGION_MANAGED] = cudaMemoryTypeManaged};
+    const region *on_gpu = region_at_gpu(address, 1), *on_host = region_at_host(address, 1);
+    *found = (struct cudaPointerAttributes){.type = cudaMemoryTypeUnregistered};
+    if (on_gpu || on_host) {
+        found->type = TYPES[(on_gpu ? on_gpu : on_host)->kind];
+        found->devicePointer = on_gpu ? on_gpu->gpu + (address - on_gpu->gpu)
+                                      : on_host->gpu + (address - on_host->host);
+    }
+    return cudaSuccess;
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
+                                     const void *address) {
+    CALL(describe_pointer(attributes, address));
+}
+
 /* The GPU's work ends first, but CUDA does not count that as the host's wait for it. */
 static cudaError_t remove_region(const void *address, region_kind kind, region_kind other_kind) {
     if (!address)

@@ -66,6 +66,16 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     CALL_REGARDLESS(await_stream(stream_of(stream)));
 }
 
+/* The first look at queued work finds it unfinished, so that several streams are busy at once. */
+static cudaError_t query_stream(cudaStream_t stream) {
+    stream->was_queried = !stream->was_queried && stream->queued.first && !device.lost;
+    return stream->was_queried ? cudaErrorNotReady : await_stream(stream);
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    CALL(query_stream(stream_of(stream)));
+}
+
 static cudaError_t await_device(void) {
     cudaError_t worst = cudaSuccess;
     for (cudaStream_t stream = device.streams; stream < device.streams + MAX_STREAMS; stream++) {
@@ -154,6 +164,37 @@ static cudaError_t await_event(cudaEvent_t event) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     CALL_REGARDLESS(await_event(event));
+}
+
+static cudaError_t query_event(cudaEvent_t event) {
+    if (check_event(event))
+        return cudaErrorInvalidResourceHandle;
+    event->was_queried = !event->was_queried && event->records_queued && !device.lost;
+    return event->was_queried ? cudaErrorNotReady : await_event(event);
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+    CALL(query_event(event));
+}
+
+/* It waits for all that was in the event's stream, which holds the record that it means. */
+static void run_stream(void *argument) {
+    device_lock();
+    work_run(*(cudaStream_t *)argument, NULL);
+    device_unlock();
+}
+
+static cudaError_t wait_for_event(cudaStream_t stream, cudaEvent_t event) {
+    if (check_event(event))
+        return cudaErrorInvalidResourceHandle;
+    if (!event->records_queued || event->stream == stream)
+        return cudaSuccess;
+    return work_submit(stream, WORK_WAIT, run_stream, &event->stream, sizeof(cudaStream_t));
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+    (void)flags;
+    CALL(wait_for_event(stream_of(stream), event));
 }
 
 static bool has_time(cudaEvent_t event) {

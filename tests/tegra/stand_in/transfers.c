@@ -22,6 +22,8 @@ static void run_copy(void *argument) {
 }
 
 static cudaError_t queue_copy(copy_order copy, enum cudaMemcpyKind kind, cudaStream_t stream) {
+    if (kind == cudaMemcpyDefault && region_at_gpu(copy.from, 1))
+        kind = cudaMemcpyDeviceToHost;
     if (kind != cudaMemcpyHostToDevice && kind != cudaMemcpyDeviceToHost)
         return breach(cudaErrorInvalidValue, "the stand-in copies only between host and GPU");
     if (!copy.to || !copy.from || copy.width > copy.to_pitch || copy.width > copy.from_pitch)

@@ -1,8 +1,8 @@
-#include "pipeline/recording.h"
 #include "platform/file.h"
 #include "stages/capture/muxer.h"
 #include "stages/capture/source_kind.h"
 #include "tests/unit/capture/reading.h"
+#include "tests/unit/pipeline/recording_rig.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -72,15 +72,15 @@ static int replay_all(const char *format) {
 }
 
 static saccade_status record(const char *path, const char *format, int count) {
-    recording *sink;
-    assert_ok(recording_open(path, &FACTS, true, true, &sink, &error));
+    recording *output;
+    assert_ok(recording_open(path, &FACTS, true, true, &output, &error));
     saccade_status status = SACCADE_OK;
     for (int index = 0; index < count && status == SACCADE_OK; index++) {
         uint64_t lost;
         make_frame(&frame, format, index, 9);
-        status = recording_offer(sink, &frame, frame.time_ns, &lost, &error);
+        status = recording_offer(output, &frame, frame.time_ns, &lost, &error);
     }
-    const saccade_status closed = recording_close(sink, &error);
+    const saccade_status closed = recording_close(output, &error);
     assert_true(status == SACCADE_OK || closed == SACCADE_OK);
     return status == SACCADE_OK ? closed : status;
 }
@@ -155,20 +155,20 @@ TEST(frames_lost_to_a_slow_disk_are_counted_and_become_a_gap) {
     require(pipe(ends) == 0);
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", ends[1]);
-    recording *sink;
-    assert_ok(recording_open(path, &FACTS, false, false, &sink, &error));
+    recording *output;
+    assert_ok(recording_open(path, &FACTS, false, false, &output, &error));
     close(ends[1]);
     uint64_t reported = 0;
     make_frame(&frame, "GREY", 1, 200);
     for (int index = 0; index < 200; index++) {
         uint64_t lost;
-        assert_ok(recording_offer(sink, &frame, index, &lost, &error));
+        assert_ok(recording_offer(output, &frame, index, &lost, &error));
         reported += lost;
     }
     assert_in_range(reported, 100, 170);
     pthread_t reader;
     require(pthread_create(&reader, NULL, drain_pipe, &ends[0]) == 0);
-    assert_ok(recording_close(sink, &error));
+    assert_ok(recording_close(output, &error));
     pthread_join(reader, NULL);
     close(ends[0]);
 
@@ -185,8 +185,8 @@ TEST(frames_lost_to_a_slow_disk_are_counted_and_become_a_gap) {
 TEST(a_file_is_not_overwritten_unasked) {
     bytes_append_text(&bytes, "precious");
     const char *path = sample_file(&bytes);
-    recording *sink;
-    assert_int_equal(recording_open(path, &FACTS, false, true, &sink, &error),
+    recording *output;
+    assert_int_equal(recording_open(path, &FACTS, false, true, &output, &error),
                      SACCADE_ERROR_OUTPUT);
     assert_contains(error.message, "--overwrite");
     assert_ok(file_read(path, 100, &bytes, &error));

@@ -27,19 +27,19 @@ enum {
     UNPLUGGED_AT = 3
 };
 
-saccade_status __real_engine_run(engine *detector, const engine_frame *frame, int index,
-                                 saccade_result *result, saccade_error *failure);
-saccade_status __wrap_engine_run(engine *detector, const engine_frame *frame, int index,
-                                 saccade_result *result, saccade_error *failure);
+saccade_status __real_engine_submit(engine *detector, saccade_frame *frame, int index,
+                                    saccade_error *failure);
+saccade_status __wrap_engine_submit(engine *detector, saccade_frame *frame, int index,
+                                    saccade_error *failure);
 saccade_status __real_source_read(source *input, source_frame *frame, saccade_error *failure);
 saccade_status __wrap_source_read(source *input, source_frame *frame, saccade_error *failure);
 bool __wrap_source_take_event(source *input, run_event *event);
 
-saccade_status __wrap_engine_run(engine *detector, const engine_frame *frame, int index,
-                                 saccade_result *result, saccade_error *failure) {
+saccade_status __wrap_engine_submit(engine *detector, saccade_frame *frame, int index,
+                                    saccade_error *failure) {
     if (++script.detected == script.gpu_fails_at)
         return FAIL(failure, SACCADE_ERROR_GPU, "the launch failed");
-    return __real_engine_run(detector, frame, index, result, failure);
+    return __real_engine_submit(detector, frame, index, failure);
 }
 
 /* As a camera does, it fails one frame when it is unplugged. The next read waits for a stop. */

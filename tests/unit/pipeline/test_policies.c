@@ -1,5 +1,5 @@
 /* The overload policies and the causes of misses, against timelines worked out on paper. */
-#include "simulation.h"
+#include "simulation/simulation.h"
 
 #include "platform/clock.h"
 #include "tests/support/check.h"
@@ -19,8 +19,9 @@ static void begin(int policy, int frames, int period_ms, int deadline_ms, int co
 
 /* Each frame as its latency in ms, or x if dropped and ! if failed; then the cause of a miss. */
 static const char *story(void) {
-    static const char *const CAUSES[SACCADE_CAUSE_COUNT] = {
-        "", "source", "queue", "decode", "gpu", "cpu", "host", "sink", "bad", "stopped", "lost"};
+    static const char *const CAUSES[SACCADE_CAUSE_COUNT] = {"",    "source",  "queue", "decode",
+                                                            "gpu", "cpu",     "host",  "sink",
+                                                            "bad", "stopped", "lost",  "other"};
     static char text[1000];
     const saccade_result *results = simulate(&script);
     int used = 0;
@@ -146,7 +147,7 @@ TEST(a_camera_overflows_a_queue) {
     assert_string_equal(story(), "75 69 63 57 51 x:queue x:queue x:queue 15 9");
 }
 
-TEST(a_caller_away_for_more_frames_than_there_are_tickets_hears_of_each) {
+TEST(a_caller_away_for_more_frames_than_the_backlog_has_entries_hears_of_each) {
     for (int camera = 0; camera < 2; camera++) {
         begin(OVERLOAD_DROP, 1900, 10, 10, 2);
         script.camera = camera;
@@ -308,7 +309,7 @@ int main(void) {
         cmocka_unit_test(a_cameras_readout_is_not_blamed_for_a_slow_detector),
         cmocka_unit_test(a_cameras_losses_are_its_own),
         cmocka_unit_test(a_camera_overflows_a_queue),
-        cmocka_unit_test(a_caller_away_for_more_frames_than_there_are_tickets_hears_of_each),
+        cmocka_unit_test(a_caller_away_for_more_frames_than_the_backlog_has_entries_hears_of_each),
         cmocka_unit_test(degrade_steps_down_before_the_first_miss),
         cmocka_unit_test(degrade_steps_up_only_after_room_has_lasted),
         cmocka_unit_test(degrade_does_not_flap),

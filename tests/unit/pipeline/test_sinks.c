@@ -1,7 +1,6 @@
 /* The queues between the detector and its outputs. */
-#include "pipeline/sinks/events.h"
+#include "pipeline/sinks/runner.h"
 #include "pipeline/sinks/sensors.h"
-#include "pipeline/sinks/text_sink.h"
 
 #include "platform/file.h"
 #include "tests/support/check.h"
@@ -21,26 +20,39 @@ static atomic_bool interrupted;
 static byte_buffer added;
 static int reader;
 
-static text_sink *open_on_a_pipe(void) {
+static sink_source only_source;
+
+static saccade_status number_the_frame(sink *self, const saccade_frame *frame,
+                                       saccade_error *failure) {
+    (void)frame, (void)failure;
+    bytes_printf(&self->text, "%07zu\n", added.size / LINE_BYTES);
+    bytes_append(&added, self->text.data, self->text.size);
+    return SACCADE_OK;
+}
+
+static sink_runner *open_on_a_pipe(void) {
+    static const sink_kind NUMBERS = {.feed = SINK_TEXT, .take = number_the_frame};
     static char path[64];
+    static sink_runner runner;
     int ends[2];
-    text_sink *sink;
     require(pipe(ends) == 0);
     snprintf(path, sizeof path, "/proc/self/fd/%d", ends[1]);
     interrupted = false;
     bytes_clear(&added);
-    assert_ok(text_sink_open(path, QUEUE_BYTES, &interrupted, &sink, &error));
+    runner = (sink_runner){.kind = &NUMBERS,
+                           .self = {.target = path, .sources = &only_source, .source_count = 1},
+                           .interrupted = &interrupted};
+    assert_ok(sink_runner_open(&runner, QUEUE_BYTES / 2, &error));
     close(ends[1]);
     reader = ends[0];
-    return sink;
+    return &runner;
 }
 
-static void add_line(text_sink *sink) {
-    byte_buffer line = {0};
-    bytes_printf(&line, "%07zu\n", added.size / LINE_BYTES);
-    text_sink_add(sink, &line);
-    bytes_append(&added, line.data, line.size);
-    bytes_free(&line);
+static void add_line(sink_runner *runner, bool waits) {
+    static saccade_frame frame;
+    only_source.waits = waits;
+    sink_runner_prepare(runner, &frame);
+    sink_runner_deliver(runner, &frame);
 }
 
 static void *read_to_end(void *text) {
@@ -52,49 +64,53 @@ static void *read_to_end(void *text) {
 }
 
 TEST(a_full_text_sink_says_so_and_loses_nothing_that_it_took) {
-    text_sink *sink = open_on_a_pipe();
+    sink_runner *runner = open_on_a_pipe();
     const size_t most_bytes = (size_t)fcntl(reader, F_GETPIPE_SZ) + QUEUE_BYTES;
-    while (text_sink_has_room(sink, false) && added.size <= most_bytes)
-        add_line(sink);
+    while (queue_has_room(&runner->queue) && added.size <= most_bytes)
+        add_line(runner, false);
     assert_in_range(added.size, QUEUE_BYTES / 2, most_bytes);
 
     thread draining = {0};
     byte_buffer text = {0};
     assert_ok(thread_start(&draining, "reader", read_to_end, &text, &error));
     while (added.size < 3 * most_bytes) {
-        assert_true(text_sink_has_room(sink, true));
-        add_line(sink);
+        add_line(runner, true);
+        assert_int_equal(runner->shares[0].kept.size, 0);
     }
-    assert_ok(text_sink_close(sink, &error));
+    assert_ok(sink_runner_close(runner, &error));
+    sink_runner_free(runner);
     thread_join(&draining);
     assert_string_equal((char *)text.data, (char *)added.data);
     bytes_free(&text);
 }
 
 TEST(a_closed_pipe_fails_the_sink_and_holds_nobody_up) {
-    text_sink *sink = open_on_a_pipe();
+    sink_runner *runner = open_on_a_pipe();
     close(reader);
-    while (added.size < (size_t)4 * QUEUE_BYTES && text_sink_has_room(sink, true))
-        add_line(sink);
-    assert_true(text_sink_has_failed(sink));
-    assert_int_equal(text_sink_close(sink, &error), SACCADE_ERROR_OUTPUT);
+    while (added.size < (size_t)4 * QUEUE_BYTES)
+        add_line(runner, true);
+    assert_true(runner->failed);
+    assert_int_equal(sink_runner_close(runner, &error), SACCADE_ERROR_OUTPUT);
+    sink_runner_free(runner);
     assert_contains(error.message, "Broken pipe");
 }
 
 TEST(counts_add_up_and_messages_cannot_crowd_them_out) {
     static event_queue events;
-    queued_event taken[MAX_EVENTS];
+    static event_batch taken;
     event_queue_init(&events);
     for (int index = 0; index < 100; index++)
         event_queue_add(&events, "outage", 0, "gone");
     event_queue_add(&events, "record_gap", 2, NULL);
     event_queue_add(&events, "record_gap", 3, NULL);
-    assert_int_equal(event_queue_take_unlogged(&events, taken), 14);
-    assert_string_equal(taken[11].message, "gone");
-    assert_string_equal(taken[12].kind, "event_gap");
-    assert_int_equal(taken[12].count, 88);
-    assert_int_equal(taken[13].count, 5);
-    assert_int_equal(event_queue_take_unlogged(&events, taken), 0);
+    event_queue_take_unlogged(&events, &taken);
+    assert_int_equal(taken.count, 14);
+    assert_string_equal(taken.events[11].message, "gone");
+    assert_string_equal(taken.events[12].kind, "event_gap");
+    assert_int_equal(taken.events[12].count, 88);
+    assert_int_equal(taken.events[13].count, 5);
+    event_queue_take_unlogged(&events, &taken);
+    assert_int_equal(taken.count, 0);
     event_queue_destroy(&events);
 }
 

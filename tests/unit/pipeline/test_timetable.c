@@ -1,11 +1,12 @@
 /* When frames are released, and when a run ends. */
-#include "pipeline/schedule/timetable.h"
+#include "pipeline/stream/timetable.h"
 
 #include "platform/clock.h"
 #include "tests/support/check.h"
 
 static const int64_t START_NS = 7 * NS_PER_S;
-static frame_ticket lost, ticket;
+static missed_frames lost;
+static frame_timing timing;
 
 /* `options` is names and values in turn, up to a NULL. */
 static timetable timetable_for(source_facts facts, const char *const *options) {
@@ -28,7 +29,7 @@ static bool issue(timetable *times, int64_t time_ms, uint64_t lost_before) {
     const source_frame frame = {.time_ns = time_ms < 0 ? SACCADE_NOT_MEASURED : time_ms * NS_PER_MS,
                                 .dequeued_ns = SACCADE_NOT_MEASURED,
                                 .lost_before = lost_before};
-    return timetable_issue(times, &frame, START_NS + 5, &lost, &ticket);
+    return timetable_issue(times, &frame, START_NS + 5, &lost, &timing);
 }
 
 TEST(pace_and_deadline_follow_the_source_unless_set) {
@@ -56,17 +57,17 @@ TEST(rounding_does_not_add_up) {
     timetable times = TIMETABLE(CLIP, "pace", "30000/1001");
     for (int frame = 0; frame <= 300000; frame++)
         assert_true(issue(&times, -1, 0));
-    assert_int_equal(ticket.release_ns, START_NS + 10010 * NS_PER_S);
+    assert_int_equal(timing.release_ns, START_NS + 10010 * NS_PER_S);
     /* The gate and the tracks go by the clip's own time. */
-    assert_int_equal(ticket.media_ns, 12000 * NS_PER_S);
+    assert_int_equal(timing.media_ns, 12000 * NS_PER_S);
 }
 
 TEST(a_loop_begins_one_period_after_the_last_frame) {
     timetable times = TIMETABLE(CLIP, NULL);
     for (int loop = 0; loop < 3; loop++) {
         assert_true(issue(&times, 0, 0) && issue(&times, 55, 0));
-        assert_int_equal(ticket.frame, 2 * loop + 1);
-        assert_int_equal(ticket.release_ns, START_NS + (95 * loop + 55) * NS_PER_MS);
+        assert_int_equal(timing.number, 2 * loop + 1);
+        assert_int_equal(timing.release_ns, START_NS + (95 * loop + 55) * NS_PER_MS);
         timetable_begin_loop(&times);
     }
 }
@@ -74,11 +75,11 @@ TEST(a_loop_begins_one_period_after_the_last_frame) {
 TEST(a_gap_is_spread_over_its_time) {
     timetable times = TIMETABLE(CLIP, NULL);
     assert_true(issue(&times, 0, 0) && issue(&times, 200, 3));
-    assert_int_equal(lost.frame, 1);
+    assert_int_equal(lost.first, 1);
     assert_int_equal(lost.count, 3);
     assert_int_equal(lost.release_ns, START_NS + 50 * NS_PER_MS);
     assert_int_equal(lost.last_release_ns, START_NS + 150 * NS_PER_MS);
-    assert_int_equal(ticket.frame, 4);
+    assert_int_equal(timing.number, 4);
 }
 
 TEST(limits_cut_a_gap_short) {
@@ -103,31 +104,31 @@ TEST(a_duration_leaves_out_the_frame_at_its_end) {
 TEST(the_last_frame_is_never_overtaken) {
     timetable times = TIMETABLE(CLIP, "frames", "2");
     assert_true(issue(&times, -1, 0));
-    assert_false(timetable_is_overtaken(&times, &ticket, START_NS + 39 * NS_PER_MS));
-    assert_true(timetable_is_overtaken(&times, &ticket, START_NS + 40 * NS_PER_MS));
+    assert_false(timetable_is_overtaken(&times, &timing, START_NS + 39 * NS_PER_MS));
+    assert_true(timetable_is_overtaken(&times, &timing, START_NS + 40 * NS_PER_MS));
     assert_true(issue(&times, -1, 0));
-    assert_false(timetable_is_overtaken(&times, &ticket, START_NS + NS_PER_S));
+    assert_false(timetable_is_overtaken(&times, &timing, START_NS + NS_PER_S));
 }
 
 TEST(what_a_camera_lost_before_the_run_is_not_counted) {
     timetable times = TIMETABLE(CAMERA, NULL);
     assert_true(issue(&times, 7000, 9));
     assert_int_equal(lost.count, 0);
-    assert_int_equal(ticket.frame, 0);
+    assert_int_equal(timing.number, 0);
 }
 
 TEST(frames_that_a_camera_held_during_a_preemption_are_the_hosts_doing) {
     timetable times = TIMETABLE(CAMERA, NULL);
     timetable_spent(&times, SACCADE_CAUSE_SOURCE_LATE, 200 * NS_PER_MS, 160 * NS_PER_MS);
     for (int frame = 0; frame < 3; frame++) {
-        ticket = (frame_ticket){.dequeued_ns = 200 * NS_PER_MS};
-        timetable_explain_wait(&times, &ticket, ticket.dequeued_ns, ticket.dequeued_ns);
-        assert_int_equal(ticket.cause, SACCADE_CAUSE_HOST_PREEMPTED);
+        timing = (frame_timing){.dequeued_ns = 200 * NS_PER_MS};
+        timetable_explain_wait(&times, &timing, timing.dequeued_ns, timing.dequeued_ns);
+        assert_int_equal(timing.skip_cause, SACCADE_CAUSE_HOST_PREEMPTED);
         timetable_spent(&times, SACCADE_CAUSE_SOURCE_LATE, 30 * NS_PER_US, 0);
     }
     timetable_spent(&times, SACCADE_CAUSE_SOURCE_LATE, 39 * NS_PER_MS, 0);
-    timetable_explain_wait(&times, &ticket, ticket.dequeued_ns, ticket.dequeued_ns);
-    assert_int_equal(ticket.cause, SACCADE_CAUSE_SOURCE_LATE);
+    timetable_explain_wait(&times, &timing, timing.dequeued_ns, timing.dequeued_ns);
+    assert_int_equal(timing.skip_cause, SACCADE_CAUSE_SOURCE_LATE);
 }
 
 int main(void) {

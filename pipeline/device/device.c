@@ -1,0 +1,160 @@
+#include "pipeline/device/device.h"
+
+#include "pipeline/device/model.h"
+#include "platform/clock.h"
+#include "platform/error.h"
+
+#include <stdio.h>
+
+static void close_backend(shared_device *device) {
+    for (device_lane *lane = device->lanes; lane < device->lanes + SACCADE_MAX_SOURCES; lane++) {
+        engine_close(lane->detector);
+        lane->detector = NULL;
+    }
+    if (device->shared)
+        device->shared->calls->close(device->shared);
+    device->shared = NULL;
+}
+
+static saccade_status open_backend(shared_device *device, const saccade_settings *settings,
+                                   bool on_gpu, saccade_error *error) {
+    TRY((on_gpu ? backend_open_cuda : backend_open_cpu)(settings, device->net, &device->shared,
+                                                        error));
+    for (int lane = 0; lane < device->plan.lane_count; lane++)
+        TRY(engine_open(device->shared, &device->lanes[lane].detector, error));
+    return SACCADE_OK;
+}
+
+saccade_status shared_device_open(shared_device *device, const saccade_settings *settings,
+                                  int lane_count, saccade_error *error) {
+    device->plan.lane_count = lane_count;
+    TRY(model_load(settings->model, &device->net, error));
+    saccade_error reason = {.message = "as asked"};
+    if (settings->backend != BACKEND_CPU) {
+        const saccade_status status = open_backend(device, settings, true, &reason);
+        if (status != SACCADE_OK && settings->backend == BACKEND_CUDA)
+            return FAIL(error, status, "cannot use the CUDA back end: %s", reason.message);
+        if (status != SACCADE_OK)
+            close_backend(device);
+        else if (settings->backend == BACKEND_AUTO)
+            snprintf(reason.message, sizeof reason.message, "a GPU was found");
+    }
+    if (!device->shared)
+        TRY(open_backend(device, settings, false, error));
+    backend_facts *facts = &device->shared->facts;
+    snprintf(facts->reason, sizeof facts->reason, "%.*s", (int)sizeof facts->reason - 1,
+             reason.message);
+    device->plan.overlapping = facts->overlapping_jobs;
+    return SACCADE_OK;
+}
+
+void shared_device_close(shared_device *device) {
+    close_backend(device);
+    network_free(device->net);
+    device->net = NULL;
+}
+
+void device_set_lane(shared_device *device, int lane, const saccade_settings *settings,
+                     engine_use use, lane_terms terms) {
+    engine_set_use(device->lanes[lane].detector, settings, use);
+    device->plan.lanes[lane].terms = terms;
+    device->lanes[lane].has_levels = use.levels > 1;
+}
+
+saccade_status device_warm_up(shared_device *device, int lane, saccade_frame *frame,
+                              int64_t lead_ns, engine_costs *costs, saccade_error *error) {
+    /* The first run pays for page faults and loading, so costs that matter come from later ones. */
+    const bool costs_matter = device->lanes[lane].has_levels || device->plan.lane_count > 1;
+    TRY(engine_warm_up(device->lanes[lane].detector, frame, costs_matter ? 3 : 1, costs, error));
+    lane_claim *claim = &device->plan.lanes[lane];
+    claim->cost_ns = (double)costs->level_ns[0];
+    claim->lead_ns = (double)lead_ns;
+    claim->longest_step_ns = costs->longest_step_ns;
+    return SACCADE_OK;
+}
+
+/* Each moment of the device's time goes to one lane. Of frames that overlap on a GPU, that is the
+ * one that ends first, so the costs add up to the time that the GPU was busy. */
+static void charge(shared_device *device, int lane, int64_t from_ns, int64_t to_ns) {
+    from_ns = later_ns(from_ns, device->accounted_ns);
+    if (to_ns <= from_ns)
+        return;
+    history_add(&device->history, (device_turn){.lane = lane, .from_ns = from_ns, .to_ns = to_ns});
+    device->lanes[lane].cost_ns += to_ns - from_ns;
+    device->accounted_ns = to_ns;
+}
+
+static int oldest_running_lane(const shared_device *device) {
+    int oldest = NO_LANE;
+    for (int lane = 0; lane < device->plan.lane_count; lane++)
+        if (device->plan.lanes[lane].state == LANE_RUNNING &&
+            (oldest == NO_LANE ||
+             device->lanes[lane].started_ns < device->lanes[oldest].started_ns))
+            oldest = lane;
+    return oldest;
+}
+
+static void finish(shared_device *device, int lane) {
+    const device_lane *done = &device->lanes[lane];
+    /* Planning happens once, and says nothing of the frames to come. */
+    const int64_t planning_ns = done->frame->result.stage_ns[SACCADE_STAGE_PLAN];
+    const int64_t cost_ns = done->cost_ns - (planning_ns > 0 ? planning_ns : 0);
+    scheduler_finish(&device->plan, lane, cost_ns > 0 ? cost_ns : 0);
+    device->running--;
+}
+
+saccade_status device_submit(shared_device *device, int lane, saccade_frame *frame, int level_index,
+                             saccade_error *error) {
+    device_lane *begun = &device->lanes[lane];
+    begun->frame = frame;
+    begun->cost_ns = 0;
+    begun->started_ns = clock_now_ns();
+    scheduler_start(&device->plan, lane, begun->started_ns);
+    device->running++;
+    const saccade_status status = engine_submit(begun->detector, frame, level_index, error);
+    if (status != SACCADE_OK || !device->plan.overlapping)
+        charge(device, lane, begun->started_ns, clock_now_ns());
+    if (status != SACCADE_OK)
+        finish(device, lane);
+    return status;
+}
+
+saccade_status device_collect(shared_device *device, int lane, bool to_the_end,
+                              saccade_error *error) {
+    const int64_t step_start_ns = clock_now_ns();
+    const saccade_status status = engine_collect(device->lanes[lane].detector, to_the_end, error);
+    if (!device->plan.overlapping) {
+        charge(device, lane, step_start_ns, clock_now_ns());
+    } else if (status != SACCADE_AGAIN) {
+        /* A frame that overtakes an older one leaves it the time before its own start. */
+        const int oldest = oldest_running_lane(device);
+        charge(device, oldest, device->lanes[oldest].started_ns, device->lanes[lane].started_ns);
+        charge(device, lane, device->lanes[lane].started_ns, clock_now_ns());
+    }
+    if (status != SACCADE_AGAIN)
+        finish(device, lane);
+    return status;
+}
+
+void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns) {
+    if (!device->plan.overlapping || !device->running)
+        return;
+    const int oldest = oldest_running_lane(device);
+    charge(device, oldest, device->lanes[oldest].started_ns, from_ns);
+    device->accounted_ns = to_ns;
+}
+
+device_usage device_usage_between(const shared_device *device, int lane, int64_t from_ns,
+                                  int64_t to_ns) {
+    if (device->plan.lane_count == 1)
+        return (device_usage){0};
+    device_turn unfinished = {0};
+    if (device->plan.overlapping && device->running) {
+        unfinished.lane = oldest_running_lane(device);
+        unfinished.from_ns =
+            later_ns(device->lanes[unfinished.lane].started_ns, device->accounted_ns);
+        unfinished.to_ns = to_ns;
+    }
+    return history_usage(&device->history, unfinished,
+                         (device_turn){.lane = lane, .from_ns = from_ns, .to_ns = to_ns});
+}

@@ -1,0 +1,52 @@
+/* Things that happen beside a source's frames, from any thread, waiting for its next result. */
+#ifndef SACCADE_PIPELINE_EVENTS_H
+#define SACCADE_PIPELINE_EVENTS_H
+
+#include "platform/event.h"
+#include "platform/thread.h"
+
+enum {
+    MAX_EVENTS = 16
+};
+
+/* Events with their own copies of the messages. All zeros is empty. Do not copy it by assignment.
+ */
+typedef struct {
+    size_t count;
+    run_event events[MAX_EVENTS];
+    char messages[MAX_EVENTS][EVENT_MESSAGE_BYTES];
+} event_batch;
+
+/* `kind` is a literal. Events with no message add up by kind, and messages leave room for them. */
+void event_batch_add(event_batch *batch, run_event event);
+void event_batch_add_all(event_batch *batch, const event_batch *added);
+
+typedef struct {
+    monitor guard;
+    event_batch unlogged;
+    char untold[MAX_EVENTS][EVENT_MESSAGE_BYTES], told[EVENT_MESSAGE_BYTES];
+    size_t untold_count;
+} event_queue;
+
+void event_queue_init(event_queue *events);
+void event_queue_destroy(event_queue *events);
+
+/* For the log; one with a message is told to the user too. */
+void event_queue_add(event_queue *events, const char *kind, uint64_t count, const char *message);
+
+/* For the log alone. */
+void event_queue_log(event_queue *events, run_event event);
+
+/* For the user alone. */
+void event_queue_tell(event_queue *events, const char *message);
+
+/* After the last frame: tells the user of the events that no line is left to carry. */
+void event_queue_tell_unlogged(event_queue *events);
+
+/* Replaces `taken`. */
+void event_queue_take_unlogged(event_queue *events, event_batch *taken);
+
+/* Valid until the next call. NULL if there is none. */
+const char *event_queue_take_untold(event_queue *events);
+
+#endif

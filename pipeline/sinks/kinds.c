@@ -1,0 +1,18 @@
+/* The one list of sinks. */
+#include "pipeline/sinks/sink.h"
+
+/* Reports are written first, since a blocked reader of the log can hold up the rest. A recording is
+ * opened first, since it refuses to replace a file and the others do not. */
+#define EACH_SINK(ROW)                                                                             \
+    ROW(REPORT_SINK)                                                                               \
+    ROW(LOG_SINK)                                                                                  \
+    ROW(TRACE_SINK)                                                                                \
+    ROW(ANNOTATE_SINK)                                                                             \
+    ROW(DUMP_SINK)                                                                                 \
+    ROW(RECORD_SINK)
+
+#define DECLARE(kind) extern const sink_kind kind;
+#define LIST(kind) &(kind),
+
+EACH_SINK(DECLARE)
+const sink_kind *const SINK_KINDS[] = {EACH_SINK(LIST) NULL};

@@ -1,0 +1,206 @@
+#include "pipeline/sinks/sinks.h"
+
+#include "pipeline/report/report.h"
+#include "platform/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Some 7,000 lines with a face each, minutes of a camera. As much again may be being written. */
+enum {
+    TEXT_QUEUE_BYTES = 4 << 20
+};
+
+static const char PLACEHOLDER[] = "{source}";
+
+static const char *target_in(const saccade_settings *settings, const sink_kind *kind, int index) {
+    return (const char *)settings + kind->offset + sizeof(setting_text) * (size_t)index;
+}
+
+static saccade_status fill_in_name(const char *pattern, const char *name, setting_text target,
+                                   saccade_error *error) {
+    size_t used = 0;
+    for (const char *rest = pattern; *rest;) {
+        const bool is_name = strncmp(rest, PLACEHOLDER, strlen(PLACEHOLDER)) == 0;
+        const size_t length = is_name ? strlen(name) : 1;
+        if (used + length >= sizeof(setting_text))
+            return FAIL(error, SACCADE_ERROR_USAGE, "with its source's name, %.200s is too long",
+                        pattern);
+        memcpy(target + used, is_name ? name : rest, length);
+        used += length;
+        rest += is_name ? strlen(PLACEHOLDER) : 1;
+    }
+    target[used] = '\0';
+    return SACCADE_OK;
+}
+
+static bool is_for_all(const saccade_settings *for_all, const sink_kind *kind, const char *target) {
+    for (int index = 0; index <= kind->more_targets; index++)
+        if (strcmp(target_in(for_all, kind, index), target) == 0)
+            return true;
+    return false;
+}
+
+/* Joins the sink of another source that has the same target, or adds one. */
+static saccade_status plan_target(run_sinks *sinks, const saccade_settings *for_all,
+                                  const sink_kind *kind, int index, size_t source_index,
+                                  saccade_error *error) {
+    const sink_source *owner = &sinks->sources[source_index];
+    setting_text target;
+    TRY(fill_in_name(target_in(owner->settings, kind, index), owner->name, target, error));
+    planned_sink **link = &sinks->first;
+    for (; *link; link = &(*link)->next) {
+        sink *other = &(*link)->runner.self;
+        if ((*link)->runner.kind != kind || sink_serves(other, source_index) ||
+            strcmp(other->target, target) != 0)
+            continue;
+        if (!kind->can_share)
+            return FAIL(error, SACCADE_ERROR_USAGE,
+                        "--%s %s cannot hold several sources; put {source} in its name",
+                        kind->setting, target);
+        other->served |= UINT64_C(1) << source_index;
+        other->is_shared = true;
+        return SACCADE_OK;
+    }
+    planned_sink *added = *link = calloc(1, sizeof *added);
+    if (!added)
+        return FAIL_MEMORY(error, "the outputs");
+    added->runner.kind = kind;
+    added->runner.interrupted = &sinks->interrupted;
+    added->runner.self =
+        (sink){.target = memcpy(added->target, target, sizeof target),
+               .target_index = index,
+               .settings = owner->settings,
+               .sources = sinks->sources,
+               .source_count = sinks->source_count,
+               .first_source = source_index,
+               .served = UINT64_C(1) << source_index,
+               .is_shared = sinks->source_count > 1 && is_for_all(for_all, kind, target),
+               .report = sinks->report};
+    return SACCADE_OK;
+}
+
+saccade_status sinks_plan(run_sinks *sinks, const saccade_settings *for_all, saccade_error *error) {
+    const char *names[SACCADE_MAX_SOURCES];
+    for (size_t index = 0; index < sinks->source_count; index++)
+        names[index] = sinks->sources[index].name;
+    sinks->report =
+        sinks->source_count > 1 ? report_create_group(names, sinks->source_count) : report_create();
+    if (!sinks->report)
+        return FAIL_MEMORY(error, "the report");
+    for (const sink_kind *const *kind = SINK_KINDS; *kind; kind++)
+        for (size_t source_index = 0; source_index < sinks->source_count; source_index++)
+            for (int index = 0; index <= (*kind)->more_targets; index++)
+                if (*target_in(sinks->sources[source_index].settings, *kind, index))
+                    TRY(plan_target(sinks, for_all, *kind, index, source_index, error));
+    return SACCADE_OK;
+}
+
+static bool feeds(const planned_sink *planned, sink_feed feed, size_t source_index) {
+    return planned->runner.kind->feed == feed && sink_serves(&planned->runner.self, source_index);
+}
+
+int sinks_frames_held(const run_sinks *sinks, size_t source_index) {
+    int frames = 0;
+    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (feeds(planned, SINK_FRAMES, source_index))
+            frames += planned->runner.kind->queue_frames + planned->runner.kind->kept_frames;
+    return frames;
+}
+
+bool sinks_copy_captured(const run_sinks *sinks, size_t source_index) {
+    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (feeds(planned, SINK_CAPTURED, source_index))
+            return true;
+    return false;
+}
+
+static planned_sink *last_unopened(const run_sinks *sinks) {
+    planned_sink *last = NULL;
+    for (planned_sink *planned = sinks->first; planned && !planned->was_opened;
+         planned = planned->next)
+        last = planned;
+    return last;
+}
+
+saccade_status sinks_open(run_sinks *sinks, saccade_error *error) {
+    for (planned_sink *planned; (planned = last_unopened(sinks));) {
+        planned->was_opened = true;
+        TRY(sink_runner_open(&planned->runner, TEXT_QUEUE_BYTES, error));
+    }
+    return sensors_start(&sinks->sensors, "", error);
+}
+
+void sinks_wait_for_room(run_sinks *sinks, size_t source_index) {
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (sink_serves(&planned->runner.self, source_index))
+            sink_runner_wait_for_room(&planned->runner, source_index);
+}
+
+void sinks_take_captured(run_sinks *sinks, const saccade_frame *frame) {
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (feeds(planned, SINK_CAPTURED, frame->result.source_index))
+            sink_runner_copy(&planned->runner, frame);
+}
+
+/* Each source's log has every reading, so that it is whole by itself. */
+static void attach_telemetry(run_sinks *sinks, saccade_frame *frame) {
+    const uint64_t own = UINT64_C(1) << frame->result.source_index;
+    frame_telemetry fresh;
+    if (sensors_take(&sinks->sensors, &fresh)) {
+        sinks->reading = fresh;
+        sinks->reading_owed = UINT64_MAX;
+    }
+    frame->has_telemetry = sinks->reading_owed & own;
+    frame->telemetry = sinks->reading;
+    sinks->reading_owed &= ~own;
+}
+
+void sinks_deliver(run_sinks *sinks, saccade_frame *frame) {
+    const size_t source_index = frame->result.source_index;
+    attach_telemetry(sinks, frame);
+    event_queue_take_unlogged(sinks->sources[source_index].events, &frame->events);
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (sink_serves(&planned->runner.self, source_index))
+            sink_runner_prepare(&planned->runner, frame);
+    const frame_record record =
+        frame_as_record(frame, sinks->source_count > 1, frame->result.frame == 0);
+    report_add(sinks->report, &record);
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (sink_serves(&planned->runner.self, source_index))
+            sink_runner_deliver(&planned->runner, frame);
+}
+
+bool sinks_have_failed(const run_sinks *sinks) {
+    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (planned->runner.failed)
+            return true;
+    return false;
+}
+
+void sinks_flush(run_sinks *sinks) {
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next)
+        sink_runner_flush(&planned->runner);
+}
+
+saccade_status sinks_close(run_sinks *sinks, saccade_error *error) {
+    saccade_status first = SACCADE_OK;
+    sensors_stop(&sinks->sensors);
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next) {
+        if (!planned->was_opened)
+            continue;
+        const saccade_status status =
+            sink_runner_close(&planned->runner, first == SACCADE_OK ? error : NULL);
+        first = first == SACCADE_OK ? status : first;
+    }
+    return first;
+}
+
+void sinks_free(run_sinks *sinks) {
+    for (planned_sink *planned; (planned = sinks->first); free(planned)) {
+        sinks->first = planned->next;
+        if (planned->was_opened)
+            sink_runner_free(&planned->runner);
+    }
+    saccade_report_free(sinks->report);
+}

@@ -1,0 +1,58 @@
+/* All of a run's sinks, and its report. */
+#ifndef SACCADE_SINKS_SINKS_H
+#define SACCADE_SINKS_SINKS_H
+
+#include "pipeline/sinks/runner.h"
+#include "pipeline/sinks/sensors.h"
+
+typedef struct planned_sink {
+    struct planned_sink *next;
+    sink_runner runner;
+    setting_text target;
+    bool was_opened;
+} planned_sink;
+
+/* All zeros is one with no sinks. The owner fills in `sources` and `source_count`. */
+typedef struct {
+    sink_source sources[SACCADE_MAX_SOURCES];
+    size_t source_count;
+    planned_sink *first; /* in the order of their kinds */
+    saccade_report *report;
+    sensor_watch sensors;
+    frame_telemetry reading;
+    uint64_t reading_owed;   /* a bit for each source that has not carried it */
+    atomic_bool interrupted; /* once it is set, an output whose reader takes nothing fails */
+} run_sinks;
+
+/* Finds the sinks that the sources' settings ask for, from their names and settings alone.
+ * `for_all` are the settings that no source has changed. */
+saccade_status sinks_plan(run_sinks *sinks, const saccade_settings *for_all, saccade_error *error);
+
+/* How many of a source's frames its sinks may have at once. */
+int sinks_frames_held(const run_sinks *sinks, size_t source_index);
+
+/* True if a sink copies the source's frames as they are read. */
+bool sinks_copy_captured(const run_sinks *sinks, size_t source_index);
+
+/* Refuses targets that would overwrite an input or each other, before anything is written. */
+saccade_status sinks_check_paths(const run_sinks *sinks, saccade_error *error);
+
+saccade_status sinks_open(run_sinks *sinks, saccade_error *error);
+
+/* On the thread that reads the source. The first is for an unpaced one, before each read. */
+void sinks_wait_for_room(run_sinks *sinks, size_t source_index);
+void sinks_take_captured(run_sinks *sinks, const saccade_frame *frame);
+
+/* On the detector's thread. It gives the frame its events, and from then on nobody changes it. */
+void sinks_deliver(run_sinks *sinks, saccade_frame *frame);
+
+bool sinks_have_failed(const run_sinks *sinks);
+
+/* Safe in a signal handler. */
+void sinks_flush(run_sinks *sinks);
+
+/* Completes every sink, whichever fail, and returns the first error. The report stays. */
+saccade_status sinks_close(run_sinks *sinks, saccade_error *error);
+void sinks_free(run_sinks *sinks);
+
+#endif

@@ -1,0 +1,227 @@
+#include "pipeline/stream/input.h"
+
+#include "platform/clock.h"
+#include "platform/error.h"
+#include "stages/capture/picture/picture.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+enum {
+    SLOTS_FOR_NEWEST = 3, /* one being detected, one waiting and one being filled */
+    SLOTS_FOR_QUEUE = MAX_SLOTS - 1,
+    MOST_BAD_FIRST_FRAMES = 10
+};
+
+/* For the frames of a run's last moments to arrive in. */
+static const int64_t GRACE_AFTER_DURATION_NS = 500 * NS_PER_MS;
+
+int input_usual_frames(const frame_input *input) {
+    const int held = input->settings->hold == UNSET ? 0 : input->settings->hold;
+    return input->frames.slot_count + sinks_frames_held(input->sinks, input->source_index) + held;
+}
+
+static source_options options_from(const frame_input *input, const memory_kind *memory) {
+    const saccade_settings *settings = input->settings;
+    return (source_options){
+        .width = settings->size[0],
+        .height = settings->size[1],
+        .stride = (size_t)settings->stride,
+        .format = settings->format[0] ? settings->format : NULL,
+        .range = (saccade_range)settings->range,
+        .fps = settings->fps,
+        .stop_descriptor = input->stop_descriptor,
+        .raw_shift = settings->raw_shift,
+        .black_level = settings->black_level,
+        .gamma = settings->gamma,
+        .memory = memory,
+        .held_frames = input_usual_frames(input),
+        .io = (capture_io)settings->capture_io,
+        .clock = (capture_clock)settings->capture_clock,
+        .controls = settings->controls[0] ? settings->controls : NULL,
+        .manual_exposure = !settings->auto_exposure,
+        .timeout_ns = settings->camera_timeout_ns,
+    };
+}
+
+static saccade_status check_use(const frame_input *input, saccade_error *error) {
+    const source_facts *facts = source_describe(input->source);
+    const int pace = input->settings->pace.word;
+    char message[200];
+    if (input->settings->loops != 1 && !facts->rewindable)
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "--loop needs a file or a folder, and %s cannot be played again",
+                    input->settings->source);
+    if (facts->live && (pace == PACE_NONE || pace == PACE_FIXED))
+        event_queue_add(input->events, "notice", 0,
+                        "a live source sets its own pace, so --pace is not used");
+    const bool has_times = facts->live || facts->timestamped;
+    if (pace == PACE_RECORDED && !has_times && facts->fps <= 0 && input->settings->fps <= 0)
+        event_queue_add(input->events, "notice", 0,
+                        "the source has no rate, so it plays at 30 fps; --fps sets another");
+    if (!facts->live && input->settings->fps > 0 && facts->fps != input->settings->fps)
+        event_queue_add(input->events, "notice", 0,
+                        "the source has its own rate, so --fps is not used; --pace sets another");
+    if (facts->skipped_files) {
+        snprintf(message, sizeof message,
+                 "files in the folder that are not pictures, and are left out: %zu",
+                 facts->skipped_files);
+        event_queue_add(input->events, "notice", 0, message);
+    }
+    return SACCADE_OK;
+}
+
+/* A JPEG decodes several times faster at a half, a quarter or an eighth of its size. */
+static int jpeg_reduction(const saccade_settings *settings) {
+    int reduce = 1;
+    while (settings->scale.word != 0 && reduce < 8 && settings->scale.number * reduce * 2 <= 1)
+        reduce *= 2;
+    return reduce;
+}
+
+static saccade_status open_pool(frame_input *input, const memory_kind *memory,
+                                saccade_error *error) {
+    const saccade_settings *settings = input->settings;
+    const int count = input->frames.slot_count + 1 +
+                      sinks_frames_held(input->sinks, input->source_index) +
+                      settings_held_frames(settings);
+    TRY(frame_pool_open(&input->pool, count, memory, error));
+    input->pool.returned = &input->room;
+    input->pool.quarter_turns = settings->quarter_turns;
+    for (int index = 0; index < count; index++)
+        input->pool.frames[index].picture.reduce = jpeg_reduction(settings);
+    input->prepared.kind = memory;
+    return SACCADE_OK;
+}
+
+saccade_status input_init(frame_input *input, saccade_error *error) {
+    monitor_init(&input->guard);
+    input->stop_descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (input->stop_descriptor < 0)
+        return FAIL(error, SACCADE_ERROR_SYSTEM, "cannot make a timer: %s", strerror(errno));
+    return doorbell_open(&input->room, error);
+}
+
+saccade_status input_open(frame_input *input, const char *location, const memory_kind *memory,
+                          saccade_error *error) {
+    const saccade_settings *settings = input->settings;
+    backlog *frames = &input->frames;
+    input->is_pushed = !location;
+    input->times = timetable_make(settings, NULL);
+    frames->newest_wins = settings->on_overload != OVERLOAD_QUEUE;
+    frames->slot_count = frames->newest_wins ? SLOTS_FOR_NEWEST : SLOTS_FOR_QUEUE;
+    frames->source_can_wait = true;
+    TRY(open_pool(input, memory, error));
+    if (!location)
+        return SACCADE_OK;
+    const source_options options = options_from(input, memory);
+    TRY(source_open(location, &options, &input->source, error));
+    input->pool.input = input->source;
+    TRY(check_use(input, error));
+    const source_facts *facts = source_describe(input->source);
+    input->times = timetable_make(settings, facts);
+    frames->source_can_wait = !facts->live;
+    if (input->times.pace == PACE_NONE)
+        frames->slot_count = 1;
+    return SACCADE_OK;
+}
+
+saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_error *error) {
+    saccade_frame *frame = input->primed = input_take_slot(input);
+    saccade_error *outcome = &input->primed_outcome;
+    /* A camera's frames before the clock starts are not part of the run, so bad ones can go. */
+    int tries = input->frames.source_can_wait ? 1 : MOST_BAD_FIRST_FRAMES;
+    for (*first = NULL; !*first && tries > 0; tries--) {
+        outcome->status = input_read(input, frame, outcome);
+        if (outcome->status == SACCADE_END && !input->stopping)
+            return FAIL(error, SACCADE_ERROR_INPUT, "%s has no frames", input->settings->source);
+        if (outcome->status != SACCADE_OK && outcome->status != SACCADE_ERROR_FRAME)
+            return FAIL(error, outcome->status, "%s", outcome->message);
+        if (outcome->status == SACCADE_OK &&
+            source_decode(input->source, &frame->picture, NULL) == SACCADE_OK)
+            *first = frame;
+    }
+    return SACCADE_OK;
+}
+
+void input_allow_for_collector(frame_input *input) {
+    input->frames.slot_count += input->frames.slot_count > 1;
+}
+
+static void *capture_until_ended(void *argument) {
+    frame_input *input = argument;
+    /* By default the kernel may wake a sleeper 50 us late. */
+    prctl(PR_SET_TIMERSLACK, 1UL);
+    preemption_read_ns(&input->preemption);
+    monitor_enter(&input->guard);
+    while (!input->clock_started && !input->stopping)
+        monitor_wait(&input->guard);
+    monitor_leave(&input->guard);
+    while (!input->ended)
+        input_capture(input);
+    return NULL;
+}
+
+saccade_status input_start_thread(frame_input *input, saccade_error *error) {
+    return thread_start(&input->capture, "saccade-capture", capture_until_ended, input, error);
+}
+
+static void end_reads_at(const frame_input *input, int64_t time_ns) {
+    const struct itimerspec expiry = {.it_value = clock_timespec(time_ns)};
+    timerfd_settime(input->stop_descriptor, TFD_TIMER_ABSTIME, &expiry, NULL);
+}
+
+/* A silent pipe or camera brings no frame to show that the time is over. But a replay that queues
+ * must be left to read every frame that was due. */
+static void limit_silence(frame_input *input, bool scheduled) {
+    if (!input->source || !input->settings->duration_ns ||
+        source_describe(input->source)->rewindable || (scheduled && !input->frames.newest_wins))
+        return;
+    end_reads_at(input, input->times.start_ns + input->times.duration_ns + GRACE_AFTER_DURATION_NS);
+    /* That may have put off a stop. */
+    if (input->stopping)
+        input_stop(input);
+}
+
+void input_start_clock(frame_input *input, int64_t start_ns) {
+    monitor_enter(&input->guard);
+    input->times.start_ns = start_ns;
+    input->clock_started = true;
+    limit_silence(input, timetable_is_scheduled(&input->times));
+    monitor_leave_and_wake(&input->guard);
+}
+
+void input_stop(frame_input *input) {
+    const int earlier_errno = errno;
+    input->stopping = true;
+    end_reads_at(input, 1);
+    doorbell_ring(&input->room);
+    doorbell_ring(&input->detector->bell);
+    errno = earlier_errno;
+}
+
+void input_end(frame_input *input) {
+    input_stop(input);
+    monitor_enter(&input->guard);
+    monitor_leave_and_wake(&input->guard);
+    thread_join(&input->capture);
+    input_set_ended(input, &(saccade_error){SACCADE_END, "the run was stopped"});
+}
+
+void input_close(frame_input *input) {
+    input_end(input);
+    frame_pool_close(&input->pool);
+    source_close(input->source);
+    shared_buffer_free(&input->prepared);
+    foreign_order_close(input->foreign_order);
+    jpeg_reader_free(input->reader);
+    preemption_close(&input->preemption);
+    doorbell_close(&input->room);
+    if (input->stop_descriptor >= 0)
+        close(input->stop_descriptor);
+    monitor_destroy(&input->guard);
+}

@@ -1,0 +1,147 @@
+/* The backlog under its lock: the one way in for a source's frames and a caller's, and the way out
+ * for the detector. */
+#include "pipeline/stream/input.h"
+
+#include "platform/clock.h"
+#include "platform/error.h"
+
+#include <stdio.h>
+
+static const int64_t USUAL_DELIVERY_NS = 250 * NS_PER_US;
+
+/* A caller that keeps up has one result at a time. */
+bool input_caller_is_behind(const frame_input *input) {
+    return input->uncollected > 1 || input->results_are_full || !input->pool.free_count;
+}
+
+/* Every result takes the detector's thread away for a moment. */
+saccade_cause input_why_busy(const frame_input *input) {
+    const int64_t since_ns = input->detector->away_since_ns;
+    const bool is_away = since_ns && clock_now_ns() - since_ns > USUAL_DELIVERY_NS;
+    return is_away || input_caller_is_behind(input) ? SACCADE_CAUSE_SINK : SACCADE_CAUSE_QUEUEING;
+}
+
+saccade_frame *input_take_slot(frame_input *input) {
+    monitor_enter(&input->guard);
+    saccade_frame *frame = backlog_has_room(&input->frames) ? frame_pool_take(&input->pool) : NULL;
+    input->frames.slots_taken += frame != NULL;
+    monitor_leave(&input->guard);
+    if (frame)
+        frame->result.source_index = input->source_index;
+    return frame;
+}
+
+void input_recycle(frame_input *input, saccade_frame *frame) {
+    frame_release(frame);
+    monitor_enter(&input->guard);
+    const bool was_full = input->frames.slots_taken-- == input->frames.slot_count;
+    monitor_leave(&input->guard);
+    if (was_full)
+        doorbell_ring(&input->room);
+}
+
+void input_add_frame(frame_input *input, saccade_frame *frame) {
+    monitor_enter(&input->guard);
+    saccade_frame *dropped = backlog_add_frame(&input->frames, frame, !input->pool.free_count,
+                                               input_why_busy(input), clock_now_ns());
+    monitor_leave(&input->guard);
+    doorbell_ring(&input->detector->bell);
+    if (dropped)
+        input_recycle(input, dropped);
+}
+
+void input_add_missed(frame_input *input, const missed_frames *missed) {
+    monitor_enter(&input->guard);
+    backlog_add_missed(&input->frames, missed, input_why_busy(input));
+    monitor_leave(&input->guard);
+    doorbell_ring(&input->detector->bell);
+}
+
+static void set_failure(missed_frames *missed, const char *why) {
+    missed->status = SACCADE_FAILED;
+    snprintf(missed->detail, sizeof missed->detail, "%.*s", (int)sizeof missed->detail - 1, why);
+}
+
+void input_add_failed(frame_input *input, saccade_frame *frame, saccade_cause cause,
+                      const char *why) {
+    missed_frames failed = missed_frame(frame, cause, frame->timing.release_ns);
+    set_failure(&failed, why);
+    input_recycle(input, frame);
+    input_add_missed(input, &failed);
+}
+
+/* The first ending stands. */
+void input_set_ended(frame_input *input, const saccade_error *ending) {
+    monitor_enter(&input->guard);
+    if (!input->ended)
+        input->ending = *ending;
+    input->ended = true;
+    monitor_leave(&input->guard);
+    doorbell_ring(&input->detector->bell);
+}
+
+void input_fail(frame_input *input, const saccade_error *failure) {
+    const timetable *times = &input->times;
+    const int64_t now_ns =
+        later_ns(later_ns(clock_now_ns(), times->start_ns), times->last_release_ns);
+    missed_frames last = {.first = times->next_frame,
+                          .count = 1,
+                          .release_ns = now_ns,
+                          .last_release_ns = now_ns,
+                          .media_ns = SACCADE_NOT_MEASURED,
+                          .last_media_ns = SACCADE_NOT_MEASURED,
+                          .cause = SACCADE_CAUSE_SOURCE_LOST};
+    set_failure(&last, failure->message);
+    event_queue_add(input->events, "unaccounted", 0, failure->message);
+    input_add_missed(input, &last);
+    input_set_ended(input, failure);
+}
+
+static input_state look_at_frame(saccade_frame *frame, frame_timing *oldest) {
+    frame_timing *timing = &frame->timing;
+    if (frame->foreign.gpu && !foreign_is_written(&frame->foreign)) {
+        timing->source_ns = clock_now_ns() - timing->release_ns - timing->decode_ns;
+        return INPUT_AWAITS_CALLER;
+    }
+    *oldest = *timing;
+    return INPUT_HAS_FRAME;
+}
+
+input_state input_look(frame_input *input, frame_timing *oldest) {
+    monitor_enter(&input->guard);
+    /* No thread of ours ends a pushed source, and a frame may be on its way in. */
+    if (input->is_pushed && input->stopping && !input->is_pushing && !input->ended) {
+        error_write(&input->ending, SACCADE_END, "the run was stopped");
+        input->ended = true;
+    }
+    const backlog_entry *entry = backlog_oldest(&input->frames);
+    const input_state state = !entry         ? (input->ended ? INPUT_ENDED : INPUT_EMPTY)
+                              : entry->frame ? look_at_frame(entry->frame, oldest)
+                                             : INPUT_HAS_MISSED;
+    monitor_leave(&input->guard);
+    return state;
+}
+
+backlog_entry input_take(frame_input *input) {
+    monitor_enter(&input->guard);
+    const bool was_full = !backlog_has_room(&input->frames);
+    const backlog_entry taken = backlog_take(&input->frames);
+    monitor_leave(&input->guard);
+    if (was_full)
+        doorbell_ring(&input->room);
+    return taken;
+}
+
+saccade_frame *input_take_frame(frame_input *input, uint64_t number) {
+    monitor_enter(&input->guard);
+    const backlog_entry *entry = backlog_oldest(&input->frames);
+    const bool was_full = !backlog_has_room(&input->frames);
+    saccade_frame *frame = entry && entry->frame && entry->frame->timing.number == number
+                               ? backlog_take(&input->frames).frame
+                               : NULL;
+    const bool made_room = was_full && backlog_has_room(&input->frames);
+    monitor_leave(&input->guard);
+    if (made_room)
+        doorbell_ring(&input->room);
+    return frame;
+}

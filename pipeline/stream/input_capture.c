@@ -1,0 +1,235 @@
+/* One frame's way from the source to the backlog: read ahead, wait for its release, decode. */
+#include "pipeline/stream/input.h"
+
+#include "platform/clock.h"
+#include "platform/error.h"
+#include "platform/profile_range.h"
+
+#include <string.h>
+
+enum {
+    MOST_LIVE_SKIPS = 16, /* a live source that is always ahead must still get frames through */
+    FEWEST_DRIVER_BUFFERS = 2
+};
+static const int64_t SPIN_BEFORE_RELEASE_NS = 200 * NS_PER_US;
+
+static saccade_status stopped(saccade_error *error) {
+    return FAIL(error, SACCADE_END, "the run is over");
+}
+
+saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_error *error) {
+    frame_return_borrowed(frame);
+    saccade_status status = source_read(input->source, &frame->picture, error);
+    const bool loop_had_frames = input->times.next_frame > input->loop_first_frame;
+    if (status == SACCADE_END && !input->stopping && loop_had_frames &&
+        ++input->loops_done != input->settings->loops) {
+        TRY(source_rewind(input->source, error));
+        timetable_begin_loop(&input->times);
+        input->loop_first_frame = input->times.next_frame;
+        status = source_read(input->source, &frame->picture, error);
+    }
+    frame_note_borrowing(frame);
+    input->read_met_outage = false;
+    for (run_event event; source_take_event(input->source, &event);) {
+        event_queue_add(input->events, event.kind, 0, event.message);
+        input->read_met_outage |= strcmp(event.kind, "outage") == 0;
+    }
+    return status == SACCADE_END ? stopped(error) : status;
+}
+
+static bool precedes_run(const frame_input *input, const source_frame *picture) {
+    return !input->frames.source_can_wait && !input->times.next_frame &&
+           picture->time_ns != SACCADE_NOT_MEASURED && picture->time_ns < input->times.start_ns;
+}
+
+static saccade_status read_next(frame_input *input, saccade_frame *frame, saccade_error *error) {
+    saccade_status status =
+        input->primed ? input->primed_outcome.status : input_read(input, frame, error);
+    if (input->primed)
+        *error = input->primed_outcome;
+    input->primed = NULL;
+    while ((status == SACCADE_OK || status == SACCADE_ERROR_FRAME) &&
+           precedes_run(input, &frame->picture))
+        status = input_read(input, frame, error);
+    return status;
+}
+
+static int64_t time_away_ns(const detector_signals *detector) {
+    const int64_t since_ns = detector->away_since_ns;
+    return detector->away_ns + (since_ns ? clock_now_ns() - since_ns : 0);
+}
+
+/* NULL if the run is stopped first. */
+static saccade_frame *wait_for_slot(frame_input *input) {
+    saccade_frame *frame = input->primed;
+    while (!frame && !input->stopping && !(frame = input_take_slot(input))) {
+        const int64_t start_ns = clock_now_ns(), away_before_ns = time_away_ns(input->detector);
+        const bool caller_has_slots = input_caller_is_behind(input);
+        doorbell_wait(&input->room, FOR_EVER);
+        const int64_t waited_ns = clock_now_ns() - start_ns;
+        const int64_t sink_ns = caller_has_slots
+                                    ? waited_ns
+                                    : later_ns(time_away_ns(input->detector) - away_before_ns, 0);
+        timetable_spent(&input->times, SACCADE_CAUSE_SINK, sink_ns, 0);
+        timetable_spent(&input->times, SACCADE_CAUSE_QUEUEING, later_ns(waited_ns - sink_ns, 0), 0);
+    }
+    if (frame && input->times.pace == PACE_NONE)
+        sinks_wait_for_room(input->sinks, input->source_index);
+    return input->stopping ? NULL : frame;
+}
+
+/* False if the run is stopped first. */
+static bool wait_until(frame_input *input, int64_t time_ns) {
+    const int64_t spin_ns = input->settings->wait == WAIT_SPIN ? SPIN_BEFORE_RELEASE_NS : 0;
+    for (int64_t left_ns; (left_ns = time_ns - clock_now_ns()) > 0;) {
+        if (input->stopping)
+            return false;
+        if (left_ns > spin_ns)
+            doorbell_wait(&input->room, time_ns - spin_ns);
+    }
+    return true;
+}
+
+/* Decoding a frame that the next would replace only makes that one later. Skipping helps only
+ * if reading is faster than the source. */
+static bool should_skip(const frame_input *input, const frame_timing *timing, int64_t reading_ns,
+                        int64_t now_ns) {
+    const timetable *times = &input->times;
+    const bool can_catch_up =
+        times->pace == PACE_LIVE
+            ? !input->frames.source_can_wait && input->skipped_in_a_row < MOST_LIVE_SKIPS
+            : reading_ns < times->period_ns / 2;
+    return input->frames.newest_wins && can_catch_up &&
+           timetable_is_overtaken(times, timing, now_ns) && source_has_more(input->source);
+}
+
+/* Frames that are held for long would leave the driver nothing to fill. */
+static bool would_starve_driver(const frame_input *input, const saccade_frame *frame) {
+    size_t buffers = 0;
+    source_buffers(input->source, &buffers);
+    const int borrowed = input->pool.borrowed_count;
+    return frame->borrows_from_source && buffers && borrowed > input->frames.slots_taken &&
+           borrowed + FEWEST_DRIVER_BUFFERS > (int)buffers;
+}
+
+static saccade_status decode(frame_input *input, saccade_frame *frame, saccade_error *error) {
+    profile_range_begin("saccade decode");
+    saccade_status status = source_decode(input->source, &frame->picture, error);
+    if (status == SACCADE_OK && would_starve_driver(input, frame))
+        status = frame_own_pixels(frame, error);
+    profile_range_end();
+    return status;
+}
+
+/* A moment on the capturing thread. */
+typedef struct {
+    int64_t now_ns, preempted_ns;
+} capture_mark;
+
+static capture_mark mark_now(frame_input *input) {
+    const int64_t preempted_ns = preemption_read_ns(&input->preemption);
+    return (capture_mark){.now_ns = clock_now_ns(), .preempted_ns = preempted_ns};
+}
+
+/* Of a read's preemption, no more than what followed the frame's release can have delayed it. */
+static int64_t preempted_since_release_ns(const frame_timing *timing, capture_mark start,
+                                          capture_mark read) {
+    const int64_t preempted_ns = read.preempted_ns - start.preempted_ns,
+                  late_ns = read.now_ns - timing->release_ns;
+    return late_ns <= 0 ? 0 : preempted_ns < late_ns ? preempted_ns : late_ns;
+}
+
+/* What became of a frame that is part of the run. */
+typedef struct {
+    bool was_read, skipped;
+    saccade_error failure; /* of its read or its decode, or SACCADE_OK */
+} capture_outcome;
+
+/* Anything but SACCADE_OK means that the source ended before this frame. */
+static saccade_status fill_frame(frame_input *input, saccade_frame *frame, capture_outcome *outcome,
+                                 saccade_error *error) {
+    timetable *times = &input->times;
+    frame_timing *timing = &frame->timing;
+    saccade_error *failure = &outcome->failure;
+    const capture_mark start = mark_now(input);
+    failure->status = read_next(input, frame, failure);
+    if (failure->status != SACCADE_OK && failure->status != SACCADE_ERROR_FRAME)
+        return FAIL(error, failure->status, "%s", failure->message);
+    outcome->was_read = failure->status == SACCADE_OK;
+    const capture_mark read = mark_now(input);
+    const int64_t reading_ns = read.now_ns - start.now_ns,
+                  read_preempted_ns = read.preempted_ns - start.preempted_ns;
+
+    missed_frames lost;
+    const bool in_run = timetable_issue(times, &frame->picture, read.now_ns, &lost, timing);
+    if (lost.count)
+        input_add_missed(input, &lost);
+    if (!in_run || !wait_until(input, timing->release_ns))
+        return stopped(error);
+    timetable_spent(times, SACCADE_CAUSE_SOURCE_LATE, reading_ns, read_preempted_ns);
+    const capture_mark due = mark_now(input);
+    timetable_explain_wait(times, timing, read.now_ns, due.now_ns);
+
+    sinks_take_captured(input->sinks, frame);
+    outcome->skipped =
+        outcome->was_read && should_skip(input, timing, reading_ns - read_preempted_ns, due.now_ns);
+    input->skipped_in_a_row = outcome->skipped ? input->skipped_in_a_row + 1 : 0;
+    if (outcome->was_read && !outcome->skipped)
+        failure->status = decode(input, frame, failure);
+    const capture_mark done = mark_now(input);
+    timing->decode_ns = done.now_ns - due.now_ns;
+    timing->preempted_ns =
+        preempted_since_release_ns(timing, start, read) + done.preempted_ns - read.preempted_ns;
+    timetable_spent(times, SACCADE_CAUSE_DECODE, timing->decode_ns,
+                    done.preempted_ns - due.preempted_ns);
+    return SACCADE_OK;
+}
+
+static void pass_on(frame_input *input, saccade_frame *frame, const capture_outcome *outcome) {
+    const saccade_error *failure = &outcome->failure;
+    if (outcome->skipped) {
+        const missed_frames skipped = missed_frame(frame, frame->timing.skip_cause, clock_now_ns());
+        input_recycle(input, frame);
+        input_add_missed(input, &skipped);
+    } else if (failure->status == SACCADE_OK) {
+        input_add_frame(input, frame);
+    } else {
+        const bool lost_in_outage = !outcome->was_read && input->read_met_outage;
+        input_add_failed(input, frame,
+                         failure->status == SACCADE_ERROR_GPU ? SACCADE_CAUSE_GPU
+                         : lost_in_outage                     ? SACCADE_CAUSE_SOURCE_LOST
+                                                              : SACCADE_CAUSE_BAD_FRAME,
+                         failure->message);
+    }
+}
+
+/* Anything but SACCADE_OK ends the source. */
+static saccade_status capture_frame(frame_input *input, saccade_error *error) {
+    saccade_frame *frame = timetable_is_over(&input->times) ? NULL : wait_for_slot(input);
+    if (!frame)
+        return stopped(error);
+    capture_outcome outcome;
+    const saccade_status status = fill_frame(input, frame, &outcome, error);
+    if (status != SACCADE_OK) {
+        input_recycle(input, frame);
+        return status;
+    }
+    /* The detector that this wakes may take capture's CPU, which the next frames pay for. */
+    const bool paced = input->times.pace != PACE_NONE;
+    const int64_t before_ns = paced ? preemption_read_ns(&input->preemption) : 0;
+    pass_on(input, frame, &outcome);
+    const int64_t preempted_ns = paced ? preemption_read_ns(&input->preemption) - before_ns : 0;
+    timetable_spent(&input->times, SACCADE_CAUSE_HOST_PREEMPTED, preempted_ns, 0);
+    if (outcome.failure.status == SACCADE_OK || outcome.failure.status == SACCADE_ERROR_FRAME)
+        return SACCADE_OK;
+    return FAIL(error, outcome.failure.status, "%s", outcome.failure.message);
+}
+
+void input_capture(frame_input *input) {
+    saccade_error ending;
+    ending.status = capture_frame(input, &ending);
+    /* The run goes on with the others, so nothing else would show that this one did not. */
+    const bool fails_alone = ending.status != SACCADE_END && input->sinks->source_count > 1;
+    if (ending.status != SACCADE_OK)
+        (fails_alone ? input_fail : input_set_ended)(input, &ending);
+}

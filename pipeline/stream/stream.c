@@ -1,0 +1,146 @@
+/* A stream's life: open, warm up, close. */
+#include "pipeline/stream/stream.h"
+
+#include "platform/clock.h"
+#include "platform/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A caller that collects now and then does not hold up the results of a burst of drops. */
+enum {
+    UNCOLLECTED_MISSES = 32
+};
+
+saccade_status stream_init(frame_stream *stream, stream_context *context,
+                           const saccade_settings *settings, saccade_error *error) {
+    run_sinks *sinks = &context->sinks;
+    const size_t index = sinks->source_count++;
+    stream->context = context;
+    stream->lane = (int)index;
+    settings_copy_alone(&stream->settings, settings);
+    event_queue_init(&stream->events);
+    frame_input *input = &stream->input;
+    input->settings = &stream->settings;
+    input->source_index = index;
+    input->events = &stream->events;
+    input->sinks = sinks;
+    input->detector = &context->detector;
+    TRY(input_init(input, error));
+    if (settings->source[0] && !(stream->location = strdup(settings->source)))
+        return FAIL_MEMORY(error, "a source's name");
+    source_public_name(settings->source, stream->settings.source, sizeof stream->settings.source);
+    sinks->sources[index] = (sink_source){.name = stream->settings.name,
+                                          .settings = &stream->settings,
+                                          .location = stream->location,
+                                          .events = &stream->events};
+    return SACCADE_OK;
+}
+
+static void choose_use(frame_stream *stream) {
+    const saccade_settings *settings = &stream->settings;
+    const frame_input *input = &stream->input;
+    const timetable *times = &input->times;
+    const bool stills = input->source && source_describe(input->source)->stills;
+    /* Only the user knows if pushed frames are related, or numbered pictures a stream. */
+    const bool gate =
+        settings->gate == CHOICE_AUTO ? input->source && !stills : settings->gate == CHOICE_ON;
+    stream->use = (engine_use){
+        .gate = gate, .levels = settings->on_overload == OVERLOAD_DEGRADE ? MAX_LEVELS : 1};
+    stream->has_tracks = !stills || gate || times->pace != PACE_NONE;
+
+    degrade_policy *degrade = &stream->degrade;
+    *degrade = (degrade_policy){.levels = stream->use.levels,
+                                .deadline_ns = times->deadline_ns,
+                                .period_ns = times->period_ns};
+    /* With no frame to warm up on, costs go by area until the first is measured. */
+    for (int index = 0; index < MAX_LEVELS; index++)
+        degrade->cost_ns[index] = (int64_t)(1e6F * LEVEL_SCALES[index] * LEVEL_SCALES[index]);
+
+    lane_terms terms = {.paced = input->is_pushed || times->pace != PACE_NONE,
+                        .period_ns = times->period_ns,
+                        .deadline_ns = times->deadline_ns};
+    /* A queue that cannot wait has a slot each for capture and the device. */
+    if (input->frames.newest_wins)
+        terms.kept_periods = 1;
+    else if (!input->frames.source_can_wait)
+        terms.kept_periods = input->frames.slot_count - 2;
+    if (input->is_pushed && settings->fps > 0)
+        terms.period_ns = (int64_t)(1e9 / settings->fps);
+    device_set_lane(&stream->context->device, stream->lane, settings, stream->use, terms);
+}
+
+saccade_status stream_open_source(frame_stream *stream, saccade_error *error) {
+    stream_context *context = stream->context;
+    frame_input *input = &stream->input;
+    const int bare_frames = UNCOLLECTED_MISSES +
+                            sinks_frames_held(&context->sinks, input->source_index) +
+                            settings_held_frames(&stream->settings);
+    TRY(frame_pool_open(&stream->bare_frames, bare_frames, NULL, error));
+    stream->bare_frames.returned = &context->detector.bell;
+    const saccade_status status =
+        input_open(input, stream->location, context->device.shared->facts.frame_memory, error);
+    choose_use(stream);
+    sink_source *seen = &context->sinks.sources[input->source_index];
+    seen->input = input->source;
+    seen->facts = input->source ? source_describe(input->source) : NULL;
+    /* Pushed frames come on the caller's clock, which a sink must not hold up. */
+    seen->waits = input->source && input->times.pace == PACE_NONE;
+    return status;
+}
+
+saccade_status stream_prime(frame_stream *stream, saccade_error *error) {
+    frame_input *input = &stream->input;
+    TRY(input_prime(input, &stream->first, error));
+    if (!stream->first || stream->context->sinks.source_count == 1)
+        return SACCADE_OK;
+    /* The first decode also paid for its memory. */
+    const int64_t start_ns = clock_thread_cpu_ns();
+    source_decode(input->source, &stream->first->picture, NULL);
+    stream->decode_ns = clock_thread_cpu_ns() - start_ns;
+    return SACCADE_OK;
+}
+
+/* Later frames come in other buffers, whose pages and graphs are needed before the clock runs. */
+static saccade_status plan_for_later_frames(frame_stream *stream, const saccade_frame *first,
+                                            int frame_count, saccade_error *error) {
+    engine *detector = stream->context->device.lanes[stream->lane].detector;
+    frame_input *input = &stream->input;
+    const bool in_own_buffer = !first->picture.borrowed && !first->foreign.gpu;
+    for (saccade_frame *spare = input->pool.frames; spare < input->pool.frames + frame_count;
+         spare++) {
+        shared_buffer *buffer = in_own_buffer ? &spare->picture.pixels : NULL;
+        /* A sink, or the caller, may still have it from before. */
+        if (spare->references)
+            continue;
+        if (buffer) {
+            TRY(shared_buffer_reserve(buffer, first->picture.pixels.capacity, error));
+            memset(buffer->host, 0, buffer->capacity);
+        }
+        TRY(engine_plan(detector, first, buffer, spare, error));
+    }
+    size_t count = 0;
+    const shared_buffer *buffers =
+        first->borrows_from_source ? source_buffers(input->source, &count) : NULL;
+    for (size_t index = 0; index < count; index++)
+        TRY(engine_plan(detector, first, &buffers[index], NULL, error));
+    return SACCADE_OK;
+}
+
+saccade_status stream_warm_up(frame_stream *stream, saccade_frame *first, int frame_count,
+                              saccade_error *error) {
+    engine_costs costs = {0};
+    TRY(device_warm_up(&stream->context->device, stream->lane, first, stream->decode_ns, &costs,
+                       error));
+    memcpy(stream->degrade.cost_ns, costs.level_ns, sizeof costs.level_ns);
+    stream->degrade.load = 1;
+    return plan_for_later_frames(stream, first, frame_count, error);
+}
+
+void stream_free(frame_stream *stream) {
+    input_close(&stream->input);
+    frame_pool_close(&stream->bare_frames);
+    bytes_free(&stream->run_info);
+    event_queue_destroy(&stream->events);
+    free(stream->location);
+}
