@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import signal
 import statistics
 import subprocess
 from html.parser import HTMLParser
@@ -229,3 +230,37 @@ def test_the_log_of_a_killed_run_is_readable(program, saccade, clip, tmp_path):
         written += process.stdout.read()
     saccade("report", "-", "--report", "r.json", stdin=written)
     assert json.loads((tmp_path / "r.json").read_text())["frames"]["total"] >= 5
+
+
+def test_a_real_run_of_several_sources_agrees_with_its_log(saccade, clip, tmp_path):
+    outputs = ["--output", "run.jsonl", "--report", "live.json", "--trace", "live.trace"]
+    saccade("run", clip, clip, clip, "--pace", "2000", "--deadline", "200us", *outputs)
+    saccade("report", "run.jsonl", "--report", "later.json", "--trace", "later.trace")
+    live = (tmp_path / "live.json").read_bytes()
+    assert live == (tmp_path / "later.json").read_bytes()
+    traces = [json.loads((tmp_path / f"{n}.trace").read_text()) for n in ("live", "later")]
+    events, again = (trace["traceEvents"] for trace in traces)
+    # After weeks of uptime, a double no longer holds the clock's nanoseconds.
+    assert [e.pop("ts", 0) for e in again] == pytest.approx([e.pop("ts", 0) for e in events], abs=1)
+    assert again == events
+    totals = {name: each["frames"]["total"] for name, each in json.loads(live)["sources"].items()}
+    assert totals == {"cam0": 20, "cam1": 20, "cam2": 20}
+
+
+def test_the_parts_of_a_real_rotation_give_the_live_report(
+    start, saccade, wait_until, clip, tmp_path
+):
+    log = tmp_path / "run.jsonl"
+    process = start("run", clip, clip, "--loop", "100000", "--output", log, "--report", "live.json")
+    for number in (2, 1, 0):
+        wait_until(lambda: log.exists() and log.read_bytes().count(b'"run"') == 2)
+        if number:
+            log.rename(f"{log}.{number}")
+        process.send_signal(signal.SIGUSR1 if number else signal.SIGINT)
+    process.communicate(timeout=120)
+    saccade("report", f"{log}.1", log, f"{log}.2", "--report", "later.json")
+    assert (tmp_path / "live.json").read_bytes() == (tmp_path / "later.json").read_bytes()
+    saccade("report", f"{log}.1", "--report", "part.json")
+    part = json.loads((tmp_path / "part.json").read_text())
+    assert part["frames"]["total"] == (tmp_path / "run.jsonl.1").read_text().count("\n")
+    assert [each["log"]["missing_frames"] for each in part["sources"].values()] == [0, 0]
