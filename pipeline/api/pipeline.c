@@ -219,7 +219,6 @@ void pipeline_release(saccade_pipeline *pipeline) {
         stream_free(&pipeline->streams[index]);
     shared_device_close(&context->device);
     sinks_free(&context->sinks);
-    preemption_close(&context->preemption);
     doorbell_close(&context->detector.bell);
     event_queue_destroy(&pipeline->notices);
     free(pipeline->streams);

@@ -50,6 +50,7 @@ saccade_status shared_device_open(shared_device *device, const saccade_settings 
 
 void shared_device_close(shared_device *device) {
     close_backend(device);
+    preemption_close(&device->preemption);
     network_free(device->net);
     device->net = NULL;
 }
@@ -75,13 +76,18 @@ saccade_status device_warm_up(shared_device *device, int lane, saccade_frame *fr
 
 /* Each moment of the device's time goes to one lane. Of frames that overlap on a GPU, that is the
  * one that ends first, so the costs add up to the time that the GPU was busy. */
-static void charge(shared_device *device, int lane, int64_t from_ns, int64_t to_ns) {
-    from_ns = later_ns(from_ns, device->accounted_ns);
-    if (to_ns <= from_ns)
+static void charge(shared_device *device, device_turn turn) {
+    turn.from_ns = later_ns(turn.from_ns, device->accounted_ns);
+    if (turn.to_ns <= turn.from_ns)
         return;
-    history_add(&device->history, (device_turn){.lane = lane, .from_ns = from_ns, .to_ns = to_ns});
-    device->lanes[lane].cost_ns += to_ns - from_ns;
-    device->accounted_ns = to_ns;
+    history_add(&device->history, turn);
+    device->lanes[turn.lane].cost_ns += turn.to_ns - turn.from_ns;
+    device->accounted_ns = turn.to_ns;
+}
+
+static void charge_until(shared_device *device, int lane, int64_t to_ns) {
+    charge(device,
+           (device_turn){.lane = lane, .from_ns = device->lanes[lane].started_ns, .to_ns = to_ns});
 }
 
 static int oldest_running_lane(const shared_device *device) {
@@ -113,24 +119,40 @@ saccade_status device_submit(shared_device *device, int lane, saccade_frame *fra
     device->running++;
     const saccade_status status = engine_submit(begun->detector, frame, level_index, error);
     if (status != SACCADE_OK || !device->plan.overlapping)
-        charge(device, lane, begun->started_ns, clock_now_ns());
+        charge_until(device, lane, clock_now_ns());
     if (status != SACCADE_OK)
         finish(device, lane);
     return status;
 }
 
+static saccade_status collect_from_cpu(shared_device *device, int lane, bool to_the_end,
+                                       saccade_error *error) {
+    /* A source that waits while the host runs something else is not to blame this one for it. */
+    const bool others_wait = device->plan.lane_count > 1;
+    const int64_t preempted_ns = others_wait ? preemption_read_ns(&device->preemption) : 0;
+    device_turn turn = {.lane = lane, .from_ns = clock_now_ns()};
+    const saccade_status status = engine_collect(device->lanes[lane].detector, to_the_end, error);
+    turn.to_ns = clock_now_ns();
+    turn.preempted_ns = others_wait ? preemption_read_ns(&device->preemption) - preempted_ns : 0;
+    charge(device, turn);
+    return status;
+}
+
+static saccade_status collect_from_gpu(shared_device *device, int lane, bool to_the_end,
+                                       saccade_error *error) {
+    const saccade_status status = engine_collect(device->lanes[lane].detector, to_the_end, error);
+    if (status == SACCADE_AGAIN)
+        return status;
+    /* A frame that overtakes an older one leaves it the time before its own start. */
+    charge_until(device, oldest_running_lane(device), device->lanes[lane].started_ns);
+    charge_until(device, lane, clock_now_ns());
+    return status;
+}
+
 saccade_status device_collect(shared_device *device, int lane, bool to_the_end,
                               saccade_error *error) {
-    const int64_t step_start_ns = clock_now_ns();
-    const saccade_status status = engine_collect(device->lanes[lane].detector, to_the_end, error);
-    if (!device->plan.overlapping) {
-        charge(device, lane, step_start_ns, clock_now_ns());
-    } else if (status != SACCADE_AGAIN) {
-        /* A frame that overtakes an older one leaves it the time before its own start. */
-        const int oldest = oldest_running_lane(device);
-        charge(device, oldest, device->lanes[oldest].started_ns, device->lanes[lane].started_ns);
-        charge(device, lane, device->lanes[lane].started_ns, clock_now_ns());
-    }
+    const saccade_status status = (device->plan.overlapping ? collect_from_gpu : collect_from_cpu)(
+        device, lane, to_the_end, error);
     if (status != SACCADE_AGAIN)
         finish(device, lane);
     return status;
@@ -139,8 +161,7 @@ saccade_status device_collect(shared_device *device, int lane, bool to_the_end,
 void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns) {
     if (!device->plan.overlapping || !device->running)
         return;
-    const int oldest = oldest_running_lane(device);
-    charge(device, oldest, device->lanes[oldest].started_ns, from_ns);
+    charge_until(device, oldest_running_lane(device), from_ns);
     device->accounted_ns = to_ns;
 }
 

@@ -21,8 +21,9 @@ typedef struct {
     scheduler plan;
     device_history history;
     device_lane lanes[SACCADE_MAX_SOURCES];
-    int running;          /* frames */
-    int64_t accounted_ns; /* the moment up to which its time has been charged to lanes */
+    int running;                 /* frames */
+    int64_t accounted_ns;        /* the moment up to which its time has been charged to lanes */
+    preemption_meter preemption; /* of the thread that uses it */
 } shared_device;
 
 /* Close it even if this fails. */

@@ -2,6 +2,7 @@
 
 #include "platform/clock.h"
 
+#include <math.h>
 #include <saccade/types.h>
 
 void history_add(device_history *history, device_turn turn) {
@@ -17,14 +18,21 @@ static int64_t overlap_ns(device_turn one, device_turn other) {
 device_usage history_usage(const device_history *history, device_turn unfinished,
                            device_turn asked) {
     int64_t lane_ns[SACCADE_MAX_SOURCES] = {0};
+    device_usage usage = {0};
     lane_ns[unfinished.lane] = overlap_ns(unfinished, asked);
     for (size_t back = 1; back <= history->count && back <= REMEMBERED_TURNS; back++) {
         const device_turn turn = history->turns[(history->count - back) % REMEMBERED_TURNS];
         if (turn.to_ns <= asked.from_ns)
             break;
-        lane_ns[turn.lane] += overlap_ns(turn, asked);
+        const int64_t shared_ns = overlap_ns(turn, asked);
+        const double share =
+            fmin((double)turn.preempted_ns / (double)(turn.to_ns - turn.from_ns), 1);
+        const int64_t preempted_ns =
+            turn.lane == asked.lane ? 0 : (int64_t)((double)shared_ns * share);
+        usage.preempted_ns += preempted_ns;
+        lane_ns[turn.lane] += shared_ns - preempted_ns;
     }
-    device_usage usage = {.own_ns = lane_ns[asked.lane]};
+    usage.own_ns = lane_ns[asked.lane];
     lane_ns[asked.lane] = 0;
     for (int lane = 0; lane < SACCADE_MAX_SOURCES; lane++) {
         usage.others_ns += lane_ns[lane];

@@ -12,6 +12,7 @@ enum {
 typedef struct {
     int lane;
     int64_t from_ns, to_ns;
+    int64_t preempted_ns; /* in which the thread that did the work had no CPU */
 } device_turn;
 
 /* All zeros is empty. */
@@ -23,7 +24,8 @@ typedef struct {
 /* How a stretch of time was spent, as one lane sees it. */
 typedef struct {
     int64_t own_ns, others_ns;
-    int busiest_other; /* of no meaning while `others_ns` is 0 */
+    int64_t preempted_ns; /* in the others' turns, and no part of `others_ns` */
+    int busiest_other;    /* of no meaning while `others_ns` is 0 */
 } device_usage;
 
 /* In the order of time, with no overlap. */

@@ -167,10 +167,10 @@ static void take_turn(dispatcher *self) {
 static void *dispatch_until_closed(void *argument) {
     dispatcher *self = argument;
     prctl(PR_SET_TIMERSLACK, 1UL);
-    preemption_read_ns(&self->context->preemption);
+    preemption_read_ns(&self->context->device.preemption);
     while (!self->has_begun && !self->closing)
         doorbell_wait(&self->context->detector.bell, FOR_EVER);
-    self->context->preempted_ns = preemption_read_ns(&self->context->preemption);
+    self->context->preempted_ns = preemption_read_ns(&self->context->device.preemption);
     while (!self->closing && !self->is_over)
         take_turn(self);
     return NULL;
@@ -182,7 +182,7 @@ saccade_status dispatcher_start_thread(dispatcher *self, saccade_error *error) {
 
 void dispatcher_begin(dispatcher *self) {
     if (!self->context->has_own_thread)
-        self->context->preempted_ns = preemption_read_ns(&self->context->preemption);
+        self->context->preempted_ns = preemption_read_ns(&self->context->device.preemption);
     self->has_begun = true;
     doorbell_ring(&self->context->detector.bell);
 }

@@ -63,7 +63,8 @@ static void share_out(usual_times *usual, const frame_timing *timing, detector_t
 
     int64_t capturing_ns = take_up_to(&source_ns, timing->preempted_ns);
     capturing_ns += take_up_to(&decode_ns, timing->preempted_ns - capturing_ns);
-    int64_t detecting_ns = take_up_to(&cpu_ns, times.after.preempted_ns);
+    int64_t detecting_ns = take_up_to(&paused_ns, times.after.preempted_ns);
+    detecting_ns += take_up_to(&cpu_ns, times.after.preempted_ns - detecting_ns);
     const int64_t unplaced_ns = times.after.preempted_ns - detecting_ns,
                   sync_ns = result->stage_ns[SACCADE_STAGE_SYNC];
     detecting_ns += take_up_to(&gpu_ns, unplaced_ns < sync_ns ? unplaced_ns : sync_ns);

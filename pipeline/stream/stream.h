@@ -15,9 +15,8 @@ typedef struct {
     run_sinks sinks;
     detector_signals detector;
     /* Of the detector's thread. */
-    bool has_own_thread; /* it is not the caller's */
-    preemption_meter preemption;
-    int64_t preempted_ns; /* the meter's reading when it last finished a frame */
+    bool has_own_thread;  /* it is not the caller's */
+    int64_t preempted_ns; /* its time without a CPU, when it last finished a frame */
 } stream_context;
 
 typedef struct {

@@ -46,7 +46,9 @@ static void blame_other_source(const frame_stream *stream, const missed_frames *
                                saccade_result *result) {
     const device_usage usage =
         usage_between(stream, missed->release_ns, missed->release_ns + missed->waited_ns);
-    if (usage.others_ns > usage.own_ns) {
+    if (usage.preempted_ns > later_ns(usage.others_ns, usage.own_ns)) {
+        result->cause = SACCADE_CAUSE_HOST_PREEMPTED;
+    } else if (usage.others_ns > usage.own_ns) {
         result->cause = SACCADE_CAUSE_OTHER_SOURCE;
         result->waited_for = name_of_lane(stream, usage.busiest_other);
     }
@@ -124,7 +126,7 @@ saccade_frame *stream_submit(frame_stream *stream) {
         return NULL;
     }
     stream->running = frame;
-    stream->preempted_at_ns = preemption_read_ns(&context->preemption);
+    stream->preempted_at_ns = preemption_read_ns(&context->device.preemption);
     detector_times *times = &stream->times;
     *times = (detector_times){.taken_ns = clock_now_ns(),
                               .before.caller_ns = context->detector.away_ns - stream->away_at_ns +
@@ -148,15 +150,13 @@ static int account_for_others(frame_stream *stream, const frame_timing *timing) 
     detector_times *times = &stream->times;
     const int64_t ready_ns = timing->release_ns + timing->source_ns + timing->decode_ns;
     times->after.caller_ns = context->detector.away_ns - stream->away_at_ns;
-    times->before.others_ns = usage_between(stream, ready_ns, times->taken_ns).others_ns;
-    times->after.others_ns = usage_between(stream, times->taken_ns, times->done_ns).others_ns;
-    if (!context->device.plan.overlapping && times->after.others_ns > 0) {
-        const int64_t whole_ns = times->done_ns - times->taken_ns;
-        times->paused_ns = times->after.others_ns + times->after.caller_ns;
-        /* The preemption that fell in others' steps is theirs. */
-        times->after.preempted_ns -= (int64_t)((double)times->after.preempted_ns *
-                                               (double)times->paused_ns / (double)whole_ns);
-    }
+    const device_usage before = usage_between(stream, ready_ns, times->taken_ns),
+                       after = usage_between(stream, times->taken_ns, times->done_ns);
+    times->before.others_ns = before.others_ns;
+    times->before.preempted_ns = later_ns(times->before.preempted_ns, before.preempted_ns);
+    times->after.others_ns = after.others_ns;
+    if (!context->device.plan.overlapping)
+        times->paused_ns = after.others_ns + after.preempted_ns + times->after.caller_ns;
     return usage_between(stream, ready_ns, times->done_ns).busiest_other;
 }
 
@@ -169,7 +169,7 @@ static void complete(frame_stream *stream, saccade_frame *frame) {
         tracker_update(&stream->tracks, (saccade_face *)(void *)frame->faces.data,
                        result->face_count, timing->media_ns, stream->settings.smooth);
     times->done_ns = clock_now_ns();
-    context->preempted_ns = preemption_read_ns(&context->preemption);
+    context->preempted_ns = preemption_read_ns(&context->device.preemption);
     times->after.preempted_ns = context->preempted_ns - stream->preempted_at_ns;
     identify(stream, frame);
     const int busiest_other = account_for_others(stream, timing);

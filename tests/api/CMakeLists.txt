@@ -1,7 +1,12 @@
-foreach(name allocation locale push source)
+foreach(name allocation hold locale push several source)
   saccade_add_test(api_${name} SOURCES test_${name}.c client.c
     MODULES saccade_library Threads::Threads m LABELS api)
 endforeach()
+
+if(SACCADE_HAS_CUDA)
+  saccade_add_test(api_cuda_frames SOURCES test_cuda_frames.c client.c
+    MODULES saccade_library cuda::headers cuda::runtime LABELS api gpu)
+endif()
 
 if(SACCADE_SANITIZE OR SACCADE_FUZZ)
   target_compile_definitions(test_api_allocation PRIVATE SANITIZED)

@@ -1,6 +1,7 @@
 #include "client.h"
 
 #include <ftw.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -14,7 +15,9 @@ uint8_t clip_pixel(int frame, int x, int y) {
 bool enter_scratch_folder(void) {
     saccade_pipeline *pipeline;
     saccade_error error;
-    const saccade_status status = saccade_pipeline_open(NULL, NULL, &pipeline, &error);
+    saccade_settings *settings = make_settings((const char *[]){NULL});
+    const saccade_status status = saccade_pipeline_open(NULL, settings, &pipeline, &error);
+    saccade_settings_free(settings);
     saccade_pipeline_close(pipeline);
     if (status == SACCADE_ERROR_MODEL) {
         printf("skipped: %s\n", error.message);
@@ -41,9 +44,8 @@ void remove_scratch_folder(void) {
     nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-saccade_pipeline *open_pipeline(const char *source, const char *const *options) {
+saccade_settings *make_settings(const char *const *options) {
     saccade_error error;
-    saccade_pipeline *pipeline;
     saccade_settings *settings = saccade_settings_create();
     assert_ok(saccade_settings_set(settings, "backend", "cpu", &error));
     assert_ok(saccade_settings_set(settings, "threads", "2", &error));
@@ -51,9 +53,38 @@ saccade_pipeline *open_pipeline(const char *source, const char *const *options) 
     assert_ok(saccade_settings_set(settings, "max-faces", "8", &error));
     for (; *options; options += 2)
         assert_ok(saccade_settings_set(settings, options[0], options[1], &error));
+    return settings;
+}
+
+saccade_pipeline *open_pipeline(const char *source, const char *const *options) {
+    saccade_error error;
+    saccade_pipeline *pipeline;
+    saccade_settings *settings = make_settings(options);
     assert_ok(saccade_pipeline_open(source, settings, &pipeline, &error));
     saccade_settings_free(settings);
     return pipeline;
+}
+
+saccade_pipeline *open_sources(const char *const *sources, size_t count,
+                               const char *const *options) {
+    saccade_error error;
+    saccade_pipeline *pipeline;
+    saccade_settings *settings = make_settings(options);
+    for (size_t index = 0; index < count; index++)
+        assert_ok(saccade_settings_add_source(settings, NULL, sources[index], &error));
+    assert_ok(saccade_pipeline_open_sources(settings, &pipeline, &error));
+    saccade_settings_free(settings);
+    return pipeline;
+}
+
+saccade_status collect_when_ready(saccade_pipeline *pipeline, const saccade_result **result) {
+    struct pollfd watched = {.fd = saccade_pipeline_descriptor(pipeline), .events = POLLIN};
+    saccade_status status = SACCADE_AGAIN;
+    while (status == SACCADE_AGAIN) {
+        require(poll(&watched, 1, 120000) == 1);
+        status = saccade_pipeline_collect(pipeline, result, NULL);
+    }
+    return status;
 }
 
 uint64_t faces_digest(const saccade_result *result) {

@@ -26,6 +26,18 @@ uint8_t clip_pixel(int frame, int x, int y);
 saccade_pipeline *open_pipeline(const char *source, const char *const *options);
 #define OPEN(source, ...) open_pipeline((source), (const char *const[]){__VA_ARGS__, NULL})
 
+/* The same, for an array of sources, of which NULL is one whose frames are submitted. */
+saccade_pipeline *open_sources(const char *const *sources, size_t count,
+                               const char *const *options);
+#define OPEN_SOURCES(sources, ...)                                                                 \
+    open_sources((sources), sizeof(sources) / sizeof(char *),                                      \
+                 (const char *const[]){__VA_ARGS__, NULL})
+
+saccade_settings *make_settings(const char *const *options);
+
+/* Waits on the pipeline's descriptor alone. */
+saccade_status collect_when_ready(saccade_pipeline *pipeline, const saccade_result **result);
+
 /* Stands for all of a result's boxes, scores and landmarks. */
 uint64_t faces_digest(const saccade_result *result);
 

@@ -100,12 +100,50 @@ TEST(pushed_frames) {
         &(saccade_image){.data = PIXELS, .width = WIDTH, .height = HEIGHT, .stride = WIDTH});
 }
 
+TEST(several_sources_with_a_shared_log_and_trace) {
+    saccade_pipeline *pipeline =
+        OPEN_SOURCES(((const char *[]){"clip.y4m", "clip.y4m", "clip.y4m"}), "pace", "1000", "loop",
+                     "0", "output", "log", "trace", "trace");
+    const saccade_result *result;
+    for (unsigned seen = 0; seen != 7; seen |= 1U << result->source_index)
+        assert_ok(saccade_pipeline_next(pipeline, &result, &error));
+    assert_steady(pipeline, NULL);
+}
+
+TEST(submitted_and_held_frames) {
+    static const uint8_t PIXELS[WIDTH * HEIGHT];
+    const saccade_input input = {
+        .image = {.data = PIXELS, .width = WIDTH, .height = HEIGHT, .stride = WIDTH}};
+    saccade_pipeline *pipeline = OPEN(NULL, "output", "log", "hold", "3");
+    saccade_frame *held[3] = {0};
+    const saccade_result *result;
+    unsigned long before = 0;
+    assert_ok(saccade_pipeline_prepare_input(pipeline, 0, &input, &error));
+    assert_ok(saccade_pipeline_start(pipeline, &error));
+    for (int frame = 0; frame < 30; frame++) {
+        before = frame == 1 ? allocations : before;
+        assert_ok(saccade_pipeline_submit(pipeline, 0, &input, &error));
+        assert_ok(collect_when_ready(pipeline, &result));
+        saccade_frame_release(held[frame % 3]);
+        assert_ok(saccade_frame_hold(result, &held[frame % 3], &error));
+    }
+    const unsigned long after = allocations;
+    for (int index = 0; index < 3; index++)
+        saccade_frame_release(held[index]);
+    saccade_pipeline_close(pipeline);
+    if (!before)
+        skip();
+    assert_int_equal(after - before, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(y4m_with_a_log_and_a_trace),
         cmocka_unit_test(y4m_paced_and_degraded),
         cmocka_unit_test(mjpeg_with_a_log),
         cmocka_unit_test(pushed_frames),
+        cmocka_unit_test(several_sources_with_a_shared_log_and_trace),
+        cmocka_unit_test(submitted_and_held_frames),
     };
     if (__sanitizer_install_malloc_and_free_hooks)
         __sanitizer_install_malloc_and_free_hooks(note_malloc, note_free);

@@ -32,9 +32,15 @@ saccade_add_tegra_test(hand_over)
 saccade_add_tegra_test(sharing)
 target_link_options(test_tegra_sharing PRIVATE LINKER:--wrap=gate_launch)
 
-saccade_add_tegra_test(capture portrait_camera.c)
-target_link_libraries(test_tegra_capture PRIVATE camera_stand_in)
-target_link_options(test_tegra_capture PRIVATE LINKER:--wrap=camera_open)
+foreach(topic IN ITEMS capture several)
+  saccade_add_tegra_test(${topic} portrait_camera.c)
+  target_link_libraries(test_tegra_${topic} PRIVATE camera_stand_in)
+  target_link_options(test_tegra_${topic} PRIVATE LINKER:--wrap=camera_open)
+endforeach()
+
+saccade_add_test(tegra_cuda_frames SOURCES ../api/test_cuda_frames.c ../api/client.c
+  MODULES ${SACCADE_HOST_MODULES} cuda_stand_in LABELS tegra)
+target_compile_definitions(test_tegra_cuda_frames PRIVATE ON_STAND_IN)
 
 if(SACCADE_SANITIZE MATCHES thread)
   foreach(topic IN ITEMS failures frames commands)

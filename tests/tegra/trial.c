@@ -48,8 +48,7 @@ const char *trial_model(void) {
     return size ? "" : MODEL_IN_CHECKOUT;
 }
 
-saccade_status try_to_open(const char *name, const char *choices, saccade_pipeline **pipeline,
-                           saccade_error *failure) {
+static saccade_settings *make_settings(const char *choices) {
     saccade_error error;
     saccade_settings *settings = saccade_settings_create();
     char words[512], *rest = NULL;
@@ -60,6 +59,12 @@ saccade_status try_to_open(const char *name, const char *choices, saccade_pipeli
         const char *key = strsep(&word, "=");
         assert_ok(saccade_settings_set(settings, key, word, &error));
     }
+    return settings;
+}
+
+saccade_status try_to_open(const char *name, const char *choices, saccade_pipeline **pipeline,
+                           saccade_error *failure) {
+    saccade_settings *settings = make_settings(choices);
     const saccade_status status = saccade_pipeline_open(name, settings, pipeline, failure);
     saccade_settings_free(settings);
     return status;
@@ -74,6 +79,22 @@ saccade_pipeline *open_pipeline(const char *name, const char *choices, ...) {
     saccade_error error;
     saccade_pipeline *pipeline;
     assert_ok(try_to_open(name, text, &pipeline, &error));
+    return pipeline;
+}
+
+saccade_pipeline *open_several(const char *name, int count, const char *choices, ...) {
+    char text[400];
+    va_list arguments;
+    va_start(arguments, choices);
+    vsnprintf(text, sizeof text, choices, arguments);
+    va_end(arguments);
+    saccade_settings *settings = make_settings(text);
+    saccade_error error;
+    saccade_pipeline *pipeline;
+    for (int index = 0; index < count; index++)
+        assert_ok(saccade_settings_add_source(settings, NULL, name, &error));
+    assert_ok(saccade_pipeline_open_sources(settings, &pipeline, &error));
+    saccade_settings_free(settings);
     return pipeline;
 }
 

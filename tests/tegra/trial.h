@@ -26,6 +26,10 @@ saccade_status try_to_open(const char *name, const char *choices, saccade_pipeli
 __attribute__((format(printf, 2, 3))) saccade_pipeline *open_pipeline(const char *name,
                                                                       const char *choices, ...);
 
+/* `count` sources of the same name. */
+__attribute__((format(printf, 3, 4))) saccade_pipeline *open_several(const char *name, int count,
+                                                                     const char *choices, ...);
+
 enum {
     KEPT_FACES = 48,
     KEPT_FRAMES = 80
