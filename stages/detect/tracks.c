@@ -68,6 +68,9 @@ static void steady(saccade_face *shown, const saccade_face *found, float elapsed
               weight);
     shown->score = found->score;
     shown->sharpness = found->sharpness;
+    shown->yaw = found->yaw;
+    shown->roll = found->roll;
+    shown->quality = found->quality;
 }
 
 static void follow(track *known, saccade_face *face, int64_t time_ns, bool smooth) {

@@ -1,0 +1,13 @@
+/* How a face is turned, and how good a picture of it the frame holds. */
+#ifndef SACCADE_DETECT_POSE_H
+#define SACCADE_DETECT_POSE_H
+
+#include <saccade/types.h>
+
+/* Sets yaw and roll from the landmarks. */
+void pose_from_landmarks(saccade_face *face);
+
+/* For a face whose pose and sharpness are set. */
+float pose_quality(const saccade_face *face, int frame_width, int frame_height);
+
+#endif
