@@ -3,6 +3,7 @@
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/detect/boxes.h"
+#include "stages/detect/pose.h"
 #include "stages/gradient/gradient.h"
 
 #include <stdlib.h>
@@ -230,6 +231,8 @@ static size_t select_faces(const engine *detector, const level *done, int width,
         const float box[4] = {face->x / unit[0], face->y / unit[1], face->width / unit[0],
                               face->height / unit[1]};
         face->sharpness = gradient_sharpness(&done->binarize.tiles, done->width, done->height, box);
+        pose_from_landmarks(face);
+        face->quality = pose_quality(face, width, height);
     }
     return count;
 }

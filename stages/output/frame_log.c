@@ -53,6 +53,12 @@ static void append_face(byte_buffer *text, const saccade_face *face) {
         append_pixels(text, NULL, face->landmarks[index], 2);
     json_close(text, ']');
     json_number(text, "sharpness", face->sharpness, FACE_PX_DECIMALS);
+    const bool has_pose = face->yaw != 0 || face->roll != 0 || face->quality != 0;
+    if (has_pose) {
+        json_number(text, "yaw", face->yaw, 1);
+        json_number(text, "roll", face->roll, 1);
+        json_number(text, "quality", face->quality, SCORE_DECIMALS);
+    }
     if (face->id)
         json_count(text, "id", face->id);
     json_close(text, '}');

@@ -82,7 +82,9 @@ typedef struct saccade_face {
     float landmarks[SACCADE_LANDMARKS][2]; /* eyes, nose, mouth corners; image-left first */
     float sharpness;                       /* mean gradient magnitude in the box, 0 to 255 */
     uint32_t id;                           /* the same while it stays in view; 0 for stills */
-    uint32_t reserved[3];                  /* so that faces can grow without moving in an array */
+    float yaw;     /* degrees, -90 to 90; positive if an upright face looks to the image's right */
+    float roll;    /* degrees clockwise, -180 to 180 */
+    float quality; /* 0 to 1; higher if frontal, large, sharp, sure and wholly in the frame */
 } saccade_face;
 
 typedef enum saccade_outcome {

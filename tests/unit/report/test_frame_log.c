@@ -12,9 +12,18 @@ static void expect_line(frame_record record, const char *expected) {
 }
 
 TEST(a_result_has_every_field) {
-    const saccade_face faces[] = {
-        {-1.5F, 2, 30.254F, 40, 0.97F, {{1, 2}, {3, 4}, {5, 6}, {7, 8}, {9, 10}}, 12.5F, 7, {0}},
-        {.x = -0.001F, .score = NAN}};
+    const saccade_face faces[] = {{-1.5F,
+                                   2,
+                                   30.254F,
+                                   40,
+                                   0.97F,
+                                   {{1, 2}, {3, 4}, {5, 6}, {7, 8}, {9, 10}},
+                                   12.5F,
+                                   7,
+                                   0,
+                                   0,
+                                   0},
+                                  {.x = -0.001F, .score = NAN}};
     saccade_result result = finished_frame(2, 20000001);
     result.file = "a.jpg";
     result.width = 640;
