@@ -218,7 +218,7 @@ def test_face_recording_replays_here_with_the_same_faces():
     for frame in results(live.log):
         again = replay[frame["frame"]]
         assert len(again["faces"]) == len(frame["faces"]) > 0
-        for face, same in zip(frame["faces"], again["faces"], strict=True):
+        for face, same in zip(frame["faces"], again["faces"]):
             # The guest's processor may have other vector instructions than this one.
             assert same["box"] == pytest.approx(face["box"], abs=0.1)
             assert same["score"] == pytest.approx(face["score"], abs=0.002)

@@ -49,9 +49,9 @@ class Graph:
         weights = self.random.normal(0, gain / np.sqrt(np.prod(shape[1:])), shape)
         bias = self.random.normal(0, 0.2, channels)
         padded = np.pad(given, [(0, 0)] + [(side // 2, side // 2)] * 2)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, (side, side), (1, 2))[
-            :, ::stride, ::stride
-        ]
+        windows = np.lib.stride_tricks.as_strided(
+            padded, (*given.shape, side, side), padded.strides + padded.strides[1:]
+        )[:, ::stride, ::stride]
         value = np.einsum("cyxij,ckij->cyx" if depthwise else "cyxij,ocij->oyx", windows, weights)
         geometry = {
             "strides": [stride] * 2,

@@ -37,7 +37,8 @@ def test_a_face_of_any_height_is_found_once(detect, portrait, backend, roll):
     scenes = [with_face(portrait, (1920, 1080), height, (960, 540)) for height in heights]
     frames = [frame.rotate(roll, Image.BICUBIC, fillcolor=150) for frame, _ in scenes]
     log = detect("-", "--gate", "off", *backend, stdin=stream(frames))
-    for height, line, (_, box) in zip(heights, log, scenes, strict=True):
+    assert len(log) == len(heights)
+    for height, line, (_, box) in zip(heights, log, scenes):
         face, *others = line["faces"]
         assert overlap(face["box"], box) > 0.6
         assert len(others) <= ((height, roll) == COLLAR_PASSES_FOR_A_FACE)

@@ -1,7 +1,6 @@
 """`saccade run` under overload, blocked outputs, signals and denied priority."""
 
 import fcntl
-import itertools
 import json
 import os
 import resource
@@ -47,7 +46,7 @@ def assert_complete(saccade, tmp_path, count_lines, report):
 def small_pipe():
     """Gives the end to write to, and a check that the pipe can take no second block."""
     reader, writer = os.pipe()
-    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    fcntl.fcntl(writer, 1031, 4096)  # F_SETPIPE_SZ, which Python 3.8 does not name
     yield writer, lambda: any(fcntl.ioctl(reader, termios.FIONREAD, bytes(4)))
     os.close(reader)
     os.close(writer)
@@ -165,7 +164,7 @@ def test_a_blocked_log_has_a_marked_gap_and_holds_nothing_up(start, tmp_path, wa
     assert len(written) < 9 << 20
     log = [json.loads(line) for line in written.splitlines()]
     assert log[-1]["frame"] == 5999
-    for before, line in itertools.pairwise(log):
+    for before, line in zip(log, log[1:]):
         gaps = [event["count"] for event in line.get("events", []) if event["kind"] == "log_gap"]
         assert sum(gaps) == line["frame"] - before["frame"] - 1
     assert total_of("log_gap", report()) == 6000 - len(log) > 0
