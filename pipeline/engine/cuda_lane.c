@@ -163,8 +163,8 @@ void cuda_lane_place(backend_lane *base, const level *levels, int level_count, c
     for (int index = 0; index < level_count; index++)
         for (int pass = 0; pass < levels[index].pass_count; pass++) {
             const plane gray = levels[index].passes[pass].network.gray;
-            gpu_tensors_place(&lane->tensors[index][pass], base->owner->net, gray.width,
-                              gray.height, work);
+            (levels[index].is_gated ? gpu_tensors_place : gpu_tensors_place_reusing)(
+                &lane->tensors[index][pass], base->owner->net, gray.width, gray.height, work);
         }
     lane->upload = base->owner->facts.copies
                        ? arena_take(work, like->image.stride * (size_t)like->image.height)

@@ -97,6 +97,7 @@ void level_place(level *placed, const saccade_settings *settings, const network 
     placed->binarize.tiles = tile_measures_place(placed->width, placed->height, work, results);
     placed->binarize.binary = take_if(settings->dumps[DUMP_BINARIZE][0], placed, work);
     placed->magnitude = take_if(settings->dumps[DUMP_GRADIENT][0], placed, work);
+    placed->is_gated = gate;
     placed->gate = gate_place(gray, placed->binarize.tiles, gate, work, results);
     placed->schedule = (gate_schedule){.period_ns = settings->gate_refresh_ns};
     place_passes(placed, net, settings->min_score < 0 ? net->min_score : (float)settings->min_score,

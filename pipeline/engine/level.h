@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     float scale;
     int width, height; /* of the gray plane */
+    bool is_gated;     /* so the network's tensors must last from frame to frame */
     bool reads_source; /* the source is that plane already, so grayscale has nothing to do */
     grayscale_job grayscale;
     binarize_job binarize;

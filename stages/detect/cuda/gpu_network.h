@@ -27,6 +27,10 @@ void gpu_network_place(gpu_network *placed, arena *weights, uint8_t *staging);
 /* The arena must start as zeros. */
 void gpu_tensors_place(gpu_tensors *placed, const network *net, int width, int height, arena *work);
 
+/* The same in less memory, for a network that is computed whole for every frame. */
+void gpu_tensors_place_reusing(gpu_tensors *placed, const network *net, int width, int height,
+                               arena *work);
+
 chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
                         const network_pass *pass, int chain);
 candidates_job gpu_candidates_job(const gpu_network *placed, const gpu_tensors *tensors,
