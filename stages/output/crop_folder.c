@@ -57,7 +57,7 @@ static saccade_status remove_oldest(crop_folder *folder, saccade_error *error) {
 saccade_status crop_folder_open(crop_folder *folder, saccade_error *error) {
     TRY(file_make_folder(folder->path, error));
     struct dirent **entries = NULL;
-    int count = access(folder->path, W_OK);
+    int count = access(folder->path, W_OK) == 0 ? 0 : -1;
     if (count == 0 && folder->most_crops)
         count = scandir(folder->path, &entries, is_crop, versionsort);
     if (count < 0)
