@@ -34,6 +34,8 @@ void frame_pool_close(frame_pool *pool) {
         source_frame_free(&frame->picture);
         foreign_free(&frame->foreign);
         bytes_free(&frame->faces);
+        bytes_free(&frame->visits);
+        bytes_free(&frame->crops);
         for (int stage = 0; stage < DUMP_COUNT; stage++)
             shared_buffer_free(&frame->dump_memory[stage]);
     }
@@ -59,6 +61,9 @@ saccade_frame *frame_pool_take(frame_pool *pool) {
 }
 
 void frame_clear_result(saccade_frame *frame) {
+    frame->unreported_faces = 0;
+    bytes_clear(&frame->visits);
+    bytes_clear(&frame->crops);
     frame->result = (saccade_result){.latency_ns = SACCADE_NOT_MEASURED,
                                      .dequeue_latency_ns = SACCADE_NOT_MEASURED};
     for (int stage = 0; stage < SACCADE_STAGE_SLOTS; stage++)
@@ -138,6 +143,12 @@ saccade_status frame_to_rgb(const saccade_frame *frame, byte_buffer *rgb, byte_b
     rgb->size = scratch->size;
     turn(scratch->data, quarter_turns, frame->result.width, frame->result.height, rgb->data);
     return SACCADE_OK;
+}
+
+saccade_result frame_as_found(const saccade_frame *frame) {
+    saccade_result found = frame->result;
+    found.face_count += frame->unreported_faces;
+    return found;
 }
 
 frame_record frame_as_record(const saccade_frame *frame, bool names_source, bool with_run_info) {

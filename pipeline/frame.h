@@ -37,13 +37,15 @@ struct saccade_frame {
     source_frame picture;    /* the source's pixels or encoded bytes; see frame_has_pixels */
     foreign_pixels foreign;  /* a caller's CUDA memory, which detection reads instead */
     plane dumps[DUMP_COUNT]; /* the stages' planes that the settings dump */
+    size_t unreported_faces; /* that follow the result's own: too faint, or outside its limits */
+    byte_buffer crops;       /* a saccade_visit for each face that is its visit's best so far */
     event_batch events;
     frame_telemetry telemetry;
     bool has_telemetry;
     const char *run_info; /* its source's, as one line of JSON */
 
     /* What the fields above point into. */
-    byte_buffer faces;
+    byte_buffer faces, visits;
     shared_buffer dump_memory[DUMP_COUNT];
     char detail[FRAME_DETAIL_BYTES];
 
@@ -95,6 +97,9 @@ bool frame_has_pixels(const saccade_frame *frame);
  * bytes a pixel, unpadded. It decodes, so keep it off the detector's thread. */
 saccade_status frame_to_rgb(const saccade_frame *frame, byte_buffer *rgb, byte_buffer *scratch,
                             saccade_error *error);
+
+/* Its result with every face that was found, reported or not: those to hide. */
+saccade_result frame_as_found(const saccade_frame *frame);
 
 /* The frame as a line of a log. */
 frame_record frame_as_record(const saccade_frame *frame, bool names_source, bool with_run_info);

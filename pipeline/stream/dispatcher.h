@@ -4,6 +4,7 @@
 #define SACCADE_STREAM_DISPATCHER_H
 
 #include "pipeline/stream/stream.h"
+#include "pipeline/stream/visits.h"
 
 /* All zeros is a closed one. */
 typedef struct {
@@ -16,6 +17,9 @@ typedef struct {
     bool delivered;     /* in this turn */
     thread worker;
     atomic_bool has_begun, closing;
+
+    visit_book visits[SACCADE_MAX_SOURCES];
+    byte_buffer last_visits; /* the leavings at the sources' ends; complete once `is_over` */
 
     bounded_queue results; /* pointers to frames */
     saccade_error ending;  /* of the run; written before `is_over` */

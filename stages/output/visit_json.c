@@ -30,6 +30,7 @@ static void append_best(byte_buffer *text, const saccade_visit *visit) {
     append_sighting(text, &visit->best);
     append_pixels(text, "box", (const float[]){face->x, face->y, face->width, face->height}, 4);
     json_number(text, "score", face->score, SHARE_DECIMALS);
+    json_number(text, "quality", face->quality, SHARE_DECIMALS);
     json_open(text, "landmarks", '[');
     for (int index = 0; index < SACCADE_LANDMARKS; index++)
         append_pixels(text, NULL, face->landmarks[index], 2);

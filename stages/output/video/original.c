@@ -60,7 +60,9 @@ saccade_status original_open(original_file *original, const char *path, bool nee
     const int video = libav.av_find_best_stream(format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
     TRY_LIBAV(video, "find the video in", path);
     original->video = format->streams[video];
-    original->origin_ns = FFMAX(format->start_time, 0) * (NS_PER_S / AV_TIME_BASE);
+    /* A broadcast's clock starts anywhere. Other files keep their times, a late start included. */
+    if (format->iformat->flags & AVFMT_TS_DISCONT)
+        original->origin_ns = FFMAX(format->start_time, 0) * (NS_PER_S / AV_TIME_BASE);
     if (original->video->start_time != AV_NOPTS_VALUE)
         original->first_picture_ns =
             FFMAX(output_ns(original, original->video, original->video->start_time), 0);

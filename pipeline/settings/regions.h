@@ -1,0 +1,35 @@
+/* The values of "zone" and "ignore". */
+#ifndef SACCADE_PIPELINE_REGIONS_H
+#define SACCADE_PIPELINE_REGIONS_H
+
+#include "platform/polygon.h"
+
+#include <saccade/visit.h>
+
+enum {
+    MAX_IGNORED_REGIONS = 16
+};
+
+typedef struct {
+    char name[SACCADE_MAX_ZONE_NAME + 1];
+    polygon shape;
+} named_zone;
+
+typedef struct {
+    named_zone zones[SACCADE_MAX_ZONES];
+    int count;
+} zone_list;
+
+typedef struct {
+    polygon shapes[MAX_IGNORED_REGIONS];
+    int count;
+} ignored_regions;
+
+/* A face is where the centre of its box is. */
+static inline bool region_has_face(const polygon *shape, const saccade_face *face,
+                                   const saccade_result *result) {
+    return polygon_contains(shape, (face->x + face->width / 2) / (float)result->width,
+                            (face->y + face->height / 2) / (float)result->height);
+}
+
+#endif

@@ -1,0 +1,203 @@
+"""Redacted pictures and videos, and annotated videos."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+WIDTH, HEIGHT = 256, 144
+FACE = (110, 55, 146, 95)  # inside the face of `scene`
+FAR = (0, 0, 40, HEIGHT)
+
+
+@pytest.fixture(scope="module")
+def scene(portrait):
+    from PIL import Image
+
+    picture = Image.new("RGB", (WIDTH, HEIGHT), (200, 60, 90))
+    picture.paste(portrait.crop((135, 20, 315, 220)).resize((90, 100)), (83, 22))
+    return picture
+
+
+@pytest.fixture
+def ffmpeg(saccade, scene, tiny_clip, tmp_path):
+    """Runs ffmpeg, or ffprobe, beside scene.png."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is missing")
+    scene.save(tmp_path / "scene.png")
+
+    def call(options, tool="ffmpeg"):
+        return subprocess.check_output([tool, "-v", "error", *options.split()], cwd=tmp_path)
+
+    return call
+
+
+@pytest.fixture(autouse=True)
+def _needs_video(request, program, tiny_clip):
+    if "ffmpeg" in request.fixturenames:
+        command = [program, "run", tiny_clip, "--frames=1", "--redact", tiny_clip.parent / "t.mkv"]
+        if b"no FFmpeg" in subprocess.run(command, capture_output=True, check=False).stderr:
+            pytest.skip("this build has no FFmpeg")
+
+
+def probe(ffmpeg, entries, path, streams="v"):
+    options = f"-select_streams {streams} -show_entries {entries} -of json {path}"
+    return json.loads(ffmpeg(options, "ffprobe"))
+
+
+def frame_times(ffmpeg, path):
+    frames = probe(ffmpeg, "frame=best_effort_timestamp_time", path)["frames"]
+    return [float(frame["best_effort_timestamp_time"]) for frame in frames]
+
+
+def duration(ffmpeg, path):
+    return float(probe(ffmpeg, "format=duration", path)["format"]["duration"])
+
+
+def decode(ffmpeg, path, size=(WIDTH, HEIGHT)):
+    from PIL import Image
+
+    data, step = ffmpeg(f"-i {path} -vsync 0 -pix_fmt rgb24 -f rawvideo -"), size[0] * size[1] * 3
+    return [Image.frombytes("RGB", size, data[at : at + step]) for at in range(0, len(data), step)]
+
+
+def mean(picture, box):
+    from PIL import ImageStat
+
+    return ImageStat.Stat(picture.crop(box)).mean
+
+
+def is_masked(picture):
+    return max(mean(picture, FACE)) < 8
+
+
+@pytest.mark.parametrize("style", ["blur", "mosaic", "solid"])
+def test_a_picture_loses_its_face_and_nothing_else(saccade, detect, scene, tmp_path, style):
+    from PIL import Image
+
+    scene.save(tmp_path / "scene.png")
+    saccade("run", "scene.png", "--redact", "out.png", "--redact-with", style)
+    hidden = Image.open(tmp_path / "out.png")
+    assert hidden.size == scene.size and hidden.crop(FAR).tobytes() == scene.crop(FAR).tobytes()
+    assert is_masked(hidden) == (style == "solid")
+    assert detect("scene.png")[0]["faces"] and not detect("out.png")[0]["faces"]
+
+
+@pytest.mark.parametrize(
+    "option", ["--min-score=0.999", "--min-face=200", "--max-face=8", "--ignore=0,0,1,0,1,1,0,1"]
+)
+def test_a_face_that_is_not_reported_is_hidden_all_the_same(detect, scene, tmp_path, option):
+    from PIL import Image
+
+    scene.save(tmp_path / "scene.png")
+    (line,) = detect("scene.png", "--redact", "out.png", "--redact-with", "solid", option)
+    assert not line["faces"] and is_masked(Image.open(tmp_path / "out.png"))
+
+
+def test_a_folder_keeps_its_names_and_its_sources(saccade, scene, tmp_path):
+    from PIL import Image
+
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    for name in ("a.JPG", "c.ppm"):
+        scene.save(photos / name)
+    Image.new("RGB", scene.size, "white").save(photos / "b.png")
+    saccade("run", "photos", "--redact", "out", "--redact-with", "solid")
+    written = {path.name: Image.open(path) for path in (tmp_path / "out").iterdir()}
+    assert {name: (file.format, is_masked(file)) for name, file in written.items()} == {
+        "a.JPG": ("JPEG", True),
+        "b.png": ("PNG", False),
+        "c.ppm.png": ("PNG", True),
+    }
+    before = (photos / "a.JPG").read_bytes()
+    for source in ("photos", "photos/a.JPG"):
+        assert "overwrite the source" in saccade("run", source, "--redact=photos", status=2).stderr
+    assert (photos / "a.JPG").read_bytes() == before
+    assert "only the last frame" in saccade("run", "photos", "--redact=one.jpg", status=2).stderr
+
+
+@pytest.mark.parametrize("container", ["mp4", "mkv"])
+def test_a_video_keeps_its_frames_times_colour_and_sound(saccade, ffmpeg, container):
+    source, hidden = f"in.{container}", f"out.{container}"
+    ffmpeg(
+        "-loop 1 -framerate 25 -t 1 -i scene.png -f lavfi -i sine=d=1.3 -c:a aac -vsync vfr -vf "
+        r"select=not(between(n\,5\,11)),scale=out_color_matrix=bt709,format=yuv420p "
+        f"-colorspace bt709 -color_primaries bt709 -color_trc bt709 -c:v libx264 {source}"
+    )
+    saccade("run", source, "--redact", hidden, "--redact-with", "solid", "--deadline", "1us")
+    assert frame_times(ffmpeg, hidden) == pytest.approx(frame_times(ffmpeg, source), abs=0.001)
+    assert duration(ffmpeg, hidden) == pytest.approx(duration(ffmpeg, source), abs=0.002)
+    tags = "stream=width,height,color_space,color_primaries,color_transfer"
+    assert probe(ffmpeg, tags, hidden) == probe(ffmpeg, tags, source)
+    sound = "-i {} -vn -c:a copy -f adts -"
+    assert ffmpeg(sound.format(hidden)) == ffmpeg(sound.format(source))
+    pictures = decode(ffmpeg, hidden)
+    assert len(pictures) == 18 and all(map(is_masked, pictures))
+    assert mean(pictures[-1], FAR) == pytest.approx(mean(decode(ffmpeg, source)[-1], FAR), abs=1.5)
+
+
+def test_a_video_that_starts_late_keeps_its_start(saccade, ffmpeg):
+    ffmpeg("-loop 1 -framerate 10 -i scene.png -frames:v 3 -output_ts_offset 0.2 in.mkv")
+    saccade("run", "in.mkv", "--redact", "out.mkv")
+    assert frame_times(ffmpeg, "out.mkv") == pytest.approx([0.2, 0.3, 0.4])
+    assert duration(ffmpeg, "out.mkv") == pytest.approx(0.5)
+
+
+def test_a_run_that_is_cut_short_cuts_the_sound(saccade, ffmpeg):
+    ffmpeg("-loop 1 -framerate 10 -t 4 -i scene.png -f lavfi -i sine=d=4 -c:a pcm_s16le in.mkv")
+    saccade("run", "in.mkv", "--redact", "out.mkv", "--frames", 5)
+    assert duration(ffmpeg, "out.mkv") == pytest.approx(0.5, abs=0.05)
+    assert probe(ffmpeg, "stream=codec_name", "out.mkv", "a")["streams"]
+
+
+def test_sound_that_does_not_fit_is_refused_before_the_run(saccade, ffmpeg, tmp_path):
+    ffmpeg("-loop 1 -t 0.2 -i scene.png -f lavfi -i sine=d=0.2 -c:a pcm_mulaw -c:v mjpeg in.avi")
+    assert "name a .mkv" in saccade("run", "in.avi", "--redact", "out.mp4", status=2).stderr
+    assert not (tmp_path / "out.mp4").exists()
+
+
+def test_masks_start_early_and_hold(saccade, ffmpeg, scene):
+    blank = bytes((200, 60, 90)) * (WIDTH * HEIGHT)
+    frames = blank * 10 + scene.tobytes() + blank * 15
+    raw = ("--size", f"{WIDTH}x{HEIGHT}", "--format", "rgb24", "--fps", 10)
+    saccade("run", "-", *raw, "--redact", "out.mp4", "--redact-with", "solid", stdin=frames)
+    pictures = decode(ffmpeg, "out.mp4")
+    assert [index for index, each in enumerate(pictures) if is_masked(each)] == list(range(5, 21))
+    assert len(pictures) == 26 and mean(pictures[0], FAR) == pytest.approx((200, 60, 90), abs=3)
+
+
+def test_a_damaged_frame_repeats_the_one_before(saccade, ffmpeg, tmp_path):
+    good = ffmpeg("-i scene.png -f mjpeg -")
+    (tmp_path / "in.mjpeg").write_bytes(good * 2 + good[: len(good) // 2] + good)
+    run = saccade("run", "in.mjpeg", "--redact=out.mkv", "--redact-with=solid", "--output=-")
+    assert [line["status"] == "failed" for line in run.log] == [False, False, True, False]
+    assert list(map(is_masked, decode(ffmpeg, "out.mkv"))) == [True] * 4
+
+
+def test_an_overloaded_live_run_writes_no_bare_frame(saccade, ffmpeg):
+    ffmpeg("-loop 1 -i scene.png -frames:v 100 -pix_fmt yuv420p in.y4m")
+    saccade("run", "in.y4m", "--pace", 20000, "--redact", "out.mp4", "--redact-with", "solid")
+    pictures = decode(ffmpeg, "out.mp4")
+    assert pictures and all(map(is_masked, pictures))
+
+
+def test_a_turned_video_of_odd_size_is_hidden_upright(saccade, ffmpeg):
+    ffmpeg("-loop 1 -i scene.png -frames:v 2 -vf crop=255:143:0:0,transpose=2 -c:v ffv1 in.mkv")
+    saccade("run", "in.mkv", "--rotate", 90, "--redact", "out.mkv", "--redact-with", "solid")
+    assert list(map(is_masked, decode(ffmpeg, "out.mkv", (255, 143)))) == [True] * 2
+
+
+@pytest.mark.parametrize("name", ["marked.mp4", "marked.MKV"])
+def test_annotation_goes_to_a_video(saccade, ffmpeg, name):
+    ffmpeg("-loop 1 -framerate 20 -i scene.png -frames:v 4 -pix_fmt yuv420p in.y4m")
+    saccade("run", "in.y4m", "--pace", "none", "--annotate", name)
+    assert frame_times(ffmpeg, name) == pytest.approx([0, 0.05, 0.1, 0.15])
+    assert duration(ffmpeg, name) == pytest.approx(0.2)
+    above_the_status_line = decode(ffmpeg, name)[0].crop((0, 0, WIDTH, 120)).getdata()
+    assert sum(green > red + 40 for red, green, _ in above_the_status_line) > 50
+
+
+def test_a_full_disk_is_named(saccade, ffmpeg, tmp_path):
+    (tmp_path / "full.mkv").symlink_to("/dev/full")
+    assert "No space left" in saccade("run", "scene.png", "--redact=full.mkv", status=1).stderr
