@@ -44,34 +44,6 @@ static saccade_status add_track(original_file *original, const AVStream *stream,
     return original->tracks.failed ? FAIL_MEMORY(error, output->url) : SACCADE_OK;
 }
 
-saccade_status original_open(original_file *original, const char *path, bool needs_sound,
-                             AVFormatContext *output, saccade_error *error) {
-    char url[PATH_MAX + 8];
-    snprintf(original->path, sizeof original->path, "%s", path);
-    snprintf(url, sizeof url, "file:%s", path);
-    AVDictionary *settings = NULL;
-    libav.av_dict_set(&settings, "format_whitelist", FORMATS, 0);
-    const int code = libav.avformat_open_input(&original->format, url, NULL, &settings);
-    libav.av_dict_free(&settings);
-    TRY_LIBAV(code, "read the sound of", path);
-    AVFormatContext *format = original->format;
-    /* Its failure does not matter if the packets can be read all the same. */
-    libav.avformat_find_stream_info(format, NULL);
-    const int video = libav.av_find_best_stream(format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
-    TRY_LIBAV(video, "find the video in", path);
-    original->video = format->streams[video];
-    /* A broadcast's clock starts anywhere. Other files keep their times, a late start included. */
-    if (format->iformat->flags & AVFMT_TS_DISCONT)
-        original->origin_ns = FFMAX(format->start_time, 0) * (NS_PER_S / AV_TIME_BASE);
-    if (original->video->start_time != AV_NOPTS_VALUE)
-        original->first_picture_ns =
-            FFMAX(output_ns(original, original->video, original->video->start_time), 0);
-    for (unsigned index = 0; index < format->nb_streams; index++)
-        TRY(add_track(original, format->streams[index], needs_sound, output, error));
-    original->packet = libav.av_packet_alloc();
-    return original->packet ? SACCADE_OK : FAIL_MEMORY(error, path);
-}
-
 /* False at the end. Damage is the end too: the source, which reads the same bytes, reports it. */
 static bool fetch(original_file *original) {
     if (original->packet_waits)
@@ -92,6 +64,39 @@ static bool fetch(original_file *original) {
             output_ns(original, original->video, packet->pts + packet->duration);
     }
     return original->packet_waits = true;
+}
+
+saccade_status original_open(original_file *original, const char *path, bool needs_sound,
+                             AVFormatContext *output, saccade_error *error) {
+    char url[PATH_MAX + 8];
+    snprintf(original->path, sizeof original->path, "%s", path);
+    snprintf(url, sizeof url, "file:%s", path);
+    AVDictionary *settings = NULL;
+    libav.av_dict_set(&settings, "format_whitelist", FORMATS, 0);
+    const int code = libav.avformat_open_input(&original->format, url, NULL, &settings);
+    libav.av_dict_free(&settings);
+    TRY_LIBAV(code, "read the sound of", path);
+    AVFormatContext *format = original->format;
+    /* Its failure does not matter if the packets can be read all the same. */
+    libav.avformat_find_stream_info(format, NULL);
+    const int video = libav.av_find_best_stream(format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    TRY_LIBAV(video, "find the video in", path);
+    original->video = format->streams[video];
+    /* A broadcast's clock starts anywhere. Other files keep their times, a late start included. */
+    if (format->iformat->flags & AVFMT_TS_DISCONT)
+        original->origin_ns = FFMAX(format->start_time, 0) * (NS_PER_S / AV_TIME_BASE);
+    for (unsigned index = 0; index < format->nb_streams; index++)
+        TRY(add_track(original, format->streams[index], needs_sound, output, error));
+    original->packet = libav.av_packet_alloc();
+    if (!original->packet)
+        return FAIL_MEMORY(error, path);
+    /* FFmpeg finds no start in a video of a few frames, where the first packet tells it. */
+    fetch(original);
+    const int64_t start = original->video->start_time;
+    original->first_picture_ns = start == AV_NOPTS_VALUE
+                                     ? original->last_picture_ns
+                                     : FFMAX(output_ns(original, original->video, start), 0);
+    return SACCADE_OK;
 }
 
 static int64_t waiting_ns(const original_file *original) {
