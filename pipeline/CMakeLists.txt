@@ -1,14 +1,15 @@
-saccade_add_module(settings SOURCES settings/ini.c settings/sources.c settings/table.c
-  settings/values.c LIBRARIES system::inih)
+saccade_add_module(settings SOURCES settings/ini.c settings/regions.c settings/sources.c
+  settings/table.c settings/values.c LIBRARIES system::inih)
 saccade_add_module(frame SOURCES events.c frame.c)
-saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/level.c)
+saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/level.c
+  engine/search.c)
 saccade_add_module(device SOURCES device/device.c device/history.c device/model.c device/scheduler.c)
 saccade_add_module(stream SOURCES stream/backlog.c stream/degrade.c stream/dispatcher.c
   stream/input.c stream/input_backlog.c stream/input_capture.c stream/input_push.c
-  stream/miss_cause.c stream/stream.c stream/stream_results.c stream/timetable.c)
+  stream/miss_cause.c stream/stream.c stream/stream_results.c stream/timetable.c stream/visits.c)
 file(GLOB sink_kinds CONFIGURE_DEPENDS sinks/kinds/*.c)
-saccade_add_module(sinks SOURCES sinks/kinds.c sinks/paths.c sinks/runner.c sinks/sensors.c
-  sinks/sinks.c ${sink_kinds})
+saccade_add_module(sinks SOURCES sinks/kinds.c sinks/paths.c sinks/pictures.c sinks/runner.c
+  sinks/sensors.c sinks/sinks.c ${sink_kinds})
 saccade_add_module(api SOURCES api/camera_listing.c api/load.c api/pipeline.c api/priority.c
   api/push.c api/queries.c api/results.c api/run_info.c api/start.c)
 target_compile_definitions(api PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")

@@ -28,6 +28,14 @@ static uint64_t expected_frames(const frame_stream *stream) {
                : played;
 }
 
+const saccade_visit *saccade_pipeline_last_visits(const saccade_pipeline *pipeline, size_t *count) {
+    const byte_buffer *last =
+        pipeline && pipeline->dispatch.is_over ? &pipeline->dispatch.last_visits : NULL;
+    if (count)
+        *count = last ? last->size / sizeof(saccade_visit) : 0;
+    return last ? (const saccade_visit *)(const void *)last->data : NULL;
+}
+
 uint64_t saccade_pipeline_expected_frames(const saccade_pipeline *pipeline) {
     uint64_t total = 0;
     for (int index = 0; pipeline && index < pipeline->stream_count; index++) {

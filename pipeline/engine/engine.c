@@ -1,5 +1,6 @@
 #include "pipeline/engine/engine.h"
 
+#include "pipeline/engine/search.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/detect/boxes.h"
@@ -100,9 +101,9 @@ static saccade_status place_boxes(engine *detector, size_t most_result_bytes,
                                   saccade_error *error) {
     const size_t candidates = most_result_bytes / sizeof(candidate);
     arena memory = {0};
-    boxes_place(candidates, detector->settings->max_faces, &memory);
+    boxes_place(candidates, search_max_faces(detector->settings), &memory);
     TRY(shared_buffer_reserve(&detector->box_memory, memory.used, error));
-    detector->boxes = boxes_place(candidates, detector->settings->max_faces,
+    detector->boxes = boxes_place(candidates, search_max_faces(detector->settings),
                                   &(arena){detector->box_memory.host, 0});
     return SACCADE_OK;
 }
@@ -223,7 +224,8 @@ static size_t select_faces(const engine *detector, const level *done, int width,
             {(float)width / (float)pass->gray.width, (float)height / (float)pass->gray.height}};
     }
     const box_limits limits = {done->passes[0].network.min_score,
-                               (float)detector->settings->nms_iou, detector->settings->max_faces};
+                               (float)detector->settings->nms_iou,
+                               search_max_faces(detector->settings)};
     const size_t count = boxes_select(
         passes, done->pass_count, detector->shared->net->largest_face_px, limits, &detector->boxes);
     const float *unit = passes[0].source_per_pixel;
@@ -252,11 +254,13 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     result->level = job->index;
     result->active_tiles = (float)done->gate.exchange->changed_tiles / tile_count;
     result->recomputed_tiles =
-        detector->use.gate ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
+        done->is_gated ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
     const size_t count = select_faces(detector, done, result->width, result->height);
     TRY(reserve_faces(frame, count, error));
+    result->face_count = search_choose_reported(detector->settings, detector->shared->net, result,
+                                                detector->boxes.faces, count);
+    frame->unreported_faces = count - result->face_count;
     result->faces = memcpy(frame->faces.data, detector->boxes.faces, count * sizeof *result->faces);
-    result->face_count = count;
     return SACCADE_OK;
 }
 

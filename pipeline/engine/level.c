@@ -1,5 +1,6 @@
 #include "pipeline/engine/level.h"
 
+#include "pipeline/engine/search.h"
 #include "platform/error.h"
 
 const float LEVEL_SCALES[MAX_LEVELS] = {1, 0.75F, 0.5F, 0.35F, 0.25F};
@@ -85,6 +86,21 @@ static void place_passes(level *placed, const network *net, float min_score, are
     }
 }
 
+/* Ignored tiles need a gate. One that was not asked for refreshes all the others in each frame. */
+static void place_gate(level *placed, const saccade_settings *settings, bool gate, arena *work,
+                       arena *results) {
+    const tile_measures tiles = placed->binarize.tiles;
+    const bool skips = search_skips_tiles(settings);
+    placed->is_gated = gate || skips;
+    placed->gate = gate_place(placed->binarize.gray, tiles, placed->is_gated, work, results);
+    placed->schedule = (gate_schedule){.period_ns = gate ? settings->gate_refresh_ns : 0};
+    uint8_t *skipped =
+        skips ? arena_take(results, (size_t)tiles.columns * (size_t)tiles.rows) : NULL;
+    if (skipped)
+        search_mark_skipped_tiles(settings, placed->width, placed->height, skipped);
+    placed->gate.ignored = skipped;
+}
+
 void level_place(level *placed, const saccade_settings *settings, const network *net,
                  const saccade_image *image, bool gate, arena *work, arena *results) {
     const plane gray = placed->reads_source
@@ -97,11 +113,8 @@ void level_place(level *placed, const saccade_settings *settings, const network 
     placed->binarize.tiles = tile_measures_place(placed->width, placed->height, work, results);
     placed->binarize.binary = take_if(settings->dumps[DUMP_BINARIZE][0], placed, work);
     placed->magnitude = take_if(settings->dumps[DUMP_GRADIENT][0], placed, work);
-    placed->is_gated = gate;
-    placed->gate = gate_place(gray, placed->binarize.tiles, gate, work, results);
-    placed->schedule = (gate_schedule){.period_ns = settings->gate_refresh_ns};
-    place_passes(placed, net, settings->min_score < 0 ? net->min_score : (float)settings->min_score,
-                 work, results);
+    place_gate(placed, settings, gate, work, results);
+    place_passes(placed, net, search_min_score(settings, net), work, results);
 }
 
 static void bind_gray(level *bound, uint8_t *gray) {

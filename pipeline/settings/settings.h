@@ -2,6 +2,9 @@
 #ifndef SACCADE_PIPELINE_SETTINGS_H
 #define SACCADE_PIPELINE_SETTINGS_H
 
+#include "pipeline/settings/regions.h"
+#include "stages/output/redact.h"
+
 #include <limits.h>
 #include <saccade/saccade.h>
 #include <sched.h>
@@ -83,6 +86,9 @@ struct saccade_settings {
     int64_t gate_refresh_ns;
     word_or_number scale, binarize;
     bool smooth;
+    zone_list zones;
+    ignored_regions ignored;
+    int min_face_px, max_face_px;
 
     word_or_number pace;
     int64_t frames, duration_ns, deadline_ns, max_consecutive_misses;
@@ -97,6 +103,9 @@ struct saccade_settings {
     setting_text output, trace, record, annotate, dumps[DUMP_COUNT], reports[MAX_REPORTS];
     int report_count;
     bool overwrite;
+    setting_text events, crops, redact;
+    int max_crops;
+    int redact_with; /* a redact_style, or UNSET */
 
     setting_text config;          /* the file last loaded, which no output may overwrite */
     bool reports_from_config;     /* so that the first flag replaces them */
@@ -112,6 +121,15 @@ extern const char *const DUMP_NAMES[DUMP_COUNT];
 
 /* Leaves out the sources that were added, so the copy needs no freeing. NULL gives the defaults. */
 void settings_copy_alone(saccade_settings *copy, const saccade_settings *settings);
+
+/* True if some output hides faces. */
+static inline bool settings_hide_faces(const saccade_settings *settings) {
+    return settings->redact[0] || settings->redact_with != UNSET;
+}
+
+static inline redact_style settings_redact_style(const saccade_settings *settings) {
+    return settings->redact_with == UNSET ? REDACT_BLUR : (redact_style)settings->redact_with;
+}
 
 static inline int settings_held_frames(const saccade_settings *settings) {
     return settings->hold == UNSET ? USUAL_HELD_FRAMES : settings->hold;

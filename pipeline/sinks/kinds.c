@@ -7,7 +7,10 @@
     ROW(REPORT_SINK)                                                                               \
     ROW(LOG_SINK)                                                                                  \
     ROW(TRACE_SINK)                                                                                \
+    ROW(EVENTS_SINK)                                                                               \
+    ROW(CROPS_SINK)                                                                                \
     ROW(ANNOTATE_SINK)                                                                             \
+    ROW(REDACT_SINK)                                                                               \
     ROW(DUMP_SINK)                                                                                 \
     ROW(RECORD_SINK)
 

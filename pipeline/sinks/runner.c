@@ -247,6 +247,19 @@ void sink_runner_deliver(sink_runner *runner, const saccade_frame *frame) {
         queue_frame(runner, frame_retain(frame));
 }
 
+void sink_runner_deliver_last_visits(sink_runner *runner, const saccade_visit *visits,
+                                     size_t count) {
+    if (!runner->kind->take_last_visits || !count)
+        return;
+    monitor_enter(&runner->text_guard);
+    runner->kind->take_last_visits(&runner->self, visits, count);
+    if (runner->kind->feed == SINK_TEXT) {
+        queue_text(runner, &runner->shares[visits->source_index].kept);
+        queue_text(runner, &runner->self.text);
+    }
+    monitor_leave(&runner->text_guard);
+}
+
 /* The GPU will have the frame itself, and a driver needs its buffer back. */
 void sink_runner_copy(sink_runner *runner, const saccade_frame *frame) {
     const size_t source_index = frame->result.source_index;

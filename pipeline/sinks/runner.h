@@ -39,6 +39,9 @@ saccade_status sink_runner_open(sink_runner *runner, size_t text_queue_bytes, sa
 void sink_runner_prepare(sink_runner *runner, saccade_frame *frame);
 void sink_runner_deliver(sink_runner *runner, const saccade_frame *frame);
 
+void sink_runner_deliver_last_visits(sink_runner *runner, const saccade_visit *visits,
+                                     size_t count);
+
 /* For SINK_CAPTURED, on the thread that read the frame. */
 void sink_runner_copy(sink_runner *runner, const saccade_frame *frame);
 

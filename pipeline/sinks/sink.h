@@ -71,6 +71,9 @@ typedef struct {
      * block. NULL wants those that have pixels. */
     bool (*wants)(sink *self, const saccade_frame *frame);
     saccade_status (*take)(sink *self, const saccade_frame *frame, saccade_error *error);
+    /* When a source ends: the leavings of its open visits, which no frame carries. It runs on the
+     * detector's thread, must not block, and with SINK_TEXT appends to `text`. */
+    void (*take_last_visits)(sink *self, const saccade_visit *visits, size_t count);
     /* On the sink's own thread, when the user asks. */
     saccade_status (*flush)(sink *self, saccade_error *error);
     /* After the last `take`. It releases the frames that it kept, and frees `state`. */

@@ -46,6 +46,13 @@ void sinks_take_captured(run_sinks *sinks, const saccade_frame *frame);
 /* On the detector's thread. It gives the frame its events, and from then on nobody changes it. */
 void sinks_deliver(run_sinks *sinks, saccade_frame *frame);
 
+/* On the detector's thread, after a source's last frame. */
+void sinks_deliver_last_visits(run_sinks *sinks, size_t source_index, const saccade_visit *visits,
+                               size_t count);
+
+/* The runner that serves a source for a setting such as "crops", or NULL. */
+const sink_runner *sinks_find(const run_sinks *sinks, const char *setting, size_t source_index);
+
 bool sinks_have_failed(const run_sinks *sinks);
 
 /* Safe in a signal handler. */

@@ -27,6 +27,9 @@ saccade_status stream_init(frame_stream *stream, stream_context *context,
     input->sinks = sinks;
     input->detector = &context->detector;
     TRY(input_init(input, error));
+    if (settings->max_face_px && settings->min_face_px > settings->max_face_px)
+        return FAIL(error, SACCADE_ERROR_USAGE, "min-face %d is above max-face %d",
+                    settings->min_face_px, settings->max_face_px);
     if (settings->source[0] && !(stream->location = strdup(settings->source)))
         return FAIL_MEMORY(error, "a source's name");
     source_public_name(settings->source, stream->settings.source, sizeof stream->settings.source);

@@ -20,6 +20,9 @@ static int choose_pace(const saccade_settings *settings, const source_facts *fac
         return PACE_LIVE;
     if (settings->pace.word != PACE_AUTO)
         return settings->pace.word;
+    /* A redacted file must have every frame. */
+    if (settings->redact[0])
+        return PACE_NONE;
     return (facts->fps > 0 || facts->timestamped) && !facts->stills ? PACE_RECORDED : PACE_NONE;
 }
 

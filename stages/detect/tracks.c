@@ -145,3 +145,10 @@ void tracker_update(tracker *state, saccade_face *faces, size_t count, int64_t t
         }
     }
 }
+
+bool tracker_remembers(const tracker *state, uint32_t id) {
+    for (int index = 0; index < state->count; index++)
+        if (state->tracks[index].found.id == id)
+            return true;
+    return false;
+}

@@ -30,4 +30,7 @@ typedef struct {
 void tracker_update(tracker *state, saccade_face *faces, size_t count, int64_t time_ns,
                     bool smooth);
 
+/* True while `id` may still be given to a face. */
+bool tracker_remembers(const tracker *state, uint32_t id);
+
 #endif

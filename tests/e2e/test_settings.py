@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("tiny_clip")
         ("run clip.y4m --output --frames 2", 2, "--output needs FILE"),
         ("run clip.y4m --deadline 33", 2, "with its unit"),
         ("run clip.y4m --on-overload skip", 2, "drop|degrade|queue"),
-        ("run clip.y4m --annotate out.mp4", 2, "ffmpeg"),
+        ("run clip.y4m --annotate out.avi", 2, "ffmpeg"),
         ("run missing.y4m", 1, "missing.y4m: No such file"),
         ("run -", 1, "standard input is empty"),
         ("run clip.y4m --config missing.ini", 1, "missing.ini: No such file"),

@@ -155,6 +155,11 @@ SACCADE_API void saccade_pipeline_close(saccade_pipeline *pipeline);
 /* On the frames so far. It lives as long as the pipeline, and any thread may read it. */
 SACCADE_API const saccade_report *saccade_pipeline_report(const saccade_pipeline *pipeline);
 
+/* The leavings of the visits that were open when their sources ended, which no result carries.
+ * `count` is 0 until the run is over or finished. They live as long as the pipeline. */
+SACCADE_API const saccade_visit *saccade_pipeline_last_visits(const saccade_pipeline *pipeline,
+                                                              size_t *count);
+
 /* How many frames the run will have, or 0 if that is not known. */
 SACCADE_API uint64_t saccade_pipeline_expected_frames(const saccade_pipeline *pipeline);
 

@@ -1,8 +1,9 @@
 /* Frames in colour, annotated pictures and dumps. */
 #include "platform/file.h"
 #include "stages/capture/source_kind.h"
-#include "stages/output/annotate.h"
+#include "stages/output/annotate_draw.h"
 #include "stages/output/dump.h"
+#include "stages/output/picture_writer.h"
 #include "tests/unit/capture/reading.h"
 
 #include <math.h>
@@ -67,13 +68,15 @@ static saccade_status annotate(const char *path, int frames) {
         {.x = 40, .y = 40, .width = 80, .height = 60, .score = 0.9F, .id = 7},
         {.x = NAN, .y = -1e30F, .width = INFINITY, .height = 5, .score = NAN}};
     saccade_result result = {.width = SIDE, .height = SIDE, .faces = faces, .face_count = 2};
-    annotator *sink;
-    saccade_status status = annotator_open(path, &sink, &error);
+    const picture drawn = {.pixels.data = rgb, .width = SIDE, .height = SIDE};
+    picture_writer *sink;
+    saccade_status status = picture_writer_open(path, &(video_options){0}, &sink, &error);
     for (; status == SACCADE_OK && (int)result.frame < frames; result.frame++) {
         memset(rgb, 40, sizeof rgb);
-        status = annotator_write(sink, rgb, &result, &error);
+        annotate_draw(rgb, &result);
+        status = picture_writer_add(sink, &drawn, (picture_label){.frame = result.frame}, &error);
     }
-    annotator_close(sink);
+    picture_writer_close(sink, NULL);
     return status;
 }
 
@@ -97,7 +100,7 @@ TEST(annotation_goes_to_a_picture_a_stream_or_a_folder) {
             expect_box();
         expect_end();
     }
-    assert_int_equal(annotate("film.mp4", 1), SACCADE_ERROR_USAGE);
+    assert_int_equal(annotate("film.avi", 1), SACCADE_ERROR_USAGE);
     assert_int_equal(annotate("/dev/full", 1), SACCADE_ERROR_OUTPUT);
     assert_contains(error.message, "No space left");
 
