@@ -19,7 +19,7 @@ step_python_3_8() {
     # CMake would fall back on another Python if these did not import.
     "$python" -c 'import numpy, PIL, pytest'
     cmake -B "$work/native" -DSACCADE_PYTHON="$python"
-    ctest --test-dir "$work/native" --label-regex '^e2e$' --label-exclude 'gpu|managed' \
+    ctest --test-dir "$work/native" --label-regex '^(e2e|install)$' --label-exclude 'gpu|managed' \
         --exclude-regex "${whole_data_sets:?}" || status=$?
     cmake -B "$work/native" -DSACCADE_PYTHON=
     return $status

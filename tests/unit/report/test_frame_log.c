@@ -12,17 +12,14 @@ static void expect_line(frame_record record, const char *expected) {
 }
 
 TEST(a_result_has_every_field) {
-    const saccade_face faces[] = {{-1.5F,
-                                   2,
-                                   30.254F,
-                                   40,
-                                   0.97F,
-                                   {{1, 2}, {3, 4}, {5, 6}, {7, 8}, {9, 10}},
-                                   12.5F,
-                                   7,
-                                   0,
-                                   0,
-                                   0},
+    const saccade_face faces[] = {{.x = -1.5F,
+                                   .y = 2,
+                                   .width = 30.254F,
+                                   .height = 40,
+                                   .score = 0.97F,
+                                   .landmarks = {{1, 2}, {3, 4}, {5, 6}, {7, 8}, {9, 10}},
+                                   .sharpness = 12.5F,
+                                   .id = 7},
                                   {.x = -0.001F, .score = NAN}};
     saccade_result result = finished_frame(2, 20000001);
     result.file = "a.jpg";
