@@ -6,6 +6,8 @@ bool cpu_has(instruction_set isa) {
 #if defined(__x86_64__)
     if (isa == ISA_AVX2)
         return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (isa == ISA_AVX512)
+        return cpu_has(ISA_AVX2) && __builtin_cpu_supports("avx512f");
 #elif defined(__aarch64__)
     if (isa == ISA_NEON)
         return true;
@@ -14,13 +16,15 @@ bool cpu_has(instruction_set isa) {
 }
 
 instruction_set cpu_best_isa(void) {
-    if (cpu_has(ISA_AVX2))
-        return ISA_AVX2;
-    return cpu_has(ISA_NEON) ? ISA_NEON : ISA_SCALAR;
+    instruction_set best = ISA_COUNT - 1;
+    while (!cpu_has(best))
+        best--;
+    return best;
 }
 
 const char *isa_name(instruction_set isa) {
-    static const char *const names[ISA_COUNT] = {"scalar", "avx2", "neon"};
+    static const char *const names[ISA_COUNT] = {
+        [ISA_SCALAR] = "scalar", [ISA_AVX2] = "avx2", [ISA_AVX512] = "avx512", [ISA_NEON] = "neon"};
     return names[isa];
 }
 

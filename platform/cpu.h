@@ -7,6 +7,7 @@
 typedef enum {
     ISA_SCALAR = 0,
     ISA_AVX2,
+    ISA_AVX512, /* only the network has code of its own for it; the image stages use AVX2 */
     ISA_NEON,
     ISA_COUNT
 } instruction_set;

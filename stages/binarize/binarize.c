@@ -5,6 +5,7 @@ static const binarize_variant *const VARIANTS[ISA_COUNT] = {
     [ISA_SCALAR] = &BINARIZE_SCALAR,
 #if defined(__x86_64__)
     [ISA_AVX2] = &BINARIZE_AVX2,
+    [ISA_AVX512] = &BINARIZE_AVX2,
 #elif defined(__aarch64__)
     [ISA_NEON] = &BINARIZE_NEON,
 #endif

@@ -5,11 +5,10 @@ saccade_add_module(detect SOURCES boxes.c pose.c tracks.c
   model/builtin.c model/chains.c model/load.c model/lowering.c model/network.c model/onnx.c
   cpu/candidates.c cpu/chain.c cpu/pieces.c cpu/rows_scalar.c)
 
+saccade_add_vector_sources(detect cpu/rows)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(cpu/rows_vector.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|aarch64|arm64")
-  target_sources(detect PRIVATE cpu/rows_vector.c)
+  target_sources(detect PRIVATE cpu/rows_avx512.c)
+  set_source_files_properties(cpu/rows_avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
 endif()
 
 if(SACCADE_MODEL)

@@ -7,6 +7,7 @@ static gradient_variant *const VARIANTS[ISA_COUNT] = {
     [ISA_SCALAR] = gradient_tile_scalar,
 #if defined(__x86_64__)
     [ISA_AVX2] = gradient_tile_avx2,
+    [ISA_AVX512] = gradient_tile_avx2,
 #elif defined(__aarch64__)
     [ISA_NEON] = gradient_tile_neon,
 #endif

@@ -170,20 +170,21 @@ static cell_row finish_row(const line *running, const unit_rows *rows, int y) {
     return out;
 }
 
-static const row_kernels *kernels_for(instruction_set isa) {
-#if defined(__x86_64__) || defined(__aarch64__)
-    if (isa != ISA_SCALAR)
-        return &ROWS_VECTOR;
+static const row_kernels *const VARIANTS[ISA_COUNT] = {
+    [ISA_SCALAR] = &ROWS_SCALAR,
+#if defined(__x86_64__)
+    [ISA_AVX2] = &ROWS_AVX2,
+    [ISA_AVX512] = &ROWS_AVX512,
+#elif defined(__aarch64__)
+    [ISA_NEON] = &ROWS_NEON,
 #endif
-    (void)isa;
-    return &ROWS_SCALAR;
-}
+};
 
 void cpu_chain_run_box(const cpu_chain *work, cell_box box, void *scratch) {
     const int count = work->chain.count;
     if (count < 1)
         return;
-    line running = {.work = work, .kernels = kernels_for(work->isa), .box = box};
+    line running = {.work = work, .kernels = VARIANTS[work->isa], .box = box};
     place_line(&running, work->net, work->chain, &(arena){scratch, 0});
     for (int lead = box.top - count; lead < box.bottom + count; lead++) {
         cell_row input =

@@ -6,7 +6,7 @@
 #include "stages/detect/model/network.h"
 
 enum {
-    ROW_SLACK = 6, /* cells past a row's end that the stem and the pointwise kernel may touch */
+    ROW_SLACK = 12, /* cells past a row's end that the stem and the pointwise kernel may touch */
     GROUP = 8
 };
 
@@ -17,7 +17,8 @@ typedef struct {
 } cell_row;
 
 static inline float *row_value(cell_row row, ptrdiff_t x, ptrdiff_t channel) {
-    return row.data + channel / GROUP * row.group_step + x * GROUP + channel % GROUP;
+    const ptrdiff_t group = (ptrdiff_t)((size_t)channel / GROUP);
+    return row.data + group * row.group_step + x * GROUP + (size_t)channel % GROUP;
 }
 
 static inline cell_row row_from(cell_row row, ptrdiff_t x) {
@@ -38,7 +39,7 @@ typedef struct {
                          int channels);
 } row_kernels;
 
-/* The second exists on x86-64 and aarch64. */
-extern const row_kernels ROWS_SCALAR, ROWS_VECTOR;
+/* A build has the first, and those of its processor. */
+extern const row_kernels ROWS_SCALAR, ROWS_AVX2, ROWS_AVX512, ROWS_NEON;
 
 #endif

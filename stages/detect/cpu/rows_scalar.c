@@ -63,4 +63,8 @@ static void add_enlarged(cell_row fine, cell_row coarse, int odd, cell_row out, 
                 *row_value(fine, x, channel) + *row_value(coarse, (x + odd) / 2, channel);
 }
 
-const row_kernels ROWS_SCALAR = {stem, pointwise, depthwise, pool, add_enlarged};
+const row_kernels ROWS_SCALAR = {.stem = stem,
+                                 .pointwise = pointwise,
+                                 .depthwise = depthwise,
+                                 .pool = pool,
+                                 .add_enlarged = add_enlarged};
