@@ -120,7 +120,7 @@ static const setting SETTINGS[] = {
       "buffers that host and GPU share (auto: managed on an integrated GPU, else device)"},
      read_choice, AT(memory), 0, 0},
     {{MACHINE, "kernels", "auto|portable|wmma",
-      "portable uses no tensor cores and no AVX2 or NEON; wmma is Xavier's way (auto)"},
+      "portable uses no tensor cores and no AVX or NEON; wmma is Xavier's way (auto)"},
      read_choice, AT(kernels), 0, 0},
     {{MACHINE, "threads", "N", "of the CPU back end (one less than the cores, from 1 to 8)"},
      read_int, AT(threads), 1, MAX_WORKERS},

@@ -77,6 +77,7 @@ static const grayscale_vectors *const VECTORS[ISA_COUNT] = {
     [ISA_SCALAR] = NULL,
 #if defined(__x86_64__)
     [ISA_AVX2] = &GRAYSCALE_AVX2,
+    [ISA_AVX512] = &GRAYSCALE_AVX2,
 #elif defined(__aarch64__)
     [ISA_NEON] = &GRAYSCALE_NEON,
 #endif

@@ -3,6 +3,7 @@
 #include "platform/error.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int network_add_tensor(network *net, int channels, int stride) {
     net->tensors[net->tensor_count] = (tensor_shape){round_up(channels, SLICE), stride, 0, false};
@@ -16,9 +17,12 @@ saccade_status network_add_unit(network *net, operand input, int out_channels, n
         return FAIL(error, SACCADE_ERROR_MODEL, "it has more than %d convolution units", MAX_UNITS);
     const tensor_shape shape = net->tensors[input.fine];
     const size_t in = (size_t)shape.channels, out = (size_t)round_up(out_channels, SLICE);
-    float *weights = calloc(out * (in + TAPS + 2), sizeof *weights);
+    const size_t bytes = sizeof(float) * out * (in + TAPS + 2);
+    /* A slice is one cache line, so no vector of weights straddles two. */
+    float *weights = aligned_alloc(sizeof(float) * SLICE, bytes);
     if (!weights)
         return FAIL_MEMORY(error, "the model");
+    memset(weights, 0, bytes);
     network_unit *unit = *added = &net->units[net->unit_count++];
     *unit = (network_unit){
         .input = input,
