@@ -13,6 +13,7 @@ static const struct {
 } LOSSES[] = {
     {"trace_gap", "the trace lacks", "its writer fell behind"},
     {"record_gap", "the recording lacks", "its writer fell behind"},
+    {"visits_lost", "visits' events were not written for", "their writer fell behind"},
     {"picture_lost", "pictures were not written for", "their writer fell behind"},
 };
 

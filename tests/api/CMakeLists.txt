@@ -1,4 +1,4 @@
-foreach(name allocation hold locale push several source)
+foreach(name allocation hold locale push several source visits)
   saccade_add_test(api_${name} SOURCES test_${name}.c client.c
     MODULES saccade_library Threads::Threads m LABELS api)
 endforeach()
