@@ -1,0 +1,326 @@
+/* Turns a pipeline's samples into frames: copied from system memory, borrowed from NVMM. */
+#include "platform/clock.h"
+#include "platform/error.h"
+#include "stages/capture/byte_stream.h"
+#include "stages/capture/gstreamer/gstreamer.h"
+#include "stages/capture/gstreamer/launch.h"
+#include "stages/capture/nvmm/reader.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_LOANS = 64,
+    USUAL_FPS = 30,
+    /* A longer step in the buffers' offsets is no count of frames. */
+    MOST_LOST_FRAMES = 100000
+};
+
+/* A longer step in a file's times is a splice or damage, and would stall a paced replay. */
+static const int64_t MAX_STEP_NS = 3600 * NS_PER_S;
+
+/* An NVMM buffer that a frame borrows. */
+typedef struct {
+    shared_buffer token; /* first, so that a frame's `borrowed` leads back here */
+    atomic_bool in_use;
+    GstSample *sample;
+    GstMapInfo map;
+    nvmm_mapping *mapping;
+} loan;
+
+typedef enum {
+    MEDIA_SYSTEM,
+    MEDIA_NVMM,
+    MEDIA_JPEG
+} media_kind;
+
+typedef struct {
+    source base;
+    launch running;
+    launch_sample ahead; /* taken, and not yet read */
+    GstCaps *caps;
+    media_kind media;
+    GstVideoInfo video;
+    nvmm_reader *nvmm;
+    loan loans[MOST_LOANS];
+    bool times_from_arrival;
+    guint64 next_offset;
+    int64_t last_running_ns, last_time_ns; /* the latter is negative before the first frame */
+    char mode[64], told[EVENT_MESSAGE_BYTES];
+} gstreamer_source;
+
+static saccade_status follow_caps(gstreamer_source *self, GstCaps *caps, saccade_error *error) {
+    if (!caps)
+        return FAIL(error, SACCADE_ERROR_INPUT,
+                    "the GStreamer pipeline gives bytes, not video; add decodebin ! videoconvert");
+    if (self->caps && (caps == self->caps || gstreamer.gst_caps_is_equal(caps, self->caps)))
+        return SACCADE_OK;
+    gstreamer.gst_mini_object_replace((GstMiniObject **)&self->caps, (GstMiniObject *)caps);
+    nvmm_reader_forget(self->nvmm);
+    if (gstreamer.gst_structure_has_name(gstreamer.gst_caps_get_structure(caps, 0), "image/jpeg")) {
+        self->media = MEDIA_JPEG;
+        return SACCADE_OK;
+    }
+    const GstCapsFeatures *features = gstreamer.gst_caps_get_features(caps, 0);
+    self->media =
+        gstreamer.gst_caps_features_contains(features, "memory:NVMM") ? MEDIA_NVMM : MEDIA_SYSTEM;
+    if (!gstreamer.gst_video_info_from_caps(&self->video, caps))
+        return FAIL(error, SACCADE_ERROR_INPUT, "the GStreamer pipeline's caps give no frame size");
+    return SACCADE_OK;
+}
+
+static saccade_status copy_planes(const frame_planes *from, source_frame *frame,
+                                  saccade_error *error) {
+    frame_planes to = *from;
+    TRY(shared_buffer_reserve(&frame->pixels, planes_pack(&to, NULL, 1), error));
+    planes_pack(&to, frame->pixels.host, 1);
+    for (int index = 0; index < to.count; index++)
+        for (int y = 0; y < to.each[index].height; y++)
+            memcpy(plane_row(to.each[index], y), plane_row(from->each[index], y),
+                   (size_t)to.each[index].width);
+    source_frame_set_pixels(frame, to.layout, to.each[0].data, to.width, to.height,
+                            to.each[0].stride);
+    frame->image.range = to.range;
+    return SACCADE_OK;
+}
+
+static saccade_status read_system(gstreamer_source *self, GstBuffer *buffer, source_frame *frame,
+                                  saccade_error *error) {
+    GstVideoInfo *video = &self->video;
+    TRY(image_check_size(video->width, video->height, error));
+    GstVideoFrame mapped;
+    if (!gstreamer.gst_video_frame_map(&mapped, video, buffer, GST_MAP_READ))
+        return FAIL(error, SACCADE_ERROR_FRAME, "a GStreamer buffer is smaller than its caps say");
+    saccade_range unstated;
+    frame_planes planes =
+        planes_shape(layout_from_name(video->finfo->name, &unstated), video->width, video->height);
+    const GstVideoColorRange range = video->colorimetry.range;
+    planes.range = !GST_VIDEO_INFO_IS_YUV(video) || range == GST_VIDEO_COLOR_RANGE_UNKNOWN
+                       ? unstated
+                   : range == GST_VIDEO_COLOR_RANGE_0_255 ? SACCADE_RANGE_FULL
+                                                          : SACCADE_RANGE_LIMITED;
+    for (int index = 0; index < planes.count; index++) {
+        planes.each[index].data = GST_VIDEO_FRAME_PLANE_DATA(&mapped, index);
+        planes.each[index].stride = (size_t)GST_VIDEO_FRAME_PLANE_STRIDE(&mapped, index);
+    }
+    const saccade_status status =
+        planes_fit_strides(&planes)
+            ? copy_planes(&planes, frame, error)
+            : FAIL(error, SACCADE_ERROR_FRAME, "a GStreamer buffer's strides do not suit its caps");
+    gstreamer.gst_video_frame_unmap(&mapped);
+    return status;
+}
+
+static saccade_status read_jpeg(GstBuffer *buffer, source_frame *frame, saccade_error *error) {
+    GstMapInfo map;
+    if (!gstreamer.gst_buffer_map(buffer, &map, GST_MAP_READ))
+        return FAIL(error, SACCADE_ERROR_FRAME, "cannot map a GStreamer buffer");
+    const saccade_status status =
+        source_frame_set_encoded(frame, ENCODING_JPEG, map.data, map.size, error);
+    gstreamer.gst_buffer_unmap(buffer, &map);
+    return status;
+}
+
+static void end_loan(gstreamer_source *self, loan *lent) {
+    if (lent->mapping)
+        nvmm_reader_unmap(self->nvmm, lent->mapping);
+    gstreamer.gst_buffer_unmap(gstreamer.gst_sample_get_buffer(lent->sample), &lent->map);
+    gstreamer_unref(lent->sample);
+    lent->in_use = false;
+}
+
+static saccade_status read_nvmm(gstreamer_source *self, GstSample *sample, source_frame *frame,
+                                saccade_error *error) {
+    loan *lent = self->loans;
+    while (lent < self->loans + MOST_LOANS && lent->in_use)
+        lent++;
+    if (lent == self->loans + MOST_LOANS ||
+        !gstreamer.gst_buffer_map(gstreamer.gst_sample_get_buffer(sample), &lent->map,
+                                  GST_MAP_READ))
+        return FAIL(error, SACCADE_ERROR_FRAME, "cannot map an NVMM buffer");
+    lent->in_use = true;
+    lent->sample = (GstSample *)gstreamer.gst_mini_object_ref((GstMiniObject *)sample);
+    frame_planes planes;
+    saccade_status status =
+        nvmm_reader_map(self->nvmm, lent->map.data, lent->map.size, &planes, &lent->mapping, error);
+    if (status == SACCADE_OK && !self->base.gave_frame) {
+        self->base.facts.io = planes.in_cuda ? "nvmm" : "copy";
+        self->base.facts.copies = !planes.in_cuda + planes.is_copy;
+    }
+    if (status == SACCADE_OK && planes.in_cuda) {
+        frame->image = planes_image(&planes, frame->chroma, &frame->chroma_stride);
+        frame->size = layout_frame_bytes(planes.layout, frame->image.stride, planes.height);
+        frame->in_cuda = true;
+        frame->borrowed = &lent->token;
+        return SACCADE_OK;
+    }
+    if (status == SACCADE_OK)
+        status = copy_planes(&planes, frame, error);
+    end_loan(self, lent);
+    return status;
+}
+
+/* A frame with no usable time of its own comes one period after the last. */
+static void time_replayed(gstreamer_source *self, int64_t running_ns, source_frame *frame) {
+    const double fps = self->base.facts.fps > 0 ? self->base.facts.fps : USUAL_FPS;
+    const int64_t step_ns = running_ns - self->last_running_ns;
+    const bool usable =
+        running_ns >= 0 && self->last_running_ns >= 0 && step_ns > 0 && step_ns < MAX_STEP_NS;
+    frame->time_ns = self->last_time_ns < 0
+                         ? 0
+                         : self->last_time_ns + (usable ? step_ns : llround(NS_PER_S / fps));
+    self->last_time_ns = frame->time_ns;
+    self->last_running_ns = running_ns;
+}
+
+/* Cameras number their frames in the buffers' offsets, which shows a loss in any element. */
+static void time_live(gstreamer_source *self, const launch_sample *taken, source_frame *frame) {
+    const GstBuffer *buffer = gstreamer.gst_sample_get_buffer(taken->sample);
+    const bool is_numbered =
+        GST_BUFFER_OFFSET_IS_VALID(buffer) && buffer->offset_end == buffer->offset + 1;
+    const guint64 skipped =
+        is_numbered && self->next_offset ? buffer->offset - self->next_offset : 0;
+    self->next_offset = is_numbered ? buffer->offset_end : 0;
+    frame->lost_before = skipped < MOST_LOST_FRAMES && skipped > taken->dropped_before
+                             ? skipped
+                             : taken->dropped_before;
+    const bool stamped = !self->times_from_arrival && taken->captured_ns != SACCADE_NOT_MEASURED;
+    const int64_t time_ns = stamped ? taken->captured_ns : taken->arrived_ns;
+    frame->time_ns = self->last_time_ns =
+        time_ns > self->last_time_ns ? time_ns : self->last_time_ns;
+    frame->dequeued_ns = taken->arrived_ns;
+}
+
+static saccade_status read_sample(gstreamer_source *self, GstSample *sample, source_frame *frame,
+                                  saccade_error *error) {
+    GstBuffer *buffer = gstreamer.gst_sample_get_buffer(sample);
+    TRY(follow_caps(self, gstreamer.gst_sample_get_caps(sample), error));
+    if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED))
+        return FAIL(error, SACCADE_ERROR_FRAME, "GStreamer marks the frame as corrupted");
+    if (self->media == MEDIA_NVMM)
+        return read_nvmm(self, sample, frame, error);
+    return self->media == MEDIA_JPEG ? read_jpeg(buffer, frame, error)
+                                     : read_system(self, buffer, frame, error);
+}
+
+static saccade_status gstreamer_read(source *input, source_frame *frame, saccade_error *error) {
+    gstreamer_source *self = (gstreamer_source *)input;
+    if (stop_is_requested(self->running.stop_descriptor))
+        return SACCADE_END;
+    launch_sample taken = self->ahead;
+    self->ahead.sample = NULL;
+    if (!taken.sample)
+        TRY(launch_take(&self->running, &taken, error));
+    if (input->facts.live)
+        time_live(self, &taken, frame);
+    else
+        time_replayed(self, taken.running_ns, frame);
+    const saccade_status status = read_sample(self, taken.sample, frame, error);
+    gstreamer_unref(taken.sample);
+    return status;
+}
+
+static void gstreamer_release(source *input, source_frame *frame) {
+    end_loan((gstreamer_source *)input, (loan *)frame->borrowed);
+}
+
+/* An element may repeat its warning for every frame. */
+static bool gstreamer_take_event(source *input, run_event *event) {
+    gstreamer_source *self = (gstreamer_source *)input;
+    const char *message = nvmm_reader_take_notice(self->nvmm);
+    if (!message && strcmp(self->running.warning, self->told) != 0)
+        message = memcpy(self->told, self->running.warning, sizeof self->told);
+    *event = (run_event){.kind = "notice", .message = message};
+    return message != NULL;
+}
+
+static bool gstreamer_has_more(source *input) {
+    gstreamer_source *self = (gstreamer_source *)input;
+    return self->ahead.sample || launch_try_take(&self->running, &self->ahead);
+}
+
+static bool gstreamer_reads_file(const source *input, const char *path) {
+    return gstreamer_names_file(input->name, path);
+}
+
+/* A new pipeline, since not every one can seek, and a parsed one links its late pads only once. */
+static saccade_status gstreamer_rewind(source *input, saccade_error *error) {
+    gstreamer_source *self = (gstreamer_source *)input;
+    gstreamer_unref(self->ahead.sample);
+    self->ahead.sample = NULL;
+    self->last_time_ns = -1;
+    nvmm_reader_forget(self->nvmm);
+    launch_close(&self->running);
+    return launch_open(&self->running, gstreamer_description(input->name),
+                       input->options.stop_descriptor, input->options.timeout_ns, error);
+}
+
+static void gstreamer_close(source *input) {
+    gstreamer_source *self = (gstreamer_source *)input;
+    nvmm_reader_free(self->nvmm);
+    gstreamer_unref(self->ahead.sample);
+    gstreamer_unref(self->caps);
+    launch_close(&self->running);
+    free(self);
+}
+
+static source_facts describe(gstreamer_source *self, bool for_gpu) {
+    gint frames = 0, seconds = 1;
+    gstreamer.gst_structure_get_fraction(gstreamer.gst_caps_get_structure(self->caps, 0),
+                                         "framerate", &frames, &seconds);
+    if (self->media == MEDIA_JPEG)
+        snprintf(self->mode, sizeof self->mode, "JPEG");
+    else
+        snprintf(self->mode, sizeof self->mode, "%dx%d %s%s", self->video.width, self->video.height,
+                 self->video.finfo->name, self->media == MEDIA_NVMM ? " in NVMM" : "");
+    const bool live = self->running.live;
+    const bool stamped =
+        !self->times_from_arrival && self->ahead.captured_ns != SACCADE_NOT_MEASURED;
+    return (source_facts){.kind = "gstreamer",
+                          .mode = self->mode,
+                          .io = for_gpu && self->media == MEDIA_NVMM ? "nvmm" : "copy",
+                          .copies = 1,
+                          .fps = (double)frames / seconds,
+                          .timestamped = self->ahead.running_ns != SACCADE_NOT_MEASURED,
+                          .rewindable = !live,
+                          .live = live,
+                          .clock = !live     ? NULL
+                                   : stamped ? "buffer timestamp"
+                                             : "arrival",
+                          .clock_trusted = live};
+}
+
+saccade_status gstreamer_open(const char *description, const source_options *options,
+                              source **opened, saccade_error *error) {
+    static const source_kind KIND = {.read = gstreamer_read,
+                                     .release = gstreamer_release,
+                                     .take_event = gstreamer_take_event,
+                                     .has_more = gstreamer_has_more,
+                                     .reads_file = gstreamer_reads_file,
+                                     .rewind = gstreamer_rewind,
+                                     .close = gstreamer_close};
+    gstreamer_source *self = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_MEMORY(error, "a GStreamer pipeline");
+    *opened = &self->base;
+    self->base.kind = &KIND;
+    self->last_time_ns = -1;
+    self->times_from_arrival = options->clock == CAPTURE_CLOCK_DEQUEUE;
+    TRY(launch_open(&self->running, description, options->stop_descriptor, options->timeout_ns,
+                    error));
+    const bool for_gpu =
+        options->memory && !options->needs_host_pixels && options->io != CAPTURE_IO_COPY;
+    self->nvmm = nvmm_reader_create(for_gpu);
+    if (!self->nvmm)
+        return FAIL_MEMORY(error, "a GStreamer pipeline");
+    const saccade_status status = launch_take(&self->running, &self->ahead, error);
+    if (status == SACCADE_END && !stop_is_requested(options->stop_descriptor))
+        return FAIL(error, SACCADE_ERROR_INPUT, "the GStreamer pipeline ended with no frame");
+    TRY(status);
+    TRY(follow_caps(self, gstreamer.gst_sample_get_caps(self->ahead.sample), error));
+    self->base.facts = describe(self, for_gpu);
+    return SACCADE_OK;
+}

@@ -1,0 +1,35 @@
+# Finds GStreamer if it is there. Sets SACCADE_HAS_GSTREAMER, and makes gstreamer::headers and
+# gstreamer::libraries. It looks for files, since cross builds often have no pkg-config.
+
+set(SACCADE_GSTREAMER AUTO CACHE STRING "The gst: source and the element: AUTO, ON or OFF")
+option(SACCADE_GSTREAMER_PLUGIN "Build the element too, if there is GStreamer" ON)
+
+function(saccade_find_gstreamer)
+  find_path(gstreamer_INCLUDE_DIR gst/app/gstappsink.h PATH_SUFFIXES gstreamer-1.0)
+  find_path(glib_INCLUDE_DIR glib.h PATH_SUFFIXES glib-2.0)
+  set(libraries "")
+  foreach(name gstvideo-1.0 gstbase-1.0 gstreamer-1.0 gobject-2.0 glib-2.0)
+    find_library(${name}_LIBRARY ${name})
+    list(APPEND libraries ${${name}_LIBRARY})
+  endforeach()
+  get_filename_component(glib_folder ${glib-2.0_LIBRARY} DIRECTORY)
+  set(headers ${gstreamer_INCLUDE_DIR} ${glib_INCLUDE_DIR} ${glib_folder}/glib-2.0/include)
+  if("${headers};${libraries}" MATCHES NOTFOUND)
+    if(NOT SACCADE_GSTREAMER MATCHES "^(AUTO|auto)$")
+      message(FATAL_ERROR "GStreamer is missing: install libgstreamer-plugins-base1.0-dev")
+    endif()
+    return()
+  endif()
+  add_library(gstreamer::headers INTERFACE IMPORTED GLOBAL)
+  set_target_properties(gstreamer::headers PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${headers}")
+  add_library(gstreamer::libraries INTERFACE IMPORTED GLOBAL)
+  set_target_properties(gstreamer::libraries PROPERTIES
+    INTERFACE_LINK_LIBRARIES "gstreamer::headers;${libraries}")
+  set(SACCADE_HAS_GSTREAMER ON PARENT_SCOPE)
+endfunction()
+
+set(SACCADE_HAS_GSTREAMER OFF)
+if(SACCADE_GSTREAMER)
+  saccade_find_gstreamer()
+endif()
+message(STATUS "GStreamer: ${SACCADE_HAS_GSTREAMER}")
