@@ -1,0 +1,10 @@
+#ifndef SACCADE_GSTREAMER_DRAW_H
+#define SACCADE_GSTREAMER_DRAW_H
+
+#include <gst/video/video.h>
+#include <saccade/saccade.h>
+
+/* Draws each face's box and landmarks, in the frame's own format. */
+void draw_faces(GstVideoFrame *frame, const saccade_result *result);
+
+#endif
