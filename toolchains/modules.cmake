@@ -29,8 +29,9 @@ function(saccade_find_library name header library package)
   find_path(${name}_INCLUDE_DIR ${header})
   find_library(${name}_LIBRARY ${library})
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
-    message(FATAL_ERROR "${header} or lib${library} is missing: install ${package}, "
-                        "or run toolchains/setup")
+    # Not fatal at once, so that one run names every package.
+    message(SEND_ERROR "${header} or lib${library} is missing: install ${package}, "
+                       "or run toolchains/setup")
   endif()
   add_library(system::${name} UNKNOWN IMPORTED GLOBAL)
   set_target_properties(system::${name} PROPERTIES

@@ -17,6 +17,13 @@ file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTA
 set_target_properties(saccade_program PROPERTIES INSTALL_RPATH "$ORIGIN/${program_to_library}")
 
 install(TARGETS saccade_program saccade_library)
+if(TARGET gstsaccade)
+  # Where Debian's GStreamer looks, if the prefix is /usr as the package's is.
+  string(REPLACE "//" "/" plugins lib/${CMAKE_LIBRARY_ARCHITECTURE}/gstreamer-1.0)
+  file(RELATIVE_PATH plugin_to_library ${CMAKE_INSTALL_PREFIX}/${plugins} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(gstsaccade PROPERTIES INSTALL_RPATH "$ORIGIN/${plugin_to_library}")
+  install(TARGETS gstsaccade DESTINATION ${plugins})
+endif()
 install(DIRECTORY platform/include/saccade pipeline/include/saccade TYPE INCLUDE)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/saccade
   FILES_MATCHING PATTERN *.ini PATTERN *.service)

@@ -1,0 +1,48 @@
+"""Real-time face detection for NVIDIA Jetson.
+
+faces = saccade.Detector().detect(array)
+for result in saccade.open("/dev/video0", deadline="33ms"): ...
+"""
+
+from ._errors import (
+    BudgetError,
+    Error,
+    FrameError,
+    GpuError,
+    InputError,
+    ModelError,
+    OutputError,
+    UsageError,
+)
+from ._frame import Frame
+from ._library import version as _version
+from ._opencv import FaceDetectorYN
+from ._pipeline import Detector, Pipeline, open
+from ._report import Report, load_report
+from ._results import Face, Result, Sighting, Visit
+from ._settings import Setting, describe_settings
+
+__version__ = _version()
+__all__ = [
+    "BudgetError",
+    "Detector",
+    "Error",
+    "Face",
+    "FaceDetectorYN",
+    "Frame",
+    "FrameError",
+    "GpuError",
+    "InputError",
+    "ModelError",
+    "OutputError",
+    "Pipeline",
+    "Report",
+    "Result",
+    "Setting",
+    "Sighting",
+    "UsageError",
+    "Visit",
+    "describe_settings",
+    "load_report",
+    "open",
+]

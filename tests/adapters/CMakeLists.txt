@@ -1,0 +1,41 @@
+# The element and NVMM in C, so that the sanitizers reach them. tests/e2e has the rest.
+
+if(SACCADE_HAS_CUDA AND NOT CMAKE_CROSSCOMPILING AND NOT SACCADE_SANITIZE)
+  add_test(NAME python_tensors COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/gpu_tensors.py)
+  saccade_label_test(python_tensors tensors)
+  set_property(TEST python_tensors APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
+
+add_library(push_timer SHARED ../bench/push_timer.c)
+target_include_directories(push_timer PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(push_timer PUBLIC saccade_library)
+set_target_properties(push_timer PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH_USE_ORIGIN ON)
+
+function(saccade_skip_adapter_test name reason)
+  saccade_add_test(${name} SOURCES ../tegra/skipped.c LABELS gstreamer)
+  target_compile_definitions(test_${name} PRIVATE "SKIP_REASON=\"${reason}\"")
+endfunction()
+
+find_library(gstcheck_LIBRARY gstcheck-1.0)
+if(NOT TARGET saccade_element OR NOT gstcheck_LIBRARY OR SACCADE_SANITIZE MATCHES thread)
+  saccade_skip_adapter_test(element "it needs GStreamer, whose locks ThreadSanitizer cannot see")
+  return()
+endif()
+
+saccade_add_test(element SOURCES test_element.c ../tegra/portrait.c LABELS gstreamer
+  MODULES saccade_element ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES} ${gstcheck_LIBRARY})
+
+add_executable(element_time ../bench/element_time.c)
+target_link_libraries(element_time PRIVATE saccade_element push_timer ${gstcheck_LIBRARY})
+
+find_path(egl_INCLUDE_DIR EGL/egl.h)
+if(NOT SACCADE_HAS_CUDA OR NOT egl_INCLUDE_DIR OR NOT EXISTS ${cudart_INCLUDE_DIR}/cudaEGL.h)
+  saccade_skip_adapter_test(nvmm "the stand-in needs the headers of CUDA and of EGL")
+  return()
+endif()
+
+saccade_add_test(nvmm SOURCES test_nvmm.c nvmm_board.c nvmm_camera.c LABELS gstreamer tegra
+  MODULES saccade_element ${SACCADE_HOST_MODULES} cuda_stand_in tegra_trial)
+set_target_properties(test_nvmm PROPERTIES ENABLE_EXPORTS ON)
+target_link_options(test_nvmm PRIVATE LINKER:--wrap=dlopen)
