@@ -6,3 +6,43 @@
 step_subproject() {
     /usr/bin/python3 -m pytest -q -p no:cacheprovider tests/install/delivery/test_subproject.py
 }
+
+# One SM, since the wheel is compiled from nothing.
+step_pip() {
+    toolchains/setup python3-venv
+    CMAKE_ARGS=-DSACCADE_CUDA_SM=75 \
+        /usr/bin/python3 -m pytest -q -p no:cacheprovider tests/install/delivery/test_pip.py
+}
+
+# The wheels' CMake files name three paths of the machine that built them.
+fetch_ros2() {
+    toolchains/setup python3-dev libtinyxml2-dev libyaml-dev libssl-dev libspdlog-dev iproute2
+    python_environment ros2 --no-compile -r tests/install/delivery/ros2-requirements.txt
+    find "$work/ros2/share" -name '*.cmake' -exec sed -i \
+        -e 's|/opt/python/cp311-cp311/include|/usr/include|' \
+        -e "s|/opt/python/cp311-cp311|$work/ros2|" \
+        -e 's|/usr/lib64/libtinyxml2.so|tinyxml2|' {} +
+}
+
+step_ros2() {
+    local space=$work/ros2-workspace
+    build_native
+    fetch_ros2
+    mkdir -p "$space/src"
+    ln -sfn "$PWD/pipeline/adapters/ros2" "$space/src/saccade_ros"
+    ln -sfn "$PWD/tests/install/delivery/vision_msgs" "$space/src/vision_msgs"
+    cmake --install "$work/native" --prefix "$space/saccade" >/dev/null
+    export PATH=$work/ros2/bin:$PATH CMAKE_PREFIX_PATH=$work/ros2:$space/saccade
+    export AMENT_PREFIX_PATH=$work/ros2 ROS_LOG_DIR=$space/log
+    # The wheels' librcl needs Python's symbols, which a real ROS 2's does not.
+    (cd "$space" && colcon build --merge-install --event-handlers console_cohesion- \
+        --cmake-args -DBUILD_TESTING=OFF -DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed,-lpython3.11)
+
+    # DDS announces itself by multicast, so it gets a network of its own.
+    local python_packages=("$space"/install/lib/python3*/site-packages)
+    AMENT_PREFIX_PATH=$space/install:$work/ros2 LD_LIBRARY_PATH=$space/install/lib \
+        PYTHONPATH=${python_packages[0]} SACCADE_PROGRAM=$work/native/saccade \
+        SACCADE_NODE=$space/install/lib/saccade_ros/saccade_node \
+        unshare --map-root-user --net sh -ec 'ip link set lo up
+            python -m pytest -q -p no:cacheprovider tests/install/delivery/test_ros2.py'
+}
