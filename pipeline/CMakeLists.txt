@@ -11,7 +11,7 @@ file(GLOB sink_kinds CONFIGURE_DEPENDS sinks/kinds/*.c)
 saccade_add_module(sinks SOURCES sinks/kinds.c sinks/paths.c sinks/pictures.c sinks/runner.c
   sinks/sensors.c sinks/sinks.c ${sink_kinds})
 saccade_add_module(api SOURCES api/camera_listing.c api/load.c api/pipeline.c api/priority.c
-  api/push.c api/queries.c api/results.c api/run_info.c api/start.c)
+  api/nvmm.c api/push.c api/queries.c api/results.c api/run_info.c api/start.c)
 target_compile_definitions(api PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
 
 set(host_modules platform board gpu capture grayscale binarize gradient gate detect frame_log

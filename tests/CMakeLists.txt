@@ -75,6 +75,7 @@ add_subdirectory(kernels/image)
 add_subdirectory(kernels/detect)
 add_subdirectory(camera)
 add_subdirectory(tegra)
+add_subdirectory(adapters)
 add_subdirectory(bench)
 
 if(TARGET saccade_program)

@@ -79,8 +79,8 @@ static void tell_choices(saccade_pipeline *pipeline) {
         const source_facts *input = pipeline->context.sinks.sources[index].facts;
         if (!input || !input->mode)
             continue;
-        snprintf(message, sizeof message, "the camera gives %s, by %s", input->mode,
-                 input->io ? input->io : "copy");
+        snprintf(message, sizeof message, "the %s gives %s, by %s",
+                 input->live ? "camera" : "source", input->mode, input->io ? input->io : "copy");
         event_queue_tell(&pipeline->streams[index].events, message);
     }
 }

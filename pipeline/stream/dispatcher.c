@@ -87,6 +87,9 @@ static void deliver(dispatcher *self, saccade_frame *frame) {
     come_back(self);
     context->detector.away_since_ns = clock_now_ns();
     profile_range_begin("saccade deliver");
+    /* Sinks read the host's copy, so a source's small pool of CUDA buffers need not wait. */
+    if (frame->foreign.gpu && frame->picture.image.data)
+        frame_return_borrowed(frame);
     add_visits(self, frame);
     sinks_deliver(&context->sinks, frame);
     note_lost_crops(self, frame);

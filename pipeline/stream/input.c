@@ -39,6 +39,7 @@ static source_options options_from(const frame_input *input, const memory_kind *
         .black_level = settings->black_level,
         .gamma = settings->gamma,
         .memory = memory,
+        .needs_host_pixels = settings->record[0] != 0,
         .held_frames = input_usual_frames(input),
         .io = (capture_io)settings->capture_io,
         .clock = (capture_clock)settings->capture_clock,

@@ -1,6 +1,7 @@
 /* One frame's way from the source to the backlog: read ahead, wait for its release, decode. */
 #include "pipeline/stream/input.h"
 
+#include "pipeline/stream/input_push.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/profile_range.h"
@@ -17,6 +18,18 @@ static saccade_status stopped(saccade_error *error) {
     return FAIL(error, SACCADE_END, "the run is over");
 }
 
+/* Afterwards `picture` is like a caller's frame in CUDA memory: it has no address of the GPU's. */
+static saccade_status take_from_cuda(frame_input *input, saccade_frame *frame,
+                                     saccade_error *error) {
+    source_frame *picture = &frame->picture;
+    const saccade_input given = {.image = picture->image,
+                                 .chroma = {picture->chroma[0], picture->chroma[1]},
+                                 .chroma_stride = picture->chroma_stride,
+                                 .memory = SACCADE_MEMORY_CUDA};
+    picture->image.data = NULL;
+    return input_take_foreign(input, frame, &given, error);
+}
+
 saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_error *error) {
     frame_return_borrowed(frame);
     saccade_status status = source_read(input->source, &frame->picture, error);
@@ -29,6 +42,9 @@ saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_erro
         status = source_read(input->source, &frame->picture, error);
     }
     frame_note_borrowing(frame);
+    frame->foreign.gpu = NULL;
+    if (status == SACCADE_OK && frame->picture.in_cuda)
+        status = take_from_cuda(input, frame, error);
     input->read_met_outage = false;
     for (run_event event; source_take_event(input->source, &event);) {
         event_queue_add(input->events, event.kind, 0, event.message);

@@ -291,5 +291,6 @@ saccade_status input_keep_pixels(frame_input *input, saccade_frame *frame, sacca
     TRY(foreign_reserve(&frame->foreign, whole_frame_bytes(&picture->image), error));
     TRY(foreign_copy_now(&frame->foreign, input->foreign_order, error));
     picture->image.data = frame->foreign.copy.host;
+    frame_return_borrowed(frame);
     return SACCADE_OK;
 }

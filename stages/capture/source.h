@@ -35,6 +35,7 @@ typedef struct {
     int raw_shift;       /* -1 if they said nothing, like the next */
     int black_level;
     double gamma;
+    bool needs_host_pixels; /* as soon as a frame is read, so none may lie in CUDA memory alone */
     /* For cameras. */
     const memory_kind *memory; /* for the driver's buffers; NULL is host memory */
     int held_frames;           /* the most that the caller holds at once */
@@ -86,6 +87,9 @@ typedef struct {
     uint32_t fourcc;      /* with no encoding: the exact V4L2 format; 0 for the usual one */
     size_t size;          /* with no encoding: the bytes at `image.data`, chroma included; or 0 */
     char failure[200];    /* why the read failed, for a recording to keep; else empty */
+    bool in_cuda; /* `image` and `chroma` lie in CUDA memory, ready after the default stream */
+    const uint8_t *chroma[2];
+    size_t chroma_stride;
     /* Set by the caller, before source_decode. */
     int reduce; /* decode a JPEG at 1/2, 1/4 or 1/8 of its size, rounded up; 0 means 1 */
     /* Set by source_decode. */

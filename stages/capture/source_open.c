@@ -1,5 +1,6 @@
 /* Decides from its content what a source is. */
 #include "platform/error.h"
+#include "stages/capture/gstreamer/gstreamer.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/replay_kinds.h"
 
@@ -92,6 +93,8 @@ static saccade_status open_by_name(const char *name, const source_options *optio
     const bool has_path = strcmp(name, "-") != 0;
     struct stat facts;
     const bool exists = has_path && stat(name, &facts) == 0;
+    if (!exists && gstreamer_description(name))
+        return gstreamer_open(gstreamer_description(name), options, opened, error);
     if (exists && S_ISDIR(facts.st_mode))
         return folder_open(name, opened, error);
 #ifdef SACCADE_HAS_CAMERA
@@ -115,6 +118,10 @@ static saccade_status open_by_name(const char *name, const source_options *optio
 }
 
 void source_public_name(const char *name, char *text, size_t size) {
+    if (gstreamer_description(name)) {
+        gstreamer_public_name(name, text, size);
+        return;
+    }
     const char *scheme_end = strstr(name, "://");
     if (!scheme_end || access(name, F_OK) == 0) {
         snprintf(text, size, "%s", name);
