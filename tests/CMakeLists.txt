@@ -76,6 +76,7 @@ add_subdirectory(kernels/detect)
 add_subdirectory(camera)
 add_subdirectory(tegra)
 add_subdirectory(adapters)
+add_subdirectory(compatibility)
 add_subdirectory(bench)
 
 if(TARGET saccade_program)

@@ -82,9 +82,16 @@ typedef struct saccade_face {
     float landmarks[SACCADE_LANDMARKS][2]; /* eyes, nose, mouth corners; image-left first */
     float sharpness;                       /* mean gradient magnitude in the box, 0 to 255 */
     uint32_t id;                           /* the same while it stays in view; 0 for stills */
-    float yaw;     /* degrees, -90 to 90; positive if an upright face looks to the image's right */
-    float roll;    /* degrees clockwise, -180 to 180 */
-    float quality; /* 0 to 1; higher if frontal, large, sharp, sure and wholly in the frame */
+    __extension__ union {
+        struct {
+            float yaw; /* degrees, -90 to 90; positive if an upright face looks to the image's right
+                        */
+            float roll; /* degrees clockwise, -180 to 180 */
+            float
+                quality; /* 0 to 1; higher if frontal, large, sharp, sure and wholly in the frame */
+        };
+        uint32_t reserved[3]; /* the released name of those three words */
+    };
 } saccade_face;
 
 typedef enum saccade_outcome {
