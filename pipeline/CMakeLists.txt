@@ -3,7 +3,8 @@ saccade_add_module(settings SOURCES settings/ini.c settings/regions.c settings/s
 saccade_add_module(frame SOURCES events.c frame.c)
 saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/level.c
   engine/search.c)
-saccade_add_module(device SOURCES device/device.c device/history.c device/model.c device/scheduler.c)
+saccade_add_module(device SOURCES device/device.c device/graph_check.c device/history.c
+  device/model.c device/scheduler.c)
 saccade_add_module(stream SOURCES stream/backlog.c stream/degrade.c stream/dispatcher.c
   stream/input.c stream/input_backlog.c stream/input_capture.c stream/input_push.c
   stream/miss_cause.c stream/stream.c stream/stream_results.c stream/timetable.c stream/visits.c)

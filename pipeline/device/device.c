@@ -1,10 +1,12 @@
 #include "pipeline/device/device.h"
 
+#include "pipeline/device/graph_check.h"
 #include "pipeline/device/model.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static void close_backend(shared_device *device) {
     for (device_lane *lane = device->lanes; lane < device->lanes + SACCADE_MAX_SOURCES; lane++) {
@@ -20,6 +22,8 @@ static saccade_status open_backend(shared_device *device, const saccade_settings
                                    bool on_gpu, saccade_error *error) {
     TRY((on_gpu ? backend_open_cuda : backend_open_cpu)(settings, device->net, &device->shared,
                                                         error));
+    if (strcmp(device->shared->facts.memory, "managed") == 0)
+        TRY(graph_check(device->shared, error));
     for (int lane = 0; lane < device->plan.lane_count; lane++)
         TRY(engine_open(device->shared, &device->lanes[lane].detector, error));
     return SACCADE_OK;

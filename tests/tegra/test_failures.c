@@ -139,6 +139,7 @@ TEST(with_a_capture_thread) {
 
 static int calls_to_open(void) {
     switch_board(BOARD_ORIN);
+    stand_in_ignore_captures();
     saccade_pipeline *pipeline = open_pipeline(NULL, "backend=auto");
     const int calls = stand_in_count().calls;
     saccade_pipeline_close(pipeline);
