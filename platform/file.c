@@ -67,8 +67,14 @@ saccade_status file_read(const char *path, size_t limit, byte_buffer *contents,
 }
 
 /* Makes every folder in `path` that a slash follows. */
+bool text_has_url(const char *text) {
+    return strstr(text, "://") != NULL;
+}
+
 static saccade_status make_parents(const char *path, saccade_error *error) {
     char folder[PATH_MAX];
+    if (text_has_url(path))
+        return FAIL(error, SACCADE_ERROR_USAGE, "an output is a file or a folder, not a URL");
     if (snprintf(folder, sizeof folder, "%s", path) >= (int)sizeof folder)
         return write_failure(path, ENAMETOOLONG, error);
     for (char *slash = strchr(folder, '/'); slash; slash = strchr(slash + 1, '/')) {

@@ -12,6 +12,9 @@
 saccade_status file_read(const char *path, size_t limit, byte_buffer *contents,
                          saccade_error *error);
 
+/* True if the text holds "://". A message must not repeat it: a URL may hold a password. */
+bool text_has_url(const char *text);
+
 /* Makes a folder and those above it. */
 saccade_status file_make_folder(const char *path, saccade_error *error);
 

@@ -71,10 +71,8 @@ static void tell_choices(saccade_pipeline *pipeline) {
         snprintf(message, sizeof message, "using the CPU (%s): %s", facts->kernels, facts->reason);
     if (pipeline->settings.backend == BACKEND_AUTO)
         event_queue_tell(&pipeline->notices, message);
-    if (pipeline->settings.ignored_source_sections)
-        event_queue_tell(&pipeline->notices,
-                         "the config file has [source NAME] sections, which name several sources "
-                         "only after a first line \"version = 2\"");
+    for (int index = 0; index < pipeline->settings.notice_count; index++)
+        event_queue_tell(&pipeline->notices, pipeline->settings.notices[index]);
     for (int index = 0; index < pipeline->stream_count; index++) {
         const source_facts *input = pipeline->context.sinks.sources[index].facts;
         if (!input || !input->mode)
@@ -97,8 +95,10 @@ static saccade_status add_streams(saccade_pipeline *pipeline, const saccade_sett
         const saccade_settings *own =
             settings->source_count ? settings->sources[pipeline->stream_count] : settings;
         on_standard_input += strcmp(own->source, "-") == 0;
-        TRY(stream_init(&pipeline->streams[pipeline->stream_count++], &pipeline->context, own,
-                        error));
+        frame_stream *stream = &pipeline->streams[pipeline->stream_count++];
+        TRY(stream_init(stream, &pipeline->context, own, error));
+        for (int index = 0; own != settings && index < own->notice_count; index++)
+            event_queue_tell(&stream->events, own->notices[index]);
     }
     if (on_standard_input > 1)
         return FAIL(error, SACCADE_ERROR_USAGE, "only one source can be standard input");

@@ -116,6 +116,9 @@ static saccade_status check_inputs(const report_request *request, saccade_error 
     if (!request->baselines.count && (request->max_regression >= 0 || request->min_face_match >= 0))
         return usage_error(error, "%s needs --baseline",
                            request->max_regression >= 0 ? "--max-regression" : "--min-face-match");
+    for (size_t index = 0; index < logs->count; index++)
+        if (flags_is_url(logs->items[index]))
+            return usage_error(error, "a log is a file, not a URL");
     if (count_standard_streams(logs) + count_standard_streams(&request->baselines) > 1)
         return usage_error(error, "only one log can be standard input");
     for (size_t index = 0; logs->count > 1 && index < logs->count; index++) {

@@ -20,6 +20,10 @@ saccade_status usage_error(saccade_error *error, const char *format, ...) {
     return error->status = SACCADE_ERROR_USAGE;
 }
 
+bool flags_is_url(const char *word) {
+    return strstr(word, "://") != NULL;
+}
+
 static bool is_on_or_off(const char *word) {
     return strcmp(word, "on") == 0 || strcmp(word, "off") == 0;
 }
@@ -72,6 +76,8 @@ saccade_status flags_parse(flag_reader reader, word_list *operands, saccade_erro
     const char *value;
     saccade_status status;
     while ((status = flags_next(&reader, &row, &value, error)) == SACCADE_OK) {
+        if (row && flags_is_url(value))
+            return usage_error(error, "--%s takes no URL", row->name);
         if (row && !(*value && row->read(value, row->target)))
             return usage_error(error, "--%s takes %s, not \"%s\"", row->name,
                                row->takes ? row->takes : "on or off", value);

@@ -51,6 +51,9 @@ bool flag_read_share(const char *text, void *target);    /* the same, 1 at most 
 bool flags_want_help(int argc, char **argv);
 void flags_print_help(const flag *flags, size_t count);
 
+/* A message must not repeat such a word, since it may hold a password. */
+bool flags_is_url(const char *word);
+
 /* Fills `error`, and returns SACCADE_ERROR_USAGE. */
 saccade_status usage_error(saccade_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "flags.h"
 
 #include <fcntl.h>
 #include <saccade/saccade.h>
@@ -57,8 +58,10 @@ int main(int argc, char **argv) {
         fputs(HELP, stdout);
         return EXIT_DONE;
     }
+    saccade_error error;
+    usage_error(&error, "unknown command \"%s\"", flags_is_url(name) ? "URL" : name);
     if (*name)
-        fprintf(stderr, "saccade: unknown command \"%s\"\n\n", name);
+        exit_status_for(&error);
     fputs(HELP, stderr);
     return EXIT_USAGE;
 }

@@ -21,7 +21,7 @@ typedef struct {
     int line, failed_line, version, entries;
     const char *section_source; /* the name in the current [source NAME], or NULL */
     uint64_t sections_seen;     /* a bit for each source */
-    bool has_lone_source;
+    bool has_lone_source, has_ignored_section;
     saccade_error failure;
 } config_reader;
 
@@ -72,7 +72,11 @@ static saccade_status begin_section(config_reader *reader, char *line, saccade_e
     saccade_settings *settings = &reader->settings;
     const char *name = source_section_name(line);
     if (reader->version != 2) {
-        settings->ignored_source_sections |= name != NULL;
+        if (name && !reader->has_ignored_section)
+            settings_add_notice(settings,
+                                "the config file has a [source NAME] section, which names a source "
+                                "of its own only after a first line \"version = 2\"");
+        reader->has_ignored_section |= name != NULL;
         reader->entries += name != NULL;
         return SACCADE_OK;
     }
@@ -174,6 +178,13 @@ static saccade_status parse(config_reader *reader, const byte_buffer *contents, 
     return SACCADE_OK;
 }
 
+/* What comes after a file is meant to win over what came before it. */
+static void forget_what_was_given(saccade_settings *settings) {
+    memset(settings->is_given, 0, sizeof settings->is_given);
+    for (int index = 0; index < settings->source_count; index++)
+        memset(settings->sources[index]->is_given, 0, sizeof settings->is_given);
+}
+
 static void note_config(saccade_settings *settings, const char *path) {
     settings->reports_from_config = true;
     snprintf(settings->config, sizeof settings->config, "%s", path);
@@ -183,11 +194,14 @@ saccade_status saccade_settings_load(saccade_settings *settings, const char *pat
                                      saccade_error *error) {
     if (!settings || !path)
         return FAIL(error, SACCADE_ERROR_USAGE, "loading settings needs a path");
+    if (text_has_url(path))
+        return FAIL(error, SACCADE_ERROR_USAGE, "config takes a file, not a URL");
     config_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return FAIL_MEMORY(error, "the settings");
     byte_buffer contents = {0};
     saccade_status status = settings_copy(&reader->settings, settings, error);
+    forget_what_was_given(&reader->settings);
     if (status == SACCADE_OK)
         status = file_read(path, MAX_CONFIG_BYTES, &contents, error);
     if (status == SACCADE_OK)
@@ -195,6 +209,7 @@ saccade_status saccade_settings_load(saccade_settings *settings, const char *pat
     settings_remove_sources(status == SACCADE_OK ? settings : &reader->settings);
     if (status == SACCADE_OK) {
         *settings = reader->settings;
+        forget_what_was_given(settings);
         note_config(settings, path);
         for (int index = 0; index < settings->source_count; index++)
             note_config(settings->sources[index], path);

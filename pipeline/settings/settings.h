@@ -12,6 +12,9 @@
 
 enum {
     MAX_REPORTS = 8,
+    MAX_SETTINGS = 128,
+    MAX_SETTING_NOTICES = 4,
+    SETTING_NOTICE_BYTES = 400,
     USUAL_HELD_FRAMES = 4,
     MAX_HELD_FRAMES = 128,
     UNSET = -1
@@ -93,7 +96,7 @@ struct saccade_settings {
     word_or_number pace;
     int64_t frames, duration_ns, deadline_ns, max_consecutive_misses;
     int loops, on_overload, hold;
-    double max_miss_rate;
+    double max_miss_rate, min_scale;
 
     int backend, memory, kernels, threads, gpu_sms;
     int realtime_priority, gpu_high_priority, wait;
@@ -107,9 +110,11 @@ struct saccade_settings {
     int max_crops;
     int redact_with; /* a redact_style, or UNSET */
 
-    setting_text config;          /* the file last loaded, which no output may overwrite */
-    bool reports_from_config;     /* so that the first flag replaces them */
-    bool ignored_source_sections; /* of a file that is not of version 2 */
+    setting_text config;         /* the file last loaded, which no output may overwrite */
+    bool reports_from_config;    /* so that the first flag replaces them */
+    bool is_given[MAX_SETTINGS]; /* by its row: since the last file began or ended */
+    char notices[MAX_SETTING_NOTICES][SETTING_NOTICE_BYTES]; /* of what was set to no effect */
+    int notice_count;
 
     char name[SACCADE_MAX_SOURCE_NAME + 1]; /* of the source that these are for */
     int source_count;

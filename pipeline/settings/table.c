@@ -3,10 +3,12 @@
 
 #include "platform/clock.h"
 #include "platform/error.h"
+#include "platform/file.h"
 #include "platform/inline.h"
 #include "platform/workers.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,6 +111,8 @@ static const setting SETTINGS[] = {
     {{TIME, "on-overload", "drop|degrade|queue",
       "the newest frame wins, detect at a smaller scale, or keep every frame (drop)"},
      read_choice, AT(on_overload), 0, 0},
+    {{TIME, "min-scale", "X", "the lowest scale that degrade may take (a quarter of --scale)"},
+     read_number, AT(min_scale), 1.0 / 32, 4},
     {{TIME, "max-miss-rate", "X", "exit 3 if late, dropped and failed frames exceed this fraction"},
      read_fraction, AT(max_miss_rate), 0, 0},
     {{TIME, "max-consecutive-misses", "N", "exit 3 if more than N frames in a row miss"},
@@ -166,6 +170,8 @@ static const setting SETTINGS[] = {
 };
 /* clang-format on */
 
+_Static_assert(COUNT_OF(SETTINGS) <= MAX_SETTINGS, "each setting needs a place in is_given");
+
 saccade_settings *saccade_settings_create(void) {
     saccade_settings *settings = malloc(sizeof *settings);
     if (settings)
@@ -205,6 +211,11 @@ static saccade_status find_setting(const char *name, const char *value, const se
                 "unknown setting \"%.200s\"; `saccade run --help` lists them", name);
 }
 
+static bool takes_path(const setting *declared) {
+    const char *value = declared->help.value;
+    return value && (strstr(value, "FILE") || strstr(value, "PATH") || strstr(value, "DIR"));
+}
+
 static saccade_status apply(const setting *declared, saccade_settings *settings, const char *value,
                             saccade_error *error) {
     const setting_input input = {.declared = declared,
@@ -212,17 +223,42 @@ static saccade_status apply(const setting *declared, saccade_settings *settings,
                                  .field = (char *)settings + declared->offset,
                                  .text = value};
     saccade_error takes;
+    if (takes_path(declared) && text_has_url(value))
+        return FAIL(error, SACCADE_ERROR_USAGE, "%s takes a path, not a URL", declared->help.name);
     if (declared->read(input, &takes) == SACCADE_OK)
         return SACCADE_OK;
+    if (text_has_url(value))
+        return FAIL(error, SACCADE_ERROR_USAGE, "%s takes %s, not that URL", declared->help.name,
+                    takes.message);
     return FAIL(error, SACCADE_ERROR_USAGE, "%s takes %s, not \"%.200s\"", declared->help.name,
                 takes.message, value);
+}
+
+/* The later of two values wins, which for an output means that something is not written. */
+static saccade_status apply_and_note_loss(const setting *declared, saccade_settings *settings,
+                                          const char *value, saccade_error *error) {
+    const char *fields = (const char *)settings + declared->offset;
+    const int count = declared->read == read_dump ? DUMP_COUNT : declared->read == read_text;
+    bool *is_given = &settings->is_given[declared - SETTINGS];
+    char before[DUMP_COUNT][200];
+    for (int index = 0; index < count; index++)
+        snprintf(before[index], sizeof *before, "%.199s", fields + index * sizeof(setting_text));
+    TRY(apply(declared, settings, value, error));
+    for (int index = 0; index < count && *is_given && declared->help.group == OUTPUT; index++)
+        if (*before[index] &&
+            strncmp(before[index], fields + index * sizeof(setting_text), sizeof *before - 1) != 0)
+            settings_add_notice(settings, "%s is given twice and takes one, so %s is not written",
+                                declared->help.name,
+                                text_has_url(before[index]) ? "the first" : before[index]);
+    *is_given = true;
+    return SACCADE_OK;
 }
 
 saccade_status saccade_settings_set(saccade_settings *settings, const char *name, const char *value,
                                     saccade_error *error) {
     const setting *declared;
     TRY(find_setting(settings ? name : NULL, value, &declared, error));
-    TRY(apply(declared, settings, value, error));
+    TRY(apply_and_note_loss(declared, settings, value, error));
     if (declared->offset == AT(source))
         settings_remove_sources(settings);
     for (int index = 0; index < settings->source_count; index++)
@@ -243,5 +279,5 @@ saccade_status saccade_settings_set_for(saccade_settings *settings, const char *
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "%s is for the whole run, so it cannot be set for the source %s alone",
                     declared->help.name, source_name);
-    return apply(declared, own, value, error);
+    return apply_and_note_loss(declared, own, value, error);
 }

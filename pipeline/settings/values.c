@@ -7,7 +7,9 @@
 #include "platform/realtime.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -48,10 +50,25 @@ static bool parse_ratio(const char *text, double *number) {
     return true;
 }
 
+void settings_add_notice(saccade_settings *settings, const char *format, ...) {
+    if (settings->notice_count == MAX_SETTING_NOTICES)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(settings->notices[settings->notice_count++], SETTING_NOTICE_BYTES, format, arguments);
+    va_end(arguments);
+}
+
+/* No shell expands the ~ of a file's line, or of --name=~/path. */
 static saccade_status copy_text(char *field, const char *text, saccade_error *error) {
-    if (!*text || strlen(text) >= sizeof(setting_text))
+    const bool in_home = strcmp(text, "~") == 0 || strncmp(text, "~/", 2) == 0;
+    const char *home = in_home ? getenv("HOME") : "";
+    if (!home || (*text == '~' && (in_home ? !*home : strchr(text, '/') != NULL)))
+        return TAKES(error, "a whole path here, as %s",
+                     in_home ? "HOME is not set" : "~NAME is not expanded");
+    if (!*text || strlen(home) + strlen(text + in_home) >= sizeof(setting_text))
         return TAKES(error, "a name of 1 to %zu bytes", sizeof(setting_text) - 1);
-    memcpy(field, text, strlen(text) + 1);
+    snprintf(field, sizeof(setting_text), "%s%s", home, text + in_home);
     return SACCADE_OK;
 }
 

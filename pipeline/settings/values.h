@@ -30,6 +30,8 @@ setting_reader read_text, read_choice, read_switch, read_int, read_count, read_n
 /* For the files of this folder. Remove the copy's sources even if copying fails. */
 saccade_status settings_copy(saccade_settings *copy, const saccade_settings *settings,
                              saccade_error *error);
+void settings_add_notice(saccade_settings *settings, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void settings_remove_sources(saccade_settings *settings);
 saccade_settings *settings_find_source(const saccade_settings *settings, const char *name);
 

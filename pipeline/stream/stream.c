@@ -40,6 +40,23 @@ saccade_status stream_init(frame_stream *stream, stream_context *context,
     return SACCADE_OK;
 }
 
+static int count_levels(frame_stream *stream) {
+    const saccade_settings *settings = &stream->settings;
+    const double full_scale = settings->scale.word ? settings->scale.number : 1;
+    const bool degrades = settings->on_overload == OVERLOAD_DEGRADE;
+    int levels = 1;
+    /* The scales are floats, so 0.35 is a little less than 0.35. */
+    while (degrades && levels < MAX_LEVELS &&
+           full_scale * LEVEL_SCALES[levels] >= settings->min_scale * (1 - 1e-6))
+        levels++;
+    if (settings->min_scale > 0 && levels == 1)
+        event_queue_add(&stream->events, "notice", 0,
+                        degrades
+                            ? "--min-scale leaves no lower level, so degrade works as drop does"
+                            : "--min-scale is not used without --on-overload degrade");
+    return levels;
+}
+
 static void choose_use(frame_stream *stream) {
     const saccade_settings *settings = &stream->settings;
     const frame_input *input = &stream->input;
@@ -48,8 +65,7 @@ static void choose_use(frame_stream *stream) {
     /* Only the user knows if pushed frames are related, or numbered pictures a stream. */
     const bool gate =
         settings->gate == CHOICE_AUTO ? input->source && !stills : settings->gate == CHOICE_ON;
-    stream->use = (engine_use){
-        .gate = gate, .levels = settings->on_overload == OVERLOAD_DEGRADE ? MAX_LEVELS : 1};
+    stream->use = (engine_use){.gate = gate, .levels = count_levels(stream)};
     stream->has_tracks = !stills || gate || times->pace != PACE_NONE;
 
     degrade_policy *degrade = &stream->degrade;

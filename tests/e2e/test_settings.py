@@ -77,3 +77,39 @@ def test_the_replay_profile_gives_a_verdict(saccade, tmp_path, deadline, status)
     assert json.loads((tmp_path / "report.json").read_text())["frames"]["total"] == 5
     assert (tmp_path / "report.html").exists()
     assert len((tmp_path / "frames.jsonl").read_text().splitlines()) == 5
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "{}",
+        "run clip.y4m --config {}",
+        "run clip.y4m --deadline {}",
+        "run clip.y4m --dedline={}",
+        "run clip.y4m --output {}",
+        "report {}",
+        "report log --max-regression {}",
+        "report log --report {}.json",
+        "report log --baseline {}",
+        "bench --size {}",
+        "bench --backend cpu --size 32x32 --pace none --frames 1 --output {}",
+    ],
+)
+def test_no_mistake_shows_a_password_or_makes_a_folder_of_a_url(saccade, tmp_path, arguments):
+    saccade("run", "clip.y4m", "--frames", 1, "--output", "log")
+    words = arguments.format("http://robot:secret@127.0.0.1/secret").split()
+    assert "secret" not in saccade(*words, status=2).stderr
+    assert not (tmp_path / "http:").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "lowest"), [("", 0.25), ("--min-scale 0.35", 0.35), ("--min-scale 0.6", 0.75)]
+)
+def test_degrade_goes_no_lower_than_min_scale(detect, options, lowest):
+    log = detect("clip.y4m", "--on-overload", "degrade", "--deadline", "1ns", *options.split())
+    assert {line["scale"] for line in log} == {lowest} == {log[0]["run"]["levels"][-1]}
+
+
+def test_what_has_no_effect_is_said(saccade):
+    run = saccade("run", "clip.y4m", "--min-scale", 0.5, "--output", "a", "--output", "b")
+    assert "--min-scale is not used" in run.stderr and "a is not written" in run.stderr

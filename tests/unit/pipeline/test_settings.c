@@ -198,8 +198,111 @@ TEST(reports_set_later_replace_a_files_and_controls_add_to_its) {
     assert_int_equal(saccade_settings_set(&settings, "report", "d.txt", NULL), SACCADE_ERROR_USAGE);
 }
 
+static const saccade_settings *source_named(const char *name) {
+    const saccade_settings *own = settings_find_source(&settings, name);
+    require(own);
+    return own;
+}
+
+TEST(a_source_takes_what_stands_before_it_and_then_its_own) {
+    static const char *const FILES[] = {
+        "version = 2\ndeadline = 40ms\n[source door]\nsource = a\ndeadline = 20ms\n[source back "
+        "yard]\nsource=b",
+        "\xef\xbb\xbf; two\r\nVersion=2\r\n[time]\r\ndeadline=40ms\r\n  [ Source  \"door\" ] ; "
+        "why\r\n"
+        "deadline=20ms\r\nsource=a\r\n[source:back yard]\r\nsource=b\r\n"};
+    for (size_t index = 0; index < COUNT_OF(FILES); index++) {
+        assert_ok(load(FILES[index]));
+        assert_int_equal(source_named("door")->deadline_ns, 20 * NS_PER_MS);
+        assert_int_equal(source_named("back yard")->deadline_ns, 40 * NS_PER_MS);
+        const char *location;
+        assert_string_equal(saccade_settings_added_source(&settings, 1, &location), "back yard");
+        assert_string_equal(location, "b");
+        assert_null(saccade_settings_added_source(&settings, 2, &location));
+        settings_remove_sources(&settings);
+    }
+}
+
+TEST(a_file_of_sources_that_could_mean_two_things_is_refused) {
+    static const char *const FILES[][2] = {
+        {"version=3", "versions 1 and 2"},
+        {"[source a]\nversion=2", "line 2: the version goes first"},
+        {"version=2\n[source a]\n[source a]", "line 3: two sources are named a"},
+        {"version=2\n[source a]\n[sorce b]\nsource=b", "line 3: only [source NAME] can follow"},
+        {"version=2\nsource=a\n[source b]", "line 3: a source is named outside"},
+        {"version=2\n[source a]\nthreads=2", "line 3: threads is for the whole run"},
+        {"version=2\n[source a]\nmodel=m", "line 3: model is for the whole run"},
+        {"version=2\n[source ../a]", "line 2: a source's name is"},
+        {"version=2\n[source a\033b]", "line 2: a source's name is"},
+        {"version=2\n[source t\xfcr]", "line 2: a source's name is"},
+    };
+    for (size_t index = 0; index < COUNT_OF(FILES); index++) {
+        assert_int_equal(load(FILES[index][0]), SACCADE_ERROR_USAGE);
+        assert_contains(error.message, FILES[index][1]);
+        assert_int_equal(settings.source_count, 0);
+    }
+}
+
+TEST(without_version_2_source_sections_mean_nothing_and_the_user_hears_so) {
+    assert_ok(load("[source a]\nsource=a\n[source b]\nsource=b"));
+    assert_int_equal(settings.source_count, 0);
+    assert_string_equal(settings.source, "b");
+    assert_int_equal(settings.notice_count, 1);
+    assert_contains(settings.notices[0], "version = 2");
+}
+
+TEST(an_output_that_is_given_twice_is_told_of_but_a_flag_may_replace_a_files) {
+    assert_ok(load("output = a\ndump = gradient=g\ndump = binarize=b\n"));
+    assert_ok(saccade_settings_set(&settings, "output", "b", &error));
+    assert_ok(saccade_settings_set(&settings, "output", "b", &error));
+    assert_int_equal(settings.notice_count, 0);
+    assert_ok(saccade_settings_set(&settings, "output", "c", &error));
+    assert_string_equal(settings.notices[0],
+                        "output is given twice and takes one, so b is not written");
+    assert_ok(load("dump = gradient=g\ndump = gradient=h\n"));
+    assert_contains(settings.notices[0], "so g is not written");
+}
+
+TEST(a_tilde_is_the_home_folder_or_an_error) {
+    setenv("HOME", "/home/robot", 1);
+    assert_ok(
+        load("output = ~/log\nreport = ~/r.json\ndump = gradient=~\nsource = ~/clip\ntrace = ~t"));
+    assert_string_equal(settings.output, "/home/robot/log");
+    assert_string_equal(settings.reports[0], "/home/robot/r.json");
+    assert_string_equal(settings.dumps[DUMP_GRADIENT], "/home/robot");
+    assert_string_equal(settings.source, "/home/robot/clip");
+    assert_string_equal(settings.trace, "~t");
+    assert_int_equal(load("output = ~robot/log"), SACCADE_ERROR_USAGE);
+    unsetenv("HOME");
+    assert_int_equal(load("output = ~/log"), SACCADE_ERROR_USAGE);
+    assert_contains(error.message, "HOME is not set");
+}
+
+TEST(no_error_repeats_a_url_and_no_path_is_one) {
+    static const char URL[] = "gradient=http://robot:secret@camera/secret.json?secret";
+    const saccade_setting_help *help;
+    for (size_t index = 0; (help = saccade_settings_describe(index)); index++) {
+        settings = DEFAULT_SETTINGS;
+        if (saccade_settings_set(&settings, help->name, URL, &error) != SACCADE_OK)
+            assert_null(strstr(error.message, "secret"));
+    }
+    static const char *const PATHS[] = {"output",   "report", "trace", "record",
+                                        "annotate", "dump",   "model"};
+    for (size_t index = 0; index < COUNT_OF(PATHS); index++) {
+        assert_int_equal(saccade_settings_set(&settings, PATHS[index], URL, &error),
+                         SACCADE_ERROR_USAGE);
+        assert_contains(error.message, "not a URL");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_source_takes_what_stands_before_it_and_then_its_own),
+        cmocka_unit_test(a_file_of_sources_that_could_mean_two_things_is_refused),
+        cmocka_unit_test(without_version_2_source_sections_mean_nothing_and_the_user_hears_so),
+        cmocka_unit_test(an_output_that_is_given_twice_is_told_of_but_a_flag_may_replace_a_files),
+        cmocka_unit_test(a_tilde_is_the_home_folder_or_an_error),
+        cmocka_unit_test(no_error_repeats_a_url_and_no_path_is_one),
         cmocka_unit_test(each_setting_of_the_source_reaches_its_field),
         cmocka_unit_test(each_setting_of_detection_and_time_reaches_its_field),
         cmocka_unit_test(each_setting_of_machine_and_output_reaches_its_field),
