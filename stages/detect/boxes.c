@@ -15,7 +15,7 @@ box_workspace boxes_place(size_t most_candidates, int max_faces, arena *memory) 
     work.faces = arena_take(memory, sizeof *work.faces * max_faces);
     work.heap = arena_take(memory, sizeof *work.heap * most_candidates);
     work.next = arena_take(memory, sizeof *work.next * max_faces);
-    work.passes = arena_take(memory, sizeof *work.passes * max_faces);
+    work.scales = arena_take(memory, sizeof *work.scales * max_faces);
     work.buckets = arena_take(memory, sizeof *work.buckets * (LARGE_BUCKET + 1));
     return work;
 }
@@ -39,6 +39,26 @@ float boxes_iou(const saccade_face *first, const saccade_face *second) {
                : 0;
 }
 
+/* From the picture that a pass saw to the source. */
+static void turn_back(float point[2], const box_pass *pass) {
+    const float x = point[0], y = point[1], *size = pass->source_size;
+    const float by_turns[4][2] = {
+        {x, y}, {y, size[1] - x}, {size[0] - x, size[1] - y}, {size[0] - y, x}};
+    memcpy(point, by_turns[pass->quarter_turns], sizeof by_turns[0]);
+}
+
+static void turn_face_back(saccade_face *face, const box_pass *pass) {
+    const float size[2] = {face->width, face->height};
+    float centre[2] = {face->x + size[0] / 2, face->y + size[1] / 2};
+    turn_back(centre, pass);
+    face->width = size[pass->quarter_turns % 2];
+    face->height = size[1 - pass->quarter_turns % 2];
+    face->x = centre[0] - face->width / 2;
+    face->y = centre[1] - face->height / 2;
+    for (int point = 0; point < SACCADE_LANDMARKS; point++)
+        turn_back(face->landmarks[point], pass);
+}
+
 static saccade_face decode(const candidate *cell, const box_pass *pass) {
     const float *values = cell->values;
     const float origin[2] = {cell->column, cell->row};
@@ -56,6 +76,8 @@ static saccade_face decode(const candidate *cell, const box_pass *pass) {
     face.y = corner[1];
     face.width = size[0];
     face.height = size[1];
+    if (pass->quarter_turns)
+        turn_face_back(&face, pass);
     return face;
 }
 
@@ -82,9 +104,17 @@ static void sift_down(ranked_candidate *heap, size_t count, size_t at) {
 static uint64_t rank_of(float score, const candidate *cell, int pass) {
     uint32_t bits;
     memcpy(&bits, &score, sizeof bits);
-    const uint32_t place = (uint32_t)pass << 30 | (uint32_t)__builtin_ctz(cell->stride) << 26 |
-                           (uint32_t)cell->row << 13 | cell->column;
-    return (uint64_t)bits << 32 | ~place;
+    const uint64_t place = (uint64_t)pass << 30 | (uint64_t)__builtin_ctz(cell->stride) << 26 |
+                           (uint64_t)cell->row << 13 | cell->column;
+    /* A score is at most 1, so its two top bits are free for the place's 34. */
+    return (((uint64_t)bits + 1) << 34) - 1 - place;
+}
+
+static int scale_of(const box_pass *passes, int pass) {
+    int finest = pass;
+    while (finest > 0 && passes[finest - 1].quarter_turns == passes[pass].quarter_turns)
+        finest--;
+    return pass - finest;
 }
 
 /* A coarse pass takes over well below the largest face of the pass before, so that none is lost
@@ -100,15 +130,18 @@ static bool suits_pass(const candidate *cell, const box_pass *pass, bool first, 
 static size_t rank_candidates(const box_pass *passes, int pass_count, int largest_face_px,
                               float min_score, ranked_candidate *heap) {
     size_t count = 0;
-    for (int pass = 0; pass < pass_count; pass++)
+    for (int pass = 0; pass < pass_count; pass++) {
+        const bool finest = scale_of(passes, pass) == 0;
+        const bool coarsest = pass == pass_count - 1 || scale_of(passes, pass + 1) == 0;
         for (uint32_t index = 0; index < passes[pass].count; index++) {
             const candidate *cell = &passes[pass].items[index];
             const float score = candidate_score(cell->values[HEAD_CLS], cell->values[HEAD_OBJ]);
             if (score >= min_score && is_sane(cell) &&
-                suits_pass(cell, &passes[pass], pass == 0, pass == pass_count - 1, largest_face_px))
+                suits_pass(cell, &passes[pass], finest, coarsest, largest_face_px))
                 heap[count++] =
                     (ranked_candidate){rank_of(score, cell, pass), index, (uint32_t)pass};
         }
+    }
     for (size_t at = count / 2; at-- > 0;)
         sift_down(heap, count, at);
     return count;
@@ -142,14 +175,16 @@ static bool has_rival(const box_workspace *work, const saccade_face *face, float
 }
 
 /* A face too large for a pass shows there as a smaller box within it, which IoU does not catch. */
-static size_t drop_parts_of_large_faces(const box_workspace *work, size_t count) {
+static size_t drop_parts_of_large_faces(const box_workspace *work, size_t count, float sure_score) {
     static const float MOSTLY_INSIDE = 0.7F, SMALLEST_PART = 1.0F / 50, SURER = 0.2F;
     for (size_t large = 0; large < count; large++) {
         const saccade_face *whole = &work->faces[large];
-        for (size_t index = 0; index < count && work->passes[large] > 0; index++) {
+        for (size_t index = 0; index < count && work->scales[large] > 0; index++) {
             saccade_face *part = &work->faces[index];
             const float area = part->width * part->height;
-            if (work->passes[index] < work->passes[large] && part->score < whole->score + SURER &&
+            const bool surer = part->score >= whole->score + SURER ||
+                               (part->score >= sure_score && whole->score < sure_score);
+            if (work->scales[index] < work->scales[large] && !surer &&
                 area >= SMALLEST_PART * whole->width * whole->height &&
                 shared_area(part, whole) >= MOSTLY_INSIDE * area)
                 part->score = -1;
@@ -181,9 +216,10 @@ size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px,
             &work->buckets[small ? bucket_at((int)floorf(face.x / side), (int)floorf(face.y / side))
                                  : LARGE_BUCKET];
         work->faces[count] = face;
-        work->passes[count] = (uint8_t)best.pass;
+        work->scales[count] = (uint8_t)scale_of(passes, (int)best.pass);
         work->next[count] = *bucket;
         *bucket = count++;
     }
-    return pass_count > 1 ? drop_parts_of_large_faces(work, (size_t)count) : (size_t)count;
+    return pass_count > 1 ? drop_parts_of_large_faces(work, (size_t)count, limits.sure_score)
+                          : (size_t)count;
 }

@@ -7,13 +7,17 @@
 typedef struct {
     float min_score, nms_iou;
     int max_faces;
+    float sure_score; /* a face under it never displaces one that reaches it */
 } box_limits;
 
-/* The first is the finest. With several, each gives the faces that suit its scale. */
+/* The passes of one turn lie together, the finest first. Each gives the faces that suit its scale.
+ */
 typedef struct {
     const candidate *items;
     size_t count;
-    float source_per_pixel[2]; /* across and down */
+    float source_per_pixel[2]; /* across and down, in the turned picture */
+    int quarter_turns;         /* clockwise, from the source to the picture that the pass saw */
+    float source_size[2];      /* before that turn */
 } box_pass;
 
 enum {
@@ -29,13 +33,13 @@ typedef struct {
     saccade_face *faces;
     ranked_candidate *heap;
     int32_t *next;    /* links the faces of one list */
-    uint8_t *passes;  /* that each face came from */
+    uint8_t *scales;  /* of the pass that each face came from: 0 for the finest of its turn */
     int32_t *buckets; /* the lists of small faces by their place, and last that of large ones */
 } box_workspace;
 
 box_workspace boxes_place(size_t most_candidates, int max_faces, arena *memory);
 
-/* Leaves the faces in `work`, best first, and returns how many. */
+/* Leaves the faces in `work`, best first, and returns how many. It takes up to 16 passes. */
 size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px, box_limits limits,
                     const box_workspace *work);
 

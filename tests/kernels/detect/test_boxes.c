@@ -34,16 +34,22 @@ static candidate square(int column, int row, float side_px, float score) {
         (uint16_t)column, (uint16_t)row, STRIDE, 0, {logit, logit, 0, 0, size, size}};
 }
 
-static size_t select_from(size_t count, box_limits limits) {
-    return boxes_select(&(box_pass){cells, count, {1, 1}}, 1, LARGEST_FACE_PX, limits, &work);
+static box_limits limits(float min_score, float nms_iou, int max_faces) {
+    return (box_limits){.min_score = min_score, .nms_iou = nms_iou, .max_faces = max_faces};
+}
+
+static size_t select_from(size_t count, box_limits chosen) {
+    return boxes_select(&(box_pass){.items = cells, .count = count, .source_per_pixel = {1, 1}}, 1,
+                        LARGEST_FACE_PX, chosen, &work);
 }
 
 TEST(a_cell_decodes_into_source_pixels) {
     cells[0] = (candidate){
         10, 4, 16, 0, {0, logf(3), 0.5F, -0.25F, logf(2), logf(3), 1, 2, [14] = -1, 0.5F}};
-    assert_int_equal(boxes_select(&(box_pass){cells, 1, {2, 0.5F}}, 1, LARGEST_FACE_PX,
-                                  (box_limits){0.6F, 0.3F, 9}, &work),
-                     1);
+    assert_int_equal(
+        boxes_select(&(box_pass){.items = cells, .count = 1, .source_per_pixel = {2, 0.5F}}, 1,
+                     LARGEST_FACE_PX, limits(0.6F, 0.3F, 9), &work),
+        1);
     const saccade_face *face = work.faces;
     const float found[] = {face->score,
                            face->x,
@@ -70,7 +76,7 @@ TEST(suppression_equals_comparing_every_pair) {
             cells[index] = square(random_between(&seed, 0, spread), random_between(&seed, 0, 60),
                                   (float)random_between(&seed, 6, index % 20 ? 70 : 900),
                                   0.5F + 0.49F * random_signed(&seed));
-        const size_t total = select_from(MOST, (box_limits){0.2F, 2, MOST});
+        const size_t total = select_from(MOST, limits(0.2F, 2, MOST));
         memcpy(all, work.faces, sizeof all);
         size_t kept = 0;
         for (size_t index = 0; index < total; index++) {
@@ -83,9 +89,9 @@ TEST(suppression_equals_comparing_every_pair) {
                 all[kept++] = all[index];
         }
         assert_in_range(kept, 2, total - 1);
-        assert_int_equal(select_from(MOST, (box_limits){0.2F, iou, MOST}), kept);
+        assert_int_equal(select_from(MOST, limits(0.2F, iou, MOST)), kept);
         assert_memory_equal(work.faces, all, kept * sizeof *all);
-        assert_int_equal(select_from(MOST, (box_limits){0.2F, iou, 2}), 2);
+        assert_int_equal(select_from(MOST, limits(0.2F, iou, 2)), 2);
         assert_memory_equal(work.faces, all, 2 * sizeof *all);
     }
 }
@@ -94,7 +100,7 @@ TEST(equal_scores_fall_the_same_way_in_any_order) {
     for (int first = 0; first < 2; first++) {
         cells[first] = square(10, 10, 80, 0.9F);
         cells[1 - first] = square(11, 10, 80, 0.9F);
-        assert_int_equal(select_from(2, (box_limits){0.5F, 0.3F, 9}), 1);
+        assert_int_equal(select_from(2, limits(0.5F, 0.3F, 9)), 1);
         assert_true(fabsf(work.faces->x - 40) < 1e-3F);
     }
 }
@@ -104,7 +110,7 @@ TEST(values_that_are_no_numbers_give_no_face) {
         cells[value] = square(10 * value, 0, 20, 0.9F);
         cells[value].values[value] = value < HEAD_BOX || value % 2 ? NAN : INFINITY;
     }
-    assert_int_equal(select_from(HEAD_VALUES, (box_limits){0, 0.3F, 99}), 0);
+    assert_int_equal(select_from(HEAD_VALUES, limits(0, 0.3F, 99)), 0);
 }
 
 TEST(a_coarse_pass_gives_large_faces_and_hides_their_parts) {
@@ -112,20 +118,55 @@ TEST(a_coarse_pass_gives_large_faces_and_hides_their_parts) {
     cells[1] = square(70, 30, 40, 0.8F);   /* someone far behind it */
     cells[2] = square(25, 15, 200, 0.85F);
     cells[3] = square(55, 5, 20, 0.99F); /* too small for that pass to judge */
-    const box_pass passes[] = {{cells, 2, {1, 1}}, {cells + 2, 2, {4, 4}}};
-    assert_int_equal(boxes_select(passes, 2, LARGEST_FACE_PX, (box_limits){0.5F, 0.3F, 9}, &work),
-                     2);
+    const box_pass passes[] = {{.items = cells, .count = 2, .source_per_pixel = {1, 1}},
+                               {.items = cells + 2, .count = 2, .source_per_pixel = {4, 4}}};
+    assert_int_equal(boxes_select(passes, 2, LARGEST_FACE_PX, limits(0.5F, 0.3F, 9), &work), 2);
     assert_true(fabsf(work.faces[0].height - 800) < 0.01F &&
                 fabsf(work.faces[1].height - 40) < 0.01F);
 }
 
 TEST(a_face_too_large_for_its_pass_needs_the_coarser_one) {
     cells[0] = square(100, 60, LARGEST_FACE_PX + 10, 0.9F);
-    const box_pass passes[] = {{cells, 1, {1, 1}}, {cells, 0, {4, 4}}};
+    const box_pass passes[] = {{.items = cells, .count = 1, .source_per_pixel = {1, 1}},
+                               {.items = cells, .count = 0, .source_per_pixel = {4, 4}}};
     for (int count = 1; count <= 2; count++)
-        assert_int_equal(
-            boxes_select(passes, count, LARGEST_FACE_PX, (box_limits){0.5F, 0.3F, 9}, &work),
-            count == 1);
+        assert_int_equal(boxes_select(passes, count, LARGEST_FACE_PX, limits(0.5F, 0.3F, 9), &work),
+                         count == 1);
+}
+
+TEST(a_weak_large_face_hides_no_sure_one) {
+    cells[0] = square(100, 60, 280, 0.8F);
+    cells[1] = square(25, 15, 200, 0.7F);
+    const box_pass passes[] = {{.items = cells, .count = 1, .source_per_pixel = {1, 1}},
+                               {.items = cells + 1, .count = 1, .source_per_pixel = {4, 4}}};
+    box_limits chosen = limits(0.5F, 0.3F, 9);
+    assert_int_equal(boxes_select(passes, 2, LARGEST_FACE_PX, chosen, &work), 1);
+    chosen.sure_score = 0.75F;
+    assert_int_equal(boxes_select(passes, 2, LARGEST_FACE_PX, chosen, &work), 2);
+    assert_true(fabsf(work.faces[0].height - 280) < 0.01F);
+}
+
+TEST(a_turned_pass_gives_its_face_in_the_source) {
+    /* The point (80, 40) of a 640x480 source, as each clockwise turn shows it. */
+    static const int CELLS[4][2] = {{10, 5}, {55, 10}, {70, 55}, {5, 70}};
+    static const float RIGHT[4][2] = {{8, 0}, {0, -8}, {-8, 0}, {0, 8}};
+    for (int turns = 0; turns < 4; turns++) {
+        cells[0] = square(CELLS[turns][0], CELLS[turns][1], 30, 0.9F);
+        cells[0].values[HEAD_BOX + 3] = logf(50.0F / STRIDE);
+        cells[0].values[HEAD_LANDMARKS] = 1;
+        const box_pass pass = {.items = cells,
+                               .count = 1,
+                               .source_per_pixel = {1, 1},
+                               .quarter_turns = turns,
+                               .source_size = {640, 480}};
+        assert_int_equal(boxes_select(&pass, 1, LARGEST_FACE_PX, limits(0.5F, 0.3F, 9), &work), 1);
+        const saccade_face *face = work.faces;
+        assert_true(fabsf(face->x + face->width / 2 - 80) < 0.01F);
+        assert_true(fabsf(face->y + face->height / 2 - 40) < 0.01F);
+        assert_true(fabsf((turns % 2 ? face->width : face->height) - 50) < 0.01F);
+        assert_true(face->landmarks[0][0] == 80 + RIGHT[turns][0]);
+        assert_true(face->landmarks[0][1] == 40 + RIGHT[turns][1]);
+    }
 }
 
 TEST(halves_round_to_the_nearest) {
@@ -148,6 +189,8 @@ int main(void) {
         cmocka_unit_test(values_that_are_no_numbers_give_no_face),
         cmocka_unit_test(a_coarse_pass_gives_large_faces_and_hides_their_parts),
         cmocka_unit_test(a_face_too_large_for_its_pass_needs_the_coarser_one),
+        cmocka_unit_test(a_weak_large_face_hides_no_sure_one),
+        cmocka_unit_test(a_turned_pass_gives_its_face_in_the_source),
         cmocka_unit_test(halves_round_to_the_nearest),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

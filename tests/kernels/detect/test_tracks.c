@@ -7,6 +7,7 @@
 #include <math.h>
 
 static const int64_t FRAME_NS = NS_PER_S / 30;
+static const score_range WEAK = {.from = 0.8F, .below = 0.95F};
 static tracker tracks;
 
 static int reset(void **unused __attribute__((unused))) {
@@ -84,6 +85,87 @@ TEST(a_changing_crowd_never_shares_an_id) {
     }
 }
 
+TEST(a_settled_track_outlasts_two_seconds_of_hiding_and_not_three) {
+    for (int frame = 0; frame < 10; frame++)
+        see(100, frame, false);
+    see_nobody(10, 72);
+    assert_true(tracker_remembers(&tracks, 1));
+    assert_int_equal(see(100, 72, false).id, 1);
+    see_nobody(73, 163);
+    assert_false(tracker_remembers(&tracks, 1));
+    assert_int_equal(see(100, 163, false).id, 2);
+}
+
+TEST(a_hidden_walker_may_go_on_or_stop) {
+    for (int walked_frames = 0; walked_frames <= 60; walked_frames += 15) {
+        reset(NULL);
+        for (int frame = 0; frame < 20; frame++)
+            see(8.0F * (float)frame, frame, false);
+        see_nobody(20, 80);
+        assert_int_equal(see(8.0F * (float)(20 + walked_frames), 80, false).id, 1);
+    }
+}
+
+TEST(two_who_cross_while_hidden_keep_their_ids) {
+    for (int frame = 0; frame < 80; frame++) {
+        saccade_face faces[] = {face_at(4.0F * (float)frame, 0),
+                                face_at(320 - 4.0F * (float)frame, 0)};
+        const bool hidden = frame >= 20 && frame < 60;
+        tracker_update(&tracks, faces, hidden ? 0 : 2, frame * FRAME_NS, false);
+        require(hidden || (faces[0].id == 1 && faces[1].id == 2));
+    }
+}
+
+TEST(a_weak_face_continues_a_track_for_ten_seconds_and_starts_none) {
+    see(100, 0, false);
+    for (int frame = 1; frame < 400; frame++) {
+        saccade_face weak[] = {face_at(100 + 3.0F * (float)frame, 0), face_at(100, 300)};
+        see_nobody(frame, frame + 1);
+        tracker_continue(&tracks, weak, 2, WEAK, frame * FRAME_NS);
+        assert_int_equal(weak[0].id, frame <= 300);
+        assert_int_equal(weak[1].id, 0);
+    }
+    assert_int_equal(tracks.count, 0);
+}
+
+TEST(a_weak_face_takes_no_track_from_a_sure_one) {
+    see(100, 0, false);
+    assert_int_equal(see(115, 1, false).id, 1);
+    saccade_face weak = face_at(110, 0);
+    tracker_continue(&tracks, &weak, 1, WEAK, FRAME_NS);
+    assert_int_equal(weak.id, 0);
+    see_nobody(2, 3);
+    weak.score = 0.7F;
+    tracker_continue(&tracks, &weak, 1, WEAK, 2 * FRAME_NS);
+    assert_int_equal(weak.id, 0);
+}
+
+TEST(a_row_of_people_keeps_its_ids_while_the_camera_shakes) {
+    uint64_t seed = 3;
+    float origin[2] = {0, 0};
+    for (int frame = 0; frame < 200; frame++) {
+        const float shift[2] = {90 * random_signed(&seed), 90 * random_signed(&seed)};
+        origin[0] += shift[0] + 3 * random_signed(&seed);
+        origin[1] += shift[1] + 3 * random_signed(&seed);
+        saccade_face faces[4];
+        for (int index = 0; index < 4; index++)
+            faces[index] = face_at(origin[0] + 70.0F * (float)index, origin[1]);
+        const size_t seen = frame >= 50 && frame < 100 ? 2 : 4;
+        tracker_follow_camera(&tracks, shift, faces, seen, frame * FRAME_NS);
+        tracker_update(&tracks, faces, seen, frame * FRAME_NS, false);
+        for (size_t index = 0; index < seen; index++)
+            assert_int_equal(faces[index].id, index + 1);
+    }
+}
+
+TEST(a_face_that_stays_overrules_a_background_that_moves) {
+    for (int frame = 0; frame < 30; frame++) {
+        saccade_face face = face_at(100, 0);
+        tracker_follow_camera(&tracks, (const float[]){80, 0}, &face, 1, frame * FRAME_NS);
+        assert_int_equal(see(100, frame, false).id, 1);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_brief_miss_keeps_the_id_and_a_long_one_ends_it, reset),
@@ -92,6 +174,14 @@ int main(void) {
         cmocka_unit_test_setup(two_who_cross_keep_their_ids_in_any_order, reset),
         cmocka_unit_test_setup(smoothing_follows_a_real_move_at_once, reset),
         cmocka_unit_test_setup(a_changing_crowd_never_shares_an_id, reset),
+        cmocka_unit_test_setup(a_settled_track_outlasts_two_seconds_of_hiding_and_not_three, reset),
+        cmocka_unit_test_setup(a_hidden_walker_may_go_on_or_stop, reset),
+        cmocka_unit_test_setup(two_who_cross_while_hidden_keep_their_ids, reset),
+        cmocka_unit_test_setup(a_weak_face_continues_a_track_for_ten_seconds_and_starts_none,
+                               reset),
+        cmocka_unit_test_setup(a_weak_face_takes_no_track_from_a_sure_one, reset),
+        cmocka_unit_test_setup(a_row_of_people_keeps_its_ids_while_the_camera_shakes, reset),
+        cmocka_unit_test_setup(a_face_that_stays_overrules_a_background_that_moves, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
