@@ -65,6 +65,8 @@ static void write_work(const frame_stream *stream, byte_buffer *json) {
         json_number(json, "scale", settings->scale.number, SHARE_DECIMALS);
     else
         json_string(json, "scale", "auto");
+    if (settings->roll == ROLL_ANY)
+        json_string(json, "roll", "any");
     json_string(json, "gate", stream->use.gate ? "on" : "off");
     json_string(json, "pace", PACES[times->pace]);
     if (times->pace_fps > 0)

@@ -215,17 +215,24 @@ saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
 }
 
 static size_t select_faces(const engine *detector, const level *done, int width, int height) {
+    const float size[2] = {(float)width, (float)height};
     box_pass passes[MAX_PASSES] = {0};
     for (int index = 0; index < done->pass_count; index++) {
         const network_pass *pass = &done->passes[index].network;
-        passes[index] = (box_pass){
-            pass->candidates.items,
-            *pass->candidates.count,
-            {(float)width / (float)pass->gray.width, (float)height / (float)pass->gray.height}};
+        const int turns = index / done->scale_count;
+        passes[index] =
+            (box_pass){.items = pass->candidates.items,
+                       .count = *pass->candidates.count,
+                       .source_per_pixel = {size[turns % 2] / (float)pass->gray.width,
+                                            size[1 - turns % 2] / (float)pass->gray.height},
+                       .quarter_turns = turns,
+                       .source_size = {size[0], size[1]}};
     }
-    const box_limits limits = {done->passes[0].network.min_score,
-                               (float)detector->settings->nms_iou,
-                               search_max_faces(detector->settings)};
+    const box_limits limits = {
+        .min_score = done->passes[0].network.min_score,
+        .nms_iou = (float)detector->settings->nms_iou,
+        .max_faces = search_max_faces(detector->settings),
+        .sure_score = search_weak_scores(detector->settings, detector->shared->net).below};
     const size_t count = boxes_select(
         passes, done->pass_count, detector->shared->net->largest_face_px, limits, &detector->boxes);
     const float *unit = passes[0].source_per_pixel;
@@ -262,6 +269,10 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     frame->unreported_faces = count - result->face_count;
     result->faces = memcpy(frame->faces.data, detector->boxes.faces, count * sizeof *result->faces);
     return SACCADE_OK;
+}
+
+const binarize_job *engine_last_measures(const engine *detector) {
+    return &detector->job.jobs->binarize;
 }
 
 static saccade_status time_one_run(engine *detector, saccade_frame *frame, int index,

@@ -44,4 +44,7 @@ saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
  * `to_the_end` it may give SACCADE_AGAIN: on the CPU after one step, on the GPU at once. */
 saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error);
 
+/* What was measured in the frame last collected. It lasts until the next is submitted. */
+const binarize_job *engine_last_measures(const engine *detector);
+
 #endif

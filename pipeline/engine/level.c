@@ -26,7 +26,7 @@ static void choose_passes(level *sized, const network *net, bool with_coarse) {
     const int tallest = min_int(sized->width, sized->height);
     sized->pass_count = 1;
     int zoom = sized->passes[0].network.zoom = 1;
-    while (with_coarse && sized->pass_count < MAX_PASSES && tallest / zoom > net->largest_face_px) {
+    while (with_coarse && sized->pass_count < MAX_SCALES && tallest / zoom > net->largest_face_px) {
         zoom *= tallest / (4 * zoom) > net->largest_face_px ? 8 : 4;
         sized->passes[sized->pass_count++].network.zoom = zoom;
     }
@@ -49,11 +49,33 @@ saccade_status level_size(level *sized, const saccade_settings *settings, const 
                           sized->width == frame->image.width &&
                           sized->height == frame->image.height;
     choose_passes(sized, net, automatic);
+    sized->scale_count = sized->pass_count;
+    if (settings->roll == ROLL_ANY)
+        sized->pass_count *= 4;
     return SACCADE_OK;
 }
 
 static plane take_if(bool wanted, const level *placed, arena *work) {
     return wanted ? arena_take_plane(work, placed->width, placed->height) : (plane){0};
+}
+
+static saccade_image image_of(plane gray) {
+    return (saccade_image){
+        .data = gray.data, .width = gray.width, .height = gray.height, .stride = gray.stride};
+}
+
+/* The gate's tiles do not lie on a turned plane, so all of its cells are computed. */
+static void place_turned_pass(level *placed, int index, arena *work) {
+    const int turns = index / placed->scale_count;
+    const network_pass *upright = &placed->passes[index % placed->scale_count].network;
+    const plane from = upright->gray;
+    level_pass *pass = &placed->passes[index];
+    pass->network.active = (tile_activity){0};
+    pass->network.zoom = upright->zoom;
+    pass->network.gray = turns % 2 ? arena_take_plane(work, from.height, from.width)
+                                   : arena_take_plane(work, from.width, from.height);
+    const saccade_image image = image_of(from);
+    grayscale_prepare(&pass->shrink, &image, turns, pass->network.gray);
 }
 
 static void place_passes(level *placed, const network *net, float min_score, arena *work,
@@ -67,14 +89,14 @@ static void place_passes(level *placed, const network *net, float min_score, are
             pass->network.gray = placed->gate.seen.data ? placed->gate.seen : placed->gate.gray;
             continue;
         }
-        const plane finer = pass[-1].network.gray;
+        if (index >= placed->scale_count) {
+            place_turned_pass(placed, index, work);
+            continue;
+        }
         const int zoom = pass->network.zoom;
         pass->network.gray =
             arena_take_plane(work, shrunk(placed->width, zoom), shrunk(placed->height, zoom));
-        const saccade_image image = {.data = finer.data,
-                                     .width = finer.width,
-                                     .height = finer.height,
-                                     .stride = finer.stride};
+        const saccade_image image = image_of(pass[-1].network.gray);
         grayscale_prepare(&pass->shrink, &image, 0, pass->network.gray);
     }
     placed->zeroed_result_bytes = results->used;
@@ -122,6 +144,9 @@ static void bind_gray(level *bound, uint8_t *gray) {
     if (!bound->gate.seen.data) {
         bound->passes[0].network.gray.data = gray;
         bound->passes[1].shrink.source.data = gray;
+        for (int turned = bound->scale_count; turned < bound->pass_count;
+             turned += bound->scale_count)
+            bound->passes[turned].shrink.source.data = gray;
     }
 }
 

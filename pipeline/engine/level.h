@@ -11,14 +11,15 @@
 
 enum {
     MAX_LEVELS = 5,
-    MAX_PASSES = 3
+    MAX_SCALES = 3,
+    MAX_PASSES = 4 * MAX_SCALES
 };
 
 /* What each level of the degrade policy multiplies the scale by. */
 extern const float LEVEL_SCALES[MAX_LEVELS];
 
 typedef struct {
-    grayscale_job shrink; /* makes a coarse pass's plane from the one before */
+    grayscale_job shrink; /* makes its plane from a finer pass's, or by turning an upright one's */
     network_pass network;
 } level_pass;
 
@@ -32,8 +33,8 @@ typedef struct {
     plane magnitude;
     gate_job gate;
     gate_schedule schedule;
-    level_pass passes[MAX_PASSES];
-    int pass_count;
+    level_pass passes[MAX_PASSES]; /* each scale, finest first, and again for each quarter turn */
+    int pass_count, scale_count;
     shared_buffer results;      /* all that the host reads or writes */
     size_t zeroed_result_bytes; /* at its start; the candidates follow */
 } level;

@@ -7,14 +7,21 @@
 /* A needless mask costs little, and a bare face much. */
 static const float HIDING_SCORE_SHARE = 0.5F;
 
+/* Down to this share of the lowest reported score, a face may continue a track. */
+static const float WEAK_SCORE_SHARE = 2.0F / 3;
+
 static float reported_min_score(const saccade_settings *settings, const network *net) {
     return settings->min_score < 0 ? net->min_score : (float)settings->min_score;
 }
 
-float search_min_score(const saccade_settings *settings, const network *net) {
+score_range search_weak_scores(const saccade_settings *settings, const network *net) {
     const float reported = reported_min_score(settings, net);
-    return settings_hide_faces(settings) ? fminf(reported, HIDING_SCORE_SHARE * net->min_score)
-                                         : reported;
+    return (score_range){.from = WEAK_SCORE_SHARE * reported, .below = reported};
+}
+
+float search_min_score(const saccade_settings *settings, const network *net) {
+    const float weak = search_weak_scores(settings, net).from;
+    return settings_hide_faces(settings) ? fminf(weak, HIDING_SCORE_SHARE * net->min_score) : weak;
 }
 
 int search_max_faces(const saccade_settings *settings) {
@@ -55,7 +62,7 @@ static bool is_reported(const saccade_settings *settings, const saccade_result *
 
 size_t search_choose_reported(const saccade_settings *settings, const network *net,
                               const saccade_result *result, saccade_face *faces, size_t count) {
-    const float min_score = settings_hide_faces(settings) ? reported_min_score(settings, net) : 0;
+    const float min_score = reported_min_score(settings, net);
     size_t reported = 0;
     for (size_t index = 0; index < count && reported < (size_t)settings->max_faces; index++) {
         const saccade_face face = faces[index];

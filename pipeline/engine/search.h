@@ -5,6 +5,10 @@
 
 #include "pipeline/settings/settings.h"
 #include "stages/detect/model/network.h"
+#include "stages/detect/tracks.h"
+
+/* The scores of faces that are not reported, but may continue a track. */
+score_range search_weak_scores(const saccade_settings *settings, const network *net);
 
 float search_min_score(const saccade_settings *settings, const network *net);
 int search_max_faces(const saccade_settings *settings);

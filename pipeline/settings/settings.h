@@ -43,6 +43,10 @@ enum {
     CHOICE_OFF
 };
 enum {
+    ROLL_UPRIGHT,
+    ROLL_ANY
+};
+enum {
     OVERLOAD_DROP,
     OVERLOAD_DEGRADE,
     OVERLOAD_QUEUE
@@ -88,6 +92,7 @@ struct saccade_settings {
     int max_faces, gate;
     int64_t gate_refresh_ns;
     word_or_number scale, binarize;
+    int roll;
     bool smooth;
     zone_list zones;
     ignored_regions ignored;

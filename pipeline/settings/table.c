@@ -78,6 +78,8 @@ static const setting SETTINGS[] = {
      read_int, AT(max_faces), 1, SACCADE_MAX_FACES},
     {{DETECTION, "scale", "auto|X", "one pass at this scale (auto: native, plus a coarse pass)"},
      read_word_or_number, AT(scale), 1.0 / 32, 4},
+    {{DETECTION, "roll", "upright|any", "any also finds faces that lie sideways or upside down (upright)"},
+     read_choice, AT(roll), 0, 0},
     {{DETECTION, "binarize", "adaptive|otsu|N", "the threshold of the gate's plane (adaptive)"},
      read_word_or_int, AT(binarize), 0, 255},
     {{DETECTION, "gate", "auto|on|off", "recompute only tiles that changed (auto: on for streams)"},

@@ -7,6 +7,7 @@
 #include "pipeline/stream/degrade.h"
 #include "pipeline/stream/input.h"
 #include "pipeline/stream/miss_cause.h"
+#include "stages/detect/camera_motion.h"
 #include "stages/detect/tracks.h"
 
 /* What the streams of a run share. */
@@ -36,6 +37,7 @@ typedef struct {
     degrade_policy degrade;
     usual_times usual;
     tracker tracks;
+    camera_motion motion;
     saccade_frame *running;
     detector_times times;                 /* of that frame */
     int64_t preempted_at_ns, away_at_ns;  /* the context's counts when it was taken */
