@@ -227,14 +227,15 @@ int NvBufSurfaceUnMapEglImage(void *header, int index) {
     return index == 0 && FIELD(void *, entry_of(header), EGL_IMAGE) != &board ? 0 : breach();
 }
 
-EGLDisplay eglGetDisplay(EGLNativeDisplayType native) {
-    return native == EGL_DEFAULT_DISPLAY ? &board : EGL_NO_DISPLAY;
+EGLDisplay eglGetDisplay(EGLNativeDisplayType display_id) {
+    return display_id == EGL_DEFAULT_DISPLAY ? &board : EGL_NO_DISPLAY;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
 EGLBoolean eglInitialize(EGLDisplay dpy, EGLint *major, EGLint *minor) {
     (void)major, (void)minor;
-    return has_display = dpy == &board;
+    has_display = dpy == &board;
+    return dpy == &board;
 }
 
 CUresult cuInit(unsigned Flags) {

@@ -16,6 +16,6 @@ typedef struct {
 } camera_plan;
 
 /* Registers the element if need be. The plan holds for those made from now on. */
-void nvmm_camera_plan(camera_plan plan);
+void nvmm_camera_plan(camera_plan wanted);
 
 #endif

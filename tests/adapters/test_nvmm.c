@@ -100,10 +100,9 @@ static outcome through_element(board_fault fault, camera_plan plan, const char *
 
 static outcome (*const WAYS[])(board_fault, camera_plan, const char *) = {through_source,
                                                                           through_element};
-#define FOR_EACH_WAY(way) for (size_t way = 0; way < G_N_ELEMENTS(WAYS); (way)++)
 
 TEST(pitch_linear_surfaces_are_read_in_place) {
-    FOR_EACH_WAY(way) {
+    for (size_t way = 0; way < G_N_ELEMENTS(WAYS); way++) {
         const int copies_before = stand_in_count().copies;
         const outcome seen = WAYS[way](BOARD_WORKS, (camera_plan){.frames = FRAMES}, "");
         assert_string_equal(seen.fallback, "");
@@ -116,7 +115,7 @@ TEST(pitch_linear_surfaces_are_read_in_place) {
 }
 
 TEST(block_linear_surfaces_are_untiled_on_the_gpu) {
-    FOR_EACH_WAY(way) {
+    for (size_t way = 0; way < G_N_ELEMENTS(WAYS); way++) {
         const outcome seen =
             WAYS[way](BOARD_WORKS, (camera_plan){.frames = FRAMES, .block_linear = true}, "");
         assert_string_equal(seen.fallback, "");
@@ -129,18 +128,18 @@ TEST(a_fault_falls_back_with_a_notice_and_no_wrong_frame) {
     static const char *const WORDS[] = {[BOARD_REFUSES_IMAGES] = "making an EGL image",
                                         [BOARD_REFUSES_REGISTRATION] = "registering",
                                         [BOARD_GPU_KEEPS_FIRST_PICTURE] = "does not see"};
-    FOR_EACH_WAY(way)
-    for (board_fault fault = BOARD_REFUSES_IMAGES; fault <= BOARD_GPU_KEEPS_FIRST_PICTURE;
-         fault++) {
-        const camera_plan plan = {.frames = 6, .block_linear = fault == BOARD_REFUSES_IMAGES};
-        const outcome seen = WAYS[way](fault, plan, "");
-        assert_contains(seen.fallback, WORDS[fault]);
-        assert_true(seen.board.cpu_maps >= plan.frames);
-    }
+    for (size_t way = 0; way < G_N_ELEMENTS(WAYS); way++)
+        for (board_fault fault = BOARD_REFUSES_IMAGES; fault <= BOARD_GPU_KEEPS_FIRST_PICTURE;
+             fault++) {
+            const camera_plan plan = {.frames = 6, .block_linear = fault == BOARD_REFUSES_IMAGES};
+            const outcome seen = WAYS[way](fault, plan, "");
+            assert_contains(seen.fallback, WORDS[fault]);
+            assert_true(seen.board.cpu_maps >= plan.frames);
+        }
 }
 
 TEST(the_cpu_back_end_maps_and_says_nothing) {
-    FOR_EACH_WAY(way) {
+    for (size_t way = 0; way < G_N_ELEMENTS(WAYS); way++) {
         const outcome seen = WAYS[way](BOARD_WORKS, (camera_plan){.frames = 4}, "backend=cpu");
         assert_string_equal(seen.fallback, "");
         assert_int_equal(seen.board.registrations, 0);
@@ -148,14 +147,14 @@ TEST(the_cpu_back_end_maps_and_says_nothing) {
 }
 
 TEST(a_new_pool_is_not_taken_for_the_old_one) {
-    FOR_EACH_WAY(way)
-    for (int new_caps = 0; new_caps <= 1; new_caps++) {
-        const camera_plan plan = {.frames = 12, .new_pool_at = 8, .new_caps = new_caps};
-        const outcome seen = WAYS[way](BOARD_WORKS, plan, "");
-        assert_string_equal(seen.fallback, "");
-        assert_in_range(seen.board.registrations, 2 * NVMM_POOL_SIZE - 1, 2 * NVMM_POOL_SIZE);
-        assert_int_equal(seen.board.cpu_maps, CHECKS + (new_caps ? 4 : 1));
-    }
+    for (size_t way = 0; way < G_N_ELEMENTS(WAYS); way++)
+        for (int new_caps = 0; new_caps <= 1; new_caps++) {
+            const camera_plan plan = {.frames = 12, .new_pool_at = 8, .new_caps = new_caps};
+            const outcome seen = WAYS[way](BOARD_WORKS, plan, "");
+            assert_string_equal(seen.fallback, "");
+            assert_in_range(seen.board.registrations, 2 * NVMM_POOL_SIZE - 1, 2 * NVMM_POOL_SIZE);
+            assert_int_equal(seen.board.cpu_maps, CHECKS + (new_caps ? 4 : 1));
+        }
 }
 
 TEST(outputs_get_the_pixels_and_do_not_starve_the_pool) {

@@ -52,7 +52,7 @@ def main() -> int:
             medians_us.append((np.median(beyond_ns) - in_c_ns) / 1e3)
             case = f"{image.shape[1]}x{image.shape[0]}, {faces} faces, {detector.backend}"
             print(f"{name} adds {medians_us[-1]:.1f} us ({case})")
-    return max(medians_us) >= TARGET_US
+    return int(max(medians_us) >= TARGET_US)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Green, by component; gray frames get white. */
-static const guint8 YUV_INK[] = {170, 60, 45}, RGB_INK[] = {0, 255, 0}, GRAY_INK[] = {255};
+static const guint8 YUV_INK[] = {170, 60, 45}, RGB_INK[] = {0, 255, 0}, GRAY_INK[] = {255, 0, 0};
 
 static void fill(GstVideoFrame *frame, float left, float top, float right, float bottom) {
     const GstVideoInfo *video = &frame->info;

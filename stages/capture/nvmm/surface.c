@@ -12,7 +12,7 @@ enum {
 /* By the values of NvBufSurfaceColorFormat. Those with _ER in their names are full range. */
 static const struct {
     uint32_t value;
-    const char *name;
+    char name[5];
     bool full_range;
 } FORMATS[] = {
     {1, "GREY", true},  {2, "I420", false},  {3, "YV12", false},  {4, "I420", true},

@@ -120,7 +120,7 @@ class Describer:
         if type(image) is not np.ndarray or name in ("nv12", "i420"):
             return describe(image, name)
         try:
-            address = addressof(c_char.from_buffer(image))
+            address = addressof(c_char.from_buffer(image))  # type: ignore[arg-type]
         except (TypeError, ValueError, BufferError):  # it has gaps, or is read-only or empty
             return describe(image, name)
         layout = (image.shape, image.dtype, name)
