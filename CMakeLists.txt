@@ -39,6 +39,7 @@ add_subdirectory(pipeline/doctor)
 add_subdirectory(pipeline)
 add_subdirectory(pipeline/adapters)
 
+include(toolchains/package/library.cmake)
 if(NOT SKBUILD) # a wheel has its own layout
   include(toolchains/package/install.cmake)
   include(toolchains/package/deb.cmake)
