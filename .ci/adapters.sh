@@ -26,6 +26,7 @@ fetch_ros2() {
 
 step_ros2() {
     local space=$work/ros2-workspace
+    toolchains/setup clang-tidy-14
     build_native
     fetch_ros2
     mkdir -p "$space/src"
@@ -35,8 +36,12 @@ step_ros2() {
     export PATH=$work/ros2/bin:$PATH CMAKE_PREFIX_PATH=$work/ros2:$space/saccade
     export AMENT_PREFIX_PATH=$work/ros2 ROS_LOG_DIR=$space/log
     # The wheels' librcl needs Python's symbols, which a real ROS 2's does not.
-    (cd "$space" && colcon build --merge-install --event-handlers console_cohesion- \
-        --cmake-args -DBUILD_TESTING=OFF -DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed,-lpython3.11)
+    (cd "$space" && colcon build --merge-install --cmake-args --no-warn-unused-cli \
+        -DBUILD_TESTING=OFF -DCMAKE_INSTALL_MESSAGE=NEVER -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+        -DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed,-lpython3.11)
+    # Here, since the step tidy has no ROS 2 to read the node with.
+    clang-tidy-14 --quiet --config-file=.clang-tidy -p "$space/build/saccade_ros" \
+        --extra-arg=-Werror "$space"/src/saccade_ros/*.c
 
     # DDS announces itself by multicast, so it gets a network of its own.
     local python_packages=("$space"/install/lib/python3*/site-packages)
