@@ -45,7 +45,7 @@ void log_close(void) {
     ros_did(rcl_logging_fini(), "close the log");
 }
 
-bool log_text(int severity, const char *format, ...) {
+void log_text(int severity, const char *format, ...) {
     static const rcutils_log_location_t HERE = {.function_name = "", .file_name = ""};
     char text[2048];
     va_list arguments;
@@ -55,7 +55,6 @@ bool log_text(int severity, const char *format, ...) {
     saccade_text_make_printable(text);
     RCUTILS_LOGGING_AUTOINIT;
     rcutils_log(&HERE, severity, logger, "%s", text);
-    return false;
 }
 
 bool ros_did(rcl_ret_t code, const char *doing) {

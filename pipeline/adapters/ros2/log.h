@@ -11,9 +11,9 @@ void log_attach(rcl_node_t *node);
 void log_detach(rcl_node_t *node);
 void log_close(void);
 
-/* `severity` is one of RCUTILS_LOG_SEVERITY_. Returns false, so that a failure is one line. */
-__attribute__((format(printf, 2, 3))) bool log_text(int severity, const char *format, ...);
-#define REFUSE(...) log_text(RCUTILS_LOG_SEVERITY_ERROR, __VA_ARGS__)
+/* `severity` is one of RCUTILS_LOG_SEVERITY_. */
+__attribute__((format(printf, 2, 3))) void log_text(int severity, const char *format, ...);
+#define REFUSE(...) (log_text(RCUTILS_LOG_SEVERITY_ERROR, __VA_ARGS__), false)
 
 /* Whether a call of ROS 2's, or of the library's, worked. */
 bool ros_did(rcl_ret_t code, const char *doing);

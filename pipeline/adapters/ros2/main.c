@@ -168,7 +168,7 @@ static int detect_until_stopped(detector_node *self) {
     self->seconds = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     if (self->signals < 0 || timerfd_settime(self->seconds, 0, &every_second, NULL) != 0 ||
         pthread_create(&publisher, NULL, publish_results, self) != 0) {
-        REFUSE("out of threads or descriptors");
+        log_text(RCUTILS_LOG_SEVERITY_ERROR, "out of threads or descriptors");
         return EXIT_FAILURE;
     }
     const bool ended_by_itself = take_images(self);
