@@ -1,7 +1,7 @@
 /* saccade doctor: checks the board, the GPU, scheduling and a source, and says how to mend each. */
 #include "commands.h"
+#include "flags.h"
 
-#include <getopt.h>
 #include <saccade/camera.h>
 #include <saccade/doctor.h>
 #include <stdbool.h>
@@ -16,27 +16,31 @@ static const char HELP[] =
     "CPU's,\n"
     "and gives the command that mends each problem. It changes nothing. With a SOURCE it also\n"
     "takes a few frames, and lists a camera's modes and controls.\n"
-    "\n"
-    "  --memory auto|managed|pinned|device  the buffers to test with (auto)\n"
-    "  --model FILE.onnx                    another model than the built-in one\n"
-    "  --root DIR                           only judge a copy of a board's /sys, /proc, /etc and "
-    "/var\n"
-    "\n"
-    "Exit status: 0 it works, perhaps with warnings; 1 something is broken; 2 wrong usage.\n";
+    "\n";
+static const char EXIT_STATUSES[] =
+    "\nExit status: 0 it works, perhaps with warnings; 1 something is broken; 2 wrong usage.\n";
 
 static const char TRIAL_FRAMES[] = "5";
 
 typedef struct {
-    bool wants_help;
-    const char *source, *root;
+    const char *source, *root, *memory, *model;
     saccade_settings *settings;
 } doctor_request;
+
+/* It may hold a file's name, or a camera's. */
+static void print_text(const char *text) {
+    char shown[1200];
+    snprintf(shown, sizeof shown, "%s", text);
+    saccade_text_make_printable(shown);
+    puts(shown);
+}
 
 /* `user` is the count of findings of each health. */
 static void print_finding(const saccade_finding *finding, void *user) {
     static const char *const marks[] = {"ok", "warn", "FAIL"};
     ((int *)user)[finding->health]++;
-    printf("%-5s %-14s %s\n", marks[finding->health], finding->topic, finding->text);
+    printf("%-5s %-14s ", marks[finding->health], finding->topic);
+    print_text(finding->text);
     if (finding->remedy)
         printf("%-20s to mend: %s\n", "", finding->remedy);
     fflush(stdout);
@@ -47,8 +51,10 @@ static void report_source(saccade_health health, const char *text, int *counts) 
 }
 
 static void print_notices(saccade_pipeline *pipeline) {
-    for (const char *notice; (notice = saccade_pipeline_take_notice(pipeline));)
-        printf("%-20s %s\n", "", notice);
+    for (const char *notice; (notice = saccade_pipeline_take_notice(pipeline));) {
+        printf("%-20s ", "");
+        print_text(notice);
+    }
 }
 
 static void take_frames(saccade_pipeline *pipeline, int *counts) {
@@ -99,37 +105,19 @@ static void check_source(const doctor_request *request, int *counts) {
     free(listing);
 }
 
-static bool refuse(saccade_error *error, const char *complaint, const char *word) {
-    error->status = SACCADE_ERROR_USAGE;
-    snprintf(error->message, sizeof error->message, "%s %s; see saccade doctor --help", complaint,
-             word);
-    return false;
-}
-
-static bool parse_arguments(int argc, char **argv, doctor_request *request, saccade_error *error) {
-    static const struct option options[] = {{"memory", required_argument, NULL, 's'},
-                                            {"model", required_argument, NULL, 's'},
-                                            {"root", required_argument, NULL, 'r'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+static saccade_status parse_arguments(flag_reader reader, doctor_request *request,
+                                      saccade_error *error) {
     struct stat facts;
-    for (int key, index = 0; (key = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
-        if (key == 'h')
-            request->wants_help = true;
-        else if (key == 'r')
-            request->root = optarg;
-        else if (key != 's')
-            return refuse(error, key == ':' ? "a value must follow" : "unknown option",
-                          argv[optind - 1]);
-        else if (saccade_settings_set(request->settings, options[index].name, optarg, error))
-            return false;
-    }
-    if (request->root && (stat(request->root, &facts) != 0 || !S_ISDIR(facts.st_mode)))
-        return refuse(error, "--root takes a folder, not", request->root);
-    if (optind + 1 < argc)
-        return refuse(error, "doctor takes one source, not also", argv[optind + 1]);
-    request->source = argv[optind];
-    return true;
+    saccade_status status =
+        flags_parse(reader, &(word_list){.items = &request->source, .capacity = 1}, error);
+    if (status == SACCADE_OK && request->memory)
+        status = saccade_settings_set(request->settings, "memory", request->memory, error);
+    if (status == SACCADE_OK && request->model)
+        status = saccade_settings_set(request->settings, "model", request->model, error);
+    if (status == SACCADE_OK && request->root &&
+        (stat(request->root, &facts) != 0 || !S_ISDIR(facts.st_mode)))
+        return usage_error(error, "--root takes a folder, not %s", request->root);
+    return status;
 }
 
 static int examine(const doctor_request *request) {
@@ -151,12 +139,38 @@ int command_doctor(int argc, char **argv) {
     doctor_request request = {.settings = saccade_settings_create()};
     saccade_error error = {SACCADE_ERROR_SYSTEM, "out of memory"};
     int status = EXIT_DONE;
-    if (!request.settings || !parse_arguments(argc, argv, &request, &error))
-        status = exit_status_for(&error);
-    else if (request.wants_help)
+    const flag flags[] = {{.name = "memory",
+                           .value = "auto|managed|pinned|device",
+                           .meaning = "the buffers to test with (auto)",
+                           .takes = "one kind of memory",
+                           .read = flag_read_word,
+                           .target = &request.memory},
+                          {.name = "model",
+                           .value = "FILE.onnx",
+                           .meaning = "another model than the built-in one",
+                           .takes = "one file",
+                           .read = flag_read_word,
+                           .target = &request.model},
+                          {.name = "root",
+                           .value = "DIR",
+                           .meaning = "only judge a copy of a board's /sys, /proc, /etc and /var",
+                           .takes = "one folder",
+                           .read = flag_read_word,
+                           .target = &request.root}};
+    const flag_reader reader = {.command = "doctor",
+                                .flags = flags,
+                                .count = sizeof flags / sizeof *flags,
+                                .next = argv + 1,
+                                .end = argv + argc};
+    if (flags_want_help(argc, argv)) {
         fputs(HELP, stdout);
-    else
+        flags_print_help(flags, reader.count);
+        fputs(EXIT_STATUSES, stdout);
+    } else if (!request.settings || parse_arguments(reader, &request, &error) != SACCADE_OK) {
+        status = exit_status_for(&error);
+    } else {
         status = examine(&request);
+    }
     saccade_settings_free(request.settings);
     return status;
 }

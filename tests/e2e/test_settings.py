@@ -91,6 +91,7 @@ def test_the_replay_profile_gives_a_verdict(saccade, tmp_path, deadline, status)
         "report log --max-regression {}",
         "report log --report {}.json",
         "report log --baseline {}",
+        "doctor --root {}",
         "bench --size {}",
         "bench --backend cpu --size 32x32 --pace none --frames 1 --output {}",
     ],
