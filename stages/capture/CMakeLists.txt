@@ -4,7 +4,7 @@ set_property(CACHE SACCADE_FFMPEG PROPERTY STRINGS AUTO ON OFF)
 set(capture_sources
   byte_stream.c frame.c frame_rgb.c picture_stream.c raw.c source.c source_open.c stills.c y4m.c
   picture/jpeg_decode.c picture/jpeg_pool.c picture/jpeg_walk.c picture/orientation.c
-  picture/picture.c picture/png.c picture/pnm.c container/note.c)
+  picture/picture.c picture/png.c picture/pnm.c container/metadata.c)
 include(camera/sources.cmake OPTIONAL RESULT_VARIABLE camera_list)
 saccade_add_module(capture SOURCES ${capture_sources} LIBRARIES system::jpeg system::png)
 if(camera_list)

@@ -2,7 +2,7 @@
 
 #include "platform/clock.h"
 #include "stages/capture/container/advice.h"
-#include "stages/capture/container/note.h"
+#include "stages/capture/container/metadata.h"
 #include "stages/capture/replay_kinds.h"
 
 #include <stdio.h>
@@ -143,10 +143,10 @@ void demuxer_close(demuxer *input) {
     free(input);
 }
 
-/* A video made from a recording keeps its tags, but not its notes. */
+/* A video made from a recording keeps its tags, but not its metadata. */
 static bool is_recording(const demuxer *input) {
     return demuxer_tag(input, RECORDING_VERSION_TAG) && input->format->nb_streams == 2 &&
-           input->format->streams[RECORDING_NOTES]->codecpar->codec_id == AV_CODEC_ID_TEXT;
+           input->format->streams[RECORDING_METADATA]->codecpar->codec_id == AV_CODEC_ID_TEXT;
 }
 
 saccade_status container_open(byte_stream *stream, const source_options *options, source **opened,

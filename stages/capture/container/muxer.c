@@ -3,7 +3,7 @@
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/capture/container/ffmpeg.h"
-#include "stages/capture/container/note.h"
+#include "stages/capture/container/metadata.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/source_kind.h"
 
@@ -21,8 +21,8 @@ struct muxer {
     AVFormatContext *format;
     AVIOContext *io;
     AVPacket *packet;
-    byte_buffer *output; /* during a call */
-    byte_buffer notes;   /* not yet written, a line each */
+    byte_buffer *output;  /* during a call */
+    byte_buffer metadata; /* not yet written, a line each */
     bool started;
     int64_t next_us;
 };
@@ -91,7 +91,7 @@ saccade_status muxer_open(const source_facts *facts, muxer **opened, saccade_err
     return SACCADE_OK;
 }
 
-/* The stream's header is for other programs: a replay goes by each frame's note. */
+/* The stream's header is for other programs: a replay goes by each frame's metadata. */
 static void describe_encoded(AVCodecParameters *stream, const source_frame *frame) {
     const byte_buffer *encoded = &frame->encoded;
     if (picture_encoding(encoded->data, encoded->size) != frame->encoding)
@@ -140,15 +140,15 @@ static saccade_status write_packet(muxer *writer, int stream, const uint8_t *dat
 }
 
 /* Times in a stream must rise, so frames of one microsecond are moved apart. */
-static saccade_status write_notes(muxer *writer, saccade_error *error) {
-    const uint8_t *line = writer->notes.data;
-    for (size_t left = writer->notes.size; left; writer->next_us++) {
+static saccade_status write_metadata(muxer *writer, saccade_error *error) {
+    const uint8_t *line = writer->metadata.data;
+    for (size_t left = writer->metadata.size; left; writer->next_us++) {
         const size_t length = strcspn((const char *)line, "\n") + 1;
-        TRY(write_packet(writer, RECORDING_NOTES, line, length, error));
+        TRY(write_packet(writer, RECORDING_METADATA, line, length, error));
         line += length;
         left -= length;
     }
-    bytes_clear(&writer->notes);
+    bytes_clear(&writer->metadata);
     ffmpeg.avio_flush(writer->io);
     return check(writer->io->error, error);
 }
@@ -156,7 +156,7 @@ static saccade_status write_notes(muxer *writer, saccade_error *error) {
 static saccade_status start(muxer *writer, saccade_error *error) {
     TRY(check(ffmpeg.avformat_write_header(writer->format, NULL), error));
     writer->started = true;
-    return write_notes(writer, error);
+    return write_metadata(writer, error);
 }
 
 saccade_status muxer_add(muxer *writer, const source_frame *frame, uint64_t number, int64_t time_ns,
@@ -169,17 +169,17 @@ saccade_status muxer_add(muxer *writer, const source_frame *frame, uint64_t numb
         (frame->encoding == ENCODING_NONE ? describe_pixels : describe_encoded)(stream, frame);
         TRY(start(writer, error));
     }
-    const frame_note note = note_describe(frame, number, FFMAX(time_ns, 0));
-    note_append(&note, &writer->notes);
-    if (writer->notes.failed)
+    const frame_metadata metadata = metadata_describe(frame, number, FFMAX(time_ns, 0));
+    metadata_append(&metadata, &writer->metadata);
+    if (writer->metadata.failed)
         return FAIL_MEMORY(error, "the recorder");
     if (!writer->started)
         return SACCADE_OK;
     writer->next_us = FFMAX(writer->next_us, time_ns / NS_PER_US);
-    /* The note comes last, so that it vouches for a whole frame. */
+    /* The metadata comes last, so that it vouches for a whole frame. */
     if (size)
         TRY(write_packet(writer, RECORDING_PICTURES, data, size, error));
-    return write_notes(writer, error);
+    return write_metadata(writer, error);
 }
 
 saccade_status muxer_finish(muxer *writer, byte_buffer *bytes, saccade_error *error) {
@@ -195,6 +195,6 @@ void muxer_close(muxer *writer) {
     ffmpeg.avformat_free_context(writer->format);
     ffmpeg_io_free(&writer->io);
     ffmpeg.av_packet_free(&writer->packet);
-    bytes_free(&writer->notes);
+    bytes_free(&writer->metadata);
     free(writer);
 }

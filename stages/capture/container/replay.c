@@ -1,7 +1,7 @@
 /* A recording, frame for frame as its source gave it. */
 #include "platform/error.h"
 #include "stages/capture/container/demuxer.h"
-#include "stages/capture/container/note.h"
+#include "stages/capture/container/metadata.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ enum {
 typedef struct {
     source base;
     demuxer *input;
-    AVPacket *picture; /* waits for its note */
+    AVPacket *picture; /* waits for its metadata */
     byte_buffer text;
     uint64_t next_number;
     void *file_names; /* a tree of strings, since a frame's name must last as long as the source */
@@ -34,8 +34,8 @@ static const char *keep_name(replay *self, const char *name) {
     return kept ? *kept : NULL; /* NOLINT(clang-analyzer-unix.Malloc): the tree owns it */
 }
 
-/* What cannot be read is passed over, and shows as a gap before the next note that can. */
-static saccade_status read_note(replay *self, frame_note *note, saccade_error *error) {
+/* What cannot be read is passed over, and shows as a gap before the next metadata that can. */
+static saccade_status read_metadata(replay *self, frame_metadata *metadata, saccade_error *error) {
     AVPacket *packet = self->input->packet;
     /* FFmpeg must hand the bytes over as they are, and not cut them into what it takes for frames.
      */
@@ -55,32 +55,34 @@ static saccade_status read_note(replay *self, frame_note *note, saccade_error *e
         bytes_append(&self->text, packet->data, (size_t)packet->size);
         if (self->text.failed)
             return FAIL_MEMORY(error, "a recording");
-        if (note_parse((char *)self->text.data, note) && note->number >= self->next_number &&
-            note->number - self->next_number <= MAX_GAP_FRAMES)
+        if (metadata_parse((char *)self->text.data, metadata) &&
+            metadata->number >= self->next_number &&
+            metadata->number - self->next_number <= MAX_GAP_FRAMES)
             return SACCADE_OK;
     }
 }
 
 static saccade_status replay_read(source *input, source_frame *frame, saccade_error *error) {
     replay *self = (replay *)input;
-    frame_note note;
-    TRY(read_note(self, &note, error));
-    frame->time_ns = note.time_ns;
-    frame->lost_before = note.number - self->next_number;
-    self->next_number = note.number + 1;
-    frame->file = note.file ? keep_name(self, note.file) : NULL;
-    if (!note.size)
-        return FAIL(error, SACCADE_ERROR_FRAME, "%s", note.failure);
+    frame_metadata metadata;
+    TRY(read_metadata(self, &metadata, error));
+    frame->time_ns = metadata.time_ns;
+    frame->lost_before = metadata.number - self->next_number;
+    self->next_number = metadata.number + 1;
+    frame->file = metadata.file ? keep_name(self, metadata.file) : NULL;
+    if (!metadata.size)
+        return FAIL(error, SACCADE_ERROR_FRAME, "%s", metadata.failure);
     const AVPacket *picture = self->picture;
-    if ((size_t)picture->size != note.size || picture->pts != self->input->packet->pts)
+    if ((size_t)picture->size != metadata.size || picture->pts != self->input->packet->pts)
         return FAIL(error, SACCADE_ERROR_FRAME, "the recording is damaged at this frame");
-    if (note.encoding != ENCODING_NONE)
-        return source_frame_set_encoded(frame, note.encoding, picture->data, note.size, error);
-    TRY(shared_buffer_reserve(&frame->pixels, note.size, error));
-    frame->image = note.image;
-    frame->image.data = memcpy(frame->pixels.host, picture->data, note.size);
-    frame->fourcc = note.fourcc;
-    frame->size = note.size;
+    if (metadata.encoding != ENCODING_NONE)
+        return source_frame_set_encoded(frame, metadata.encoding, picture->data, metadata.size,
+                                        error);
+    TRY(shared_buffer_reserve(&frame->pixels, metadata.size, error));
+    frame->image = metadata.image;
+    frame->image.data = memcpy(frame->pixels.host, picture->data, metadata.size);
+    frame->fourcc = metadata.fourcc;
+    frame->size = metadata.size;
     return SACCADE_OK;
 }
 

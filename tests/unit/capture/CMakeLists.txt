@@ -9,4 +9,4 @@ saccade_add_test(recording SOURCES test_recording.c ../pipeline/recording_rig.c
 
 saccade_add_fuzzer(source SOURCES fuzz_source.c MODULES ${modules})
 saccade_add_fuzzer(picture SOURCES fuzz_picture.c MODULES ${modules})
-saccade_add_fuzzer(note SOURCES fuzz_note.c MODULES capture platform)
+saccade_add_fuzzer(metadata SOURCES fuzz_metadata.c MODULES capture platform)

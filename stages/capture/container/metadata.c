@@ -1,4 +1,4 @@
-#include "stages/capture/container/note.h"
+#include "stages/capture/container/metadata.h"
 
 #include "stages/capture/source_kind.h"
 
@@ -17,18 +17,18 @@ static const char *const RANGES[] = {[SACCADE_RANGE_AUTO] = "auto",
 static const double PARTS_PER_MILLION = 1e6;
 static const int64_t MAX_VALUE = INT64_C(1) << 60;
 
-frame_note note_describe(const source_frame *frame, uint64_t number, int64_t time_ns) {
-    frame_note note = {.number = number,
-                       .time_ns = time_ns,
-                       .encoding = frame->encoding,
-                       .image = frame->image,
-                       .file = frame->file};
-    source_frame_bytes(frame, &note.size);
-    if (!note.size)
-        note.failure = frame->failure[0] ? frame->failure : "the frame is empty";
+frame_metadata metadata_describe(const source_frame *frame, uint64_t number, int64_t time_ns) {
+    frame_metadata metadata = {.number = number,
+                               .time_ns = time_ns,
+                               .encoding = frame->encoding,
+                               .image = frame->image,
+                               .file = frame->file};
+    source_frame_bytes(frame, &metadata.size);
+    if (!metadata.size)
+        metadata.failure = frame->failure[0] ? frame->failure : "the frame is empty";
     else if (frame->encoding == ENCODING_NONE)
-        note.fourcc = layout_fourcc(source_frame_layout(frame));
-    return note;
+        metadata.fourcc = layout_fourcc(source_frame_layout(frame));
+    return metadata;
 }
 
 static void append_escaped(byte_buffer *text, const char *key, const char *value) {
@@ -42,9 +42,9 @@ static void append_escaped(byte_buffer *text, const char *key, const char *value
             bytes_printf(text, "%%%02X", (unsigned char)*value);
 }
 
-static void append_layout(const frame_note *note, byte_buffer *text) {
-    const saccade_image *image = &note->image;
-    const char *fourcc = layout_from_fourcc(note->fourcc)->fourcc;
+static void append_layout(const frame_metadata *metadata, byte_buffer *text) {
+    const saccade_image *image = &metadata->image;
+    const char *fourcc = layout_from_fourcc(metadata->fourcc)->fourcc;
     bytes_printf(text, " format=%.*s width=%d height=%d stride=%zu range=%s",
                  (int)strcspn(fourcc, " "), fourcc, image->width, image->height, image->stride,
                  RANGES[image->range]);
@@ -54,15 +54,15 @@ static void append_layout(const frame_note *note, byte_buffer *text) {
                      raw->black_level, llround(raw->gamma * PARTS_PER_MILLION));
 }
 
-void note_append(const frame_note *note, byte_buffer *text) {
-    bytes_printf(text, "frame=%" PRIu64 " time_ns=%" PRId64 " bytes=%zu", note->number,
-                 note->time_ns, note->size);
-    if (note->size && note->encoding == ENCODING_NONE)
-        append_layout(note, text);
-    else if (note->size)
-        bytes_printf(text, " format=%s", ENCODINGS[note->encoding]);
-    append_escaped(text, "file", note->file);
-    append_escaped(text, "failure", note->failure);
+void metadata_append(const frame_metadata *metadata, byte_buffer *text) {
+    bytes_printf(text, "frame=%" PRIu64 " time_ns=%" PRId64 " bytes=%zu", metadata->number,
+                 metadata->time_ns, metadata->size);
+    if (metadata->size && metadata->encoding == ENCODING_NONE)
+        append_layout(metadata, text);
+    else if (metadata->size)
+        bytes_printf(text, " format=%s", ENCODINGS[metadata->encoding]);
+    append_escaped(text, "file", metadata->file);
+    append_escaped(text, "failure", metadata->failure);
     bytes_append_text(text, "\n");
 }
 
@@ -87,24 +87,24 @@ static int find_name(const char *name, const char *const *names, size_t count) {
     return 0;
 }
 
-static void parse_format(const char *name, frame_note *note) {
+static void parse_format(const char *name, frame_metadata *metadata) {
     saccade_range unused;
     const pixel_layout *layout = layout_from_name(name, &unused);
-    note->encoding = (frame_encoding)find_name(name, ENCODINGS, COUNT_OF(ENCODINGS));
-    note->fourcc = layout ? layout_fourcc(layout) : 0;
-    note->image.format = layout ? layout->format : SACCADE_FORMAT_GREY;
+    metadata->encoding = (frame_encoding)find_name(name, ENCODINGS, COUNT_OF(ENCODINGS));
+    metadata->fourcc = layout ? layout_fourcc(layout) : 0;
+    metadata->image.format = layout ? layout->format : SACCADE_FORMAT_GREY;
 }
 
-static bool parse_field(const char *key, char *value, frame_note *note) {
+static bool parse_field(const char *key, char *value, frame_metadata *metadata) {
     const int64_t number = strtoll(value, NULL, 10);
     const int small = number < INT32_MAX ? (int)number : INT32_MAX;
-    saccade_image *image = &note->image;
+    saccade_image *image = &metadata->image;
     if (strcmp(key, "frame") == 0)
-        note->number = (uint64_t)number;
+        metadata->number = (uint64_t)number;
     else if (strcmp(key, "time_ns") == 0)
-        note->time_ns = number;
+        metadata->time_ns = number;
     else if (strcmp(key, "bytes") == 0)
-        note->size = (size_t)number;
+        metadata->size = (size_t)number;
     else if (strcmp(key, "width") == 0)
         image->width = small;
     else if (strcmp(key, "height") == 0)
@@ -121,23 +121,23 @@ static bool parse_field(const char *key, char *value, frame_note *note) {
         image->raw.gamma = (float)(small / PARTS_PER_MILLION);
     else {
         if (strcmp(key, "format") == 0)
-            parse_format(value, note);
+            parse_format(value, metadata);
         else if (strcmp(key, "range") == 0)
             image->range = (saccade_range)find_name(value, RANGES, COUNT_OF(RANGES));
         else if (strcmp(key, "file") == 0)
-            note->file = unescape(value);
+            metadata->file = unescape(value);
         else if (strcmp(key, "failure") == 0)
-            note->failure = unescape(value);
+            metadata->failure = unescape(value);
         return true;
     }
     return number >= 0 && number <= MAX_VALUE;
 }
 
-static bool pixels_fit(const frame_note *note) {
-    const saccade_image *image = &note->image;
-    if (!note->fourcc || image_check_size(image->width, image->height, NULL) != SACCADE_OK ||
+static bool pixels_fit(const frame_metadata *metadata) {
+    const saccade_image *image = &metadata->image;
+    if (!metadata->fourcc || image_check_size(image->width, image->height, NULL) != SACCADE_OK ||
         image->stride < format_row_bytes(image->format, image->width) ||
-        image_luma_bytes(image) > note->size)
+        image_luma_bytes(image) > metadata->size)
         return false;
     const int word_bits = layout_from_format(image->format)->bits;
     const saccade_raw *raw = &image->raw;
@@ -145,8 +145,8 @@ static bool pixels_fit(const frame_note *note) {
     return bits > 0 && bits <= 16 && raw->shift <= word_bits - bits && raw->black_level < 1 << bits;
 }
 
-bool note_parse(char *text, frame_note *note) {
-    *note = (frame_note){.number = UINT64_MAX, .time_ns = -1};
+bool metadata_parse(char *text, frame_metadata *metadata) {
+    *metadata = (frame_metadata){.number = UINT64_MAX, .time_ns = -1};
     char *end = strchr(text, '\n'), *rest;
     if (!end)
         return false;
@@ -156,12 +156,12 @@ bool note_parse(char *text, frame_note *note) {
         if (!equals)
             return false;
         *equals = 0;
-        if (!parse_field(key, equals + 1, note))
+        if (!parse_field(key, equals + 1, metadata))
             return false;
     }
-    if (note->number == UINT64_MAX || note->time_ns < 0)
+    if (metadata->number == UINT64_MAX || metadata->time_ns < 0)
         return false;
-    if (!note->size)
-        return note->failure != NULL;
-    return note->encoding != ENCODING_NONE || pixels_fit(note);
+    if (!metadata->size)
+        return metadata->failure != NULL;
+    return metadata->encoding != ENCODING_NONE || pixels_fit(metadata);
 }

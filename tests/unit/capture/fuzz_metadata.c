@@ -1,5 +1,5 @@
-/* A note that is accepted describes pixels that lie within its frame's bytes. */
-#include "stages/capture/container/note.h"
+/* Metadata that is accepted describes pixels that lie within its frame's bytes. */
+#include "stages/capture/container/metadata.h"
 #include "tests/support/fuzz.h"
 
 #include <stdlib.h>
@@ -21,9 +21,10 @@ bool fuzz_sample(size_t index, byte_buffer *sample) {
     return sample->size > 0;
 }
 
-static void read_every_pixel(const frame_note *note) {
-    uint8_t *pixels = calloc(note->size, 1);
-    source_frame frame = {.image = note->image, .fourcc = note->fourcc, .size = note->size};
+static void read_every_pixel(const frame_metadata *metadata) {
+    uint8_t *pixels = calloc(metadata->size, 1);
+    source_frame frame = {
+        .image = metadata->image, .fourcc = metadata->fourcc, .size = metadata->size};
     frame.image.data = pixels;
     byte_buffer rgb = {0};
     if (source_frame_to_rgb(&frame, &rgb, NULL) != SACCADE_OK)
@@ -35,9 +36,9 @@ static void read_every_pixel(const frame_note *note) {
 void fuzz_one(const uint8_t *data, size_t size) {
     byte_buffer text = {0};
     bytes_append(&text, data, size);
-    frame_note note;
-    if (note_parse((char *)text.data, &note) && note.encoding == ENCODING_NONE && note.size &&
-        note.size <= MAX_FRAME_BYTES)
-        read_every_pixel(&note);
+    frame_metadata metadata;
+    if (metadata_parse((char *)text.data, &metadata) && metadata.encoding == ENCODING_NONE &&
+        metadata.size && metadata.size <= MAX_FRAME_BYTES)
+        read_every_pixel(&metadata);
     bytes_free(&text);
 }
