@@ -43,6 +43,12 @@ static int query_menu(struct v4l2_querymenu *choice) {
     return 0;
 }
 
+/* Tegra's highest gain is one above the sensor's. The driver accepts it, and does nothing. */
+static bool reaches_sensor(const fake_camera *camera, const fake_control *control) {
+    return !camera->tegra || strcmp(control->name, "Gain") != 0 ||
+           control->value != control->maximum;
+}
+
 static int set(fake_camera *camera, fake_control *control, int64_t value) {
     if (value < control->minimum || value > control->maximum)
         return ERANGE;
@@ -52,7 +58,7 @@ static int set(fake_camera *camera, fake_control *control, int64_t value) {
     if (value == control->value)
         return 0;
     control->value = value;
-    if (camera->streaming || !camera->tegra)
+    if ((camera->streaming || !camera->tegra) && reaches_sensor(camera, control))
         control->in_sensor = value;
     if (strcmp(control->name, "Preferred Stride") == 0)
         fake_update_stride(camera);
@@ -83,7 +89,9 @@ int fake_control_call(fake_camera *camera, unsigned long request, void *argument
 void fake_start_sensor(fake_camera *camera) {
     const fake_control *override = fake_find_control(camera, "Override Enable");
     for (fake_control *control = camera->controls; camera->tegra && control->id; control++)
-        control->in_sensor = override && override->value ? control->value : control->default_value;
+        control->in_sensor = override && override->value && reaches_sensor(camera, control)
+                                 ? control->value
+                                 : control->default_value;
 }
 
 int64_t fake_period_ns(fake_camera *camera) {

@@ -71,7 +71,7 @@ fake_camera *add_orin_sensor(void) {
         .buffer_flags = V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC | V4L2_BUF_FLAG_TSTAMP_SRC_EOF,
         .modes = {{V4L2_PIX_FMT_SRGGB10, 424, 32, {60}}},
         .controls = {{0x9a2008, wide, "Sensor Mode", 0, 5, 0, 0, 0},
-                     {0x9a2009, wide, "Gain", 16, 170, 16, 16, 0},
+                     {0x9a2009, wide, "Gain", 16, 171, 16, 171, 0},
                      {0x9a200a, wide, "Exposure", 13, 683709, 2495, 13, 0},
                      {0x9a200b, wide, "Frame Rate", 2000000, 60000000, 60000000, 2000000, 0},
                      {0x9a2064, menu, "Bypass Mode", 0, 1, 0, 1, 0},

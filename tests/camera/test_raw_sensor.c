@@ -2,6 +2,8 @@
 #include "stages/capture/camera/raw_samples.h"
 #include "tests/camera/scene.h"
 
+#include <errno.h>
+
 static int64_t in_sensor(fake_camera *sensor, const char *name) {
     return fake_find_control(sensor, name)->in_sensor;
 }
@@ -148,6 +150,28 @@ TEST(a_dark_raw_picture_brightens_by_itself_at_the_same_rate) {
     assert_string_equal(take_events(), "");
 }
 
+TEST(in_the_dark_the_sensor_gets_its_highest_gain) {
+    fake_camera *sensor = add_orin_sensor();
+    sensor->light = 0;
+    assert_ok(open_camera());
+    read_frames(60);
+    assert_int_equal(in_sensor(sensor, "Gain"), 170);
+    options.controls = "gain=171";
+    assert_ok(open_camera());
+    assert_int_equal(in_sensor(sensor, "Gain"), 170);
+}
+
+TEST(a_missing_or_silent_sensor_gets_a_jetsons_advice) {
+    fake_camera *sensor = add_orin_sensor();
+    sensor->silent = true;
+    assert_int_equal(open_camera(), SACCADE_ERROR_INPUT);
+    assert_contains(error.message, "/dev/capture-vi-channel");
+    sensor->open_error = ENOENT;
+    assert_int_equal(open_camera(), SACCADE_ERROR_INPUT);
+    assert_contains(error.message, "ribbon cable");
+    assert_contains(error.message, "jetson-io");
+}
+
 TEST(auto_exposure_leaves_alone_what_the_user_set) {
     fake_camera *sensor = add_orin_sensor();
     sensor->light = 0.01;
@@ -180,6 +204,8 @@ int main(void) {
         SCENE_TEST(a_flat_picture_leaves_the_boards_position),
         SCENE_TEST(the_user_overrides_shift_black_level_and_gamma),
         SCENE_TEST(a_dark_raw_picture_brightens_by_itself_at_the_same_rate),
+        SCENE_TEST(in_the_dark_the_sensor_gets_its_highest_gain),
+        SCENE_TEST(a_missing_or_silent_sensor_gets_a_jetsons_advice),
         SCENE_TEST(auto_exposure_leaves_alone_what_the_user_set),
         SCENE_TEST(a_camera_with_its_own_auto_exposure_keeps_it),
     };

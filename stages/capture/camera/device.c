@@ -101,6 +101,10 @@ saccade_status device_failure(const camera_device *device, const char *action, i
     if (cause == EACCES || cause == EPERM)
         hint = "; join the video group with `sudo usermod -aG video $USER` and log in again, or "
                "give a container the node with --device";
+    else if (cause == ENOENT && tegra_find_soc(device->system->root))
+        hint = "; check that a USB camera is plugged in. A CSI camera has no node if its ribbon "
+               "cable is loose or reversed (reseat it with the power off), or until its overlay is "
+               "chosen in `sudo /opt/nvidia/jetson-io/jetson-io.py`";
     else if (cause == ENOENT || cause == ENODEV || cause == ENXIO)
         hint = "; check that the camera is plugged in, and its number in `v4l2-ctl --list-devices`";
     else if (cause == ENOSPC)
@@ -114,7 +118,7 @@ const char *device_silence_hint(const camera_device *device) {
     if (device_is_tegra(device))
         return "with the power off, reseat the ribbon cable; check that the device tree names "
                "this sensor (`sudo /opt/nvidia/jetson-io/jetson-io.py`), that no Argus program "
-               "runs, and what `sudo dmesg` says";
+               "runs, and what `sudo dmesg` says; a container also needs /dev/capture-vi-channel*";
     if (device_is_usb(device))
         return "try another cable or port, a powered hub, --format MJPG or a smaller --size, and "
                "see what `sudo dmesg` says";

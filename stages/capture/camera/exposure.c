@@ -51,6 +51,15 @@ static void fit_within_frame(exposure_knob *time, const camera_device *device, d
     time->value = fmin(time->value, (double)time->control.maximum);
 }
 
+/* Tegra advertises a gain one step above the sensor's highest, and never passes that value on. */
+static void stop_short_of_false_gain(exposure_knob *gain, const camera_device *device) {
+    camera_control *control = &gain->control;
+    if (!control->id || !device_is_tegra(device) || control->maximum <= control->minimum)
+        return;
+    control->maximum -= control->step;
+    gain->value = fmin(gain->value, (double)control->maximum);
+}
+
 bool exposure_begin(exposure_loop *loop, const camera_device *device, double fps,
                     const char *settings) {
     *loop = (exposure_loop){0};
@@ -60,6 +69,7 @@ bool exposure_begin(exposure_loop *loop, const camera_device *device, double fps
     if (!find_knob(&loop->gain, device, "analogue_gain", settings))
         find_knob(&loop->gain, device, "gain", settings);
     fit_within_frame(&loop->time, device, fps);
+    stop_short_of_false_gain(&loop->gain, device);
     return loop->time.control.id || loop->gain.control.id;
 }
 
