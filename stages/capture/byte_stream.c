@@ -1,6 +1,8 @@
 #include "stages/capture/byte_stream.h"
 
+#include "platform/clock.h"
 #include "platform/error.h"
+#include "stages/capture/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,6 +47,12 @@ saccade_status stream_open(byte_stream *stream, const char *path, int stop_descr
                                                             : FAIL_MEMORY(error, stream->name);
 }
 
+void stream_pull_from(byte_stream *stream, byte_puller pull, void *owner) {
+    stream->pull = pull;
+    stream->owner = owner;
+    stream->buffer.size = stream->used = 0;
+}
+
 bool stop_is_requested(int stop_descriptor) {
     return poll(&(struct pollfd){.fd = stop_descriptor, .events = POLLIN}, 1, 0) > 0;
 }
@@ -52,10 +60,15 @@ bool stop_is_requested(int stop_descriptor) {
 /* Waits for at least one byte. */
 static saccade_status read_some(byte_stream *stream, uint8_t *target, size_t room, size_t *got,
                                 saccade_error *error) {
+    if (stream->pull)
+        return stream->pull(stream->owner, target, room, got, error);
     for (;;) {
         struct pollfd waits[] = {{.fd = stream->descriptor, .events = POLLIN},
                                  {.fd = stream->stop_descriptor, .events = POLLIN}};
-        if (poll(waits, 2, -1) < 0) {
+        const int64_t began_ns = clock_now_ns();
+        const int ready = poll(waits, 2, -1);
+        stream->waited_ns += clock_now_ns() - began_ns;
+        if (ready < 0) {
             if (errno == EINTR)
                 continue;
             return read_failure(stream, error);

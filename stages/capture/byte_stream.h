@@ -6,6 +6,10 @@
 
 #include <saccade/types.h>
 
+/* Waits for at least one byte, and adds their count to `got`. */
+typedef saccade_status (*byte_puller)(void *owner, uint8_t *target, size_t room, size_t *got,
+                                      saccade_error *error);
+
 typedef struct {
     const char *name; /* for messages; outlives the stream */
     int descriptor;
@@ -15,12 +19,18 @@ typedef struct {
     int64_t origin; /* where a file was when opened: standard input may start anywhere */
     int64_t length; /* of a file, from `origin` */
     byte_buffer buffer;
-    size_t used; /* bytes at the buffer's start that were consumed */
+    size_t used;       /* bytes at the buffer's start that were consumed */
+    int64_t waited_ns; /* for bytes to come, in all */
+    byte_puller pull;  /* stands in for the descriptor; or NULL */
+    void *owner;
 } byte_stream;
 
 /* `path` may be "-". */
 saccade_status stream_open(byte_stream *stream, const char *path, int stop_descriptor,
                            saccade_error *error);
+
+/* Empties a stream that has no descriptor, and gives it bytes from elsewhere. */
+void stream_pull_from(byte_stream *stream, byte_puller pull, void *owner);
 
 /* The bytes read ahead. They move with each call that reads. */
 static inline const uint8_t *stream_data(const byte_stream *stream) {
@@ -52,8 +62,5 @@ saccade_status stream_seek(byte_stream *stream, int64_t position, saccade_error 
 /* Hands the stream over, and leaves a closed one. */
 byte_stream stream_take(byte_stream *stream);
 void stream_close(byte_stream *stream);
-
-/* True if `stop_descriptor`, which may be -1, is readable. */
-bool stop_is_requested(int stop_descriptor);
 
 #endif

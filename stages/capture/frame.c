@@ -51,6 +51,16 @@ const uint8_t *source_frame_bytes(const source_frame *frame, size_t *size) {
     return image->data;
 }
 
+source_frame source_frame_as_given(const source_frame *frame) {
+    source_frame given = *frame;
+    if (frame->unstretched.data) {
+        given.image = frame->unstretched;
+        given.fourcc = 0;
+        given.size = frame->encoded.size;
+    }
+    return given;
+}
+
 saccade_status source_frame_copy(source_frame *copy, const source_frame *frame,
                                  saccade_error *error) {
     size_t size;
@@ -66,6 +76,11 @@ saccade_status source_frame_copy(source_frame *copy, const source_frame *frame,
         return source_frame_set_encoded(copy, frame->encoding, data, size, error);
     if (!size)
         return SACCADE_OK;
+    if (frame->unstretched.data) {
+        TRY(source_frame_set_encoded(copy, ENCODING_NONE, frame->encoded.data, frame->encoded.size,
+                                     error));
+        copy->unstretched.data = copy->encoded.data;
+    }
     TRY(shared_buffer_reserve(&copy->pixels, size, error));
     copy->image.data = memcpy(copy->pixels.host, data, size);
     copy->size = size;

@@ -166,7 +166,7 @@ saccade_status source_frame_to_rgb(const source_frame *frame, byte_buffer *rgb,
     bytes_clear(rgb);
     if (frame->encoding == ENCODING_NONE)
         return convert(frame, rgb, error);
-    source_frame coloured = {0};
+    source_frame coloured = {.levels = frame->levels};
     jpeg_reader *reader = NULL;
     saccade_status status =
         picture_decode(&reader, &frame->encoded, frame->encoding, true, &coloured, error);

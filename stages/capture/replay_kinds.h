@@ -11,7 +11,7 @@
 saccade_status image_open(const char *path, source **opened, saccade_error *error);
 saccade_status folder_open(const char *path, source **opened, saccade_error *error);
 
-/* JPEG, PNG or PNM pictures, one after another. */
+/* Pictures of one encoding, one after another. */
 saccade_status picture_stream_open(byte_stream *stream, frame_encoding encoding, source **opened,
                                    saccade_error *error);
 
@@ -23,10 +23,12 @@ saccade_status y4m_open(byte_stream *stream, source **opened, saccade_error *err
 saccade_status raw_open(byte_stream *stream, const source_options *options, source **opened,
                         saccade_error *error);
 
-/* A recording or a video, through FFmpeg. A stream with no descriptor stands for the URL that is
- * its name. */
+/* A recording or a video, through FFmpeg. */
 saccade_status container_open(byte_stream *stream, const source_options *options, source **opened,
                               saccade_error *error);
+
+saccade_status url_open(const char *url, const source_options *options, source **opened,
+                        saccade_error *error);
 
 /* True if `path` ends in one of `extensions`, such as ".jpg .jpeg", in any case. */
 bool path_has_extension(const char *path, const char *extensions);

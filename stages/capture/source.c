@@ -1,4 +1,5 @@
 /* What all kinds of source share. */
+#include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/file.h"
 #include "stages/capture/byte_stream.h"
@@ -21,22 +22,25 @@ const source_facts *source_describe(const source *input) {
     return &input->facts;
 }
 
-/* What the user says of the samples wins over what a file says. A camera weighs it itself. */
-static void override_levels(const source *input, saccade_image *image) {
-    const source_options *options = &input->options;
-    if (input->is_camera)
-        return;
-    if (options->range != SACCADE_RANGE_AUTO)
-        image->range = options->range;
-    if (!image->raw.bits)
-        return;
-    if (options->raw_shift >= 0 && image->raw.bits > 8 &&
-        image->raw.bits + options->raw_shift <= 16)
-        image->raw.shift = options->raw_shift;
-    if (options->black_level >= 0 && options->black_level < (1 << image->raw.bits) - 1)
-        image->raw.black_level = options->black_level;
-    if (options->gamma > 0)
-        image->raw.gamma = (float)options->gamma;
+void source_begin(source *input, int64_t most_lag_ns) {
+    input->pipe_clock.started = input->pipe_clock.doubted = input->pipe_clock.stalled = false;
+    if (input->kind->begin)
+        input->kind->begin(input, most_lag_ns);
+}
+
+static bool is_live_pipe(const source *input) {
+    return input->options.live_pipe && input->facts.piped;
+}
+
+/* A pipe keeps no times, so a frame's arrival is inferred from how long its read had to wait. */
+static void time_arrival(source *input, source_frame *frame, int64_t waited_ns) {
+    const frame_sighting seen = {.now_ns = clock_now_ns(),
+                                 .waited_ns = waited_ns,
+                                 .more_waiting = source_has_more(input),
+                                 .media_ns = frame->time_ns};
+    const frame_arrival arrival = arrival_add(&input->pipe_clock, seen, &input->events);
+    frame->arrived_ns = arrival.time_ns;
+    frame->lost_before = frame->lost_before ? frame->lost_before : arrival.lost;
 }
 
 saccade_status source_read(source *input, source_frame *frame, saccade_error *error) {
@@ -44,14 +48,19 @@ saccade_status source_read(source *input, source_frame *frame, saccade_error *er
     *frame = (source_frame){.pixels = frame->pixels,
                             .encoded = frame->encoded,
                             .reduce = frame->reduce,
+                            .levels = source_level_choice(&input->options),
                             .time_ns = SACCADE_NOT_MEASURED,
                             .dequeued_ns = SACCADE_NOT_MEASURED};
     saccade_error unheard;
     if (!error)
         error = &unheard;
-    const saccade_status status = input->kind->read(input, frame, error);
+    const int64_t waited_before_ns = input->stream ? input->stream->waited_ns : 0;
+    saccade_status status = input->kind->read(input, frame, error);
+    if (is_live_pipe(input) && (status == SACCADE_OK || status == SACCADE_ERROR_FRAME))
+        time_arrival(input, frame, input->stream->waited_ns - waited_before_ns);
     if (status == SACCADE_OK) {
-        override_levels(input, &frame->image);
+        source_override_levels(input, &frame->image);
+        status = source_stretch_levels(input, frame, error);
     } else if (status == SACCADE_ERROR_FRAME) {
         frame->encoding = ENCODING_NONE;
         frame->image = (saccade_image){0};
@@ -70,13 +79,16 @@ saccade_status source_decode(source *input, source_frame *frame, saccade_error *
         return FAIL(error, SACCADE_ERROR_FRAME, "%s", frame->failure);
     if (frame->encoding != ENCODING_NONE) {
         TRY(picture_decode(&input->reader, &frame->encoded, frame->encoding, false, frame, error));
-        override_levels(input, &frame->image);
-        return SACCADE_OK;
+        source_override_levels(input, &frame->image);
+    } else {
+        if (input->kind->decode)
+            TRY(input->kind->decode(input, frame, error));
+        frame->full_width = frame->image.width;
+        frame->full_height = frame->image.height;
     }
-    if (input->kind->decode)
-        TRY(input->kind->decode(input, frame, error));
-    frame->full_width = frame->image.width;
-    frame->full_height = frame->image.height;
+    if (!input->decoded_frame)
+        source_notice_unused_levels(input, frame);
+    input->decoded_frame = true;
     return SACCADE_OK;
 }
 
@@ -92,7 +104,8 @@ const shared_buffer *source_buffers(const source *input, size_t *count) {
 }
 
 bool source_take_event(source *input, run_event *event) {
-    return input->kind->take_event && input->kind->take_event(input, event);
+    return source_events_take(&input->events, event) ||
+           (input->kind->take_event && input->kind->take_event(input, event));
 }
 
 bool source_has_more(source *input) {

@@ -43,7 +43,9 @@ typedef struct {
     capture_clock clock;
     const char *controls; /* "name=value,name=value" */
     bool manual_exposure; /* leave a raw sensor's exposure and gain alone */
-    int64_t timeout_ns;   /* of silence before giving up */
+    int64_t timeout_ns;   /* of silence before giving up; for URLs too */
+    bool reconnect;       /* open a live URL again after it hangs up or goes silent */
+    bool live_pipe;       /* whoever writes to the pipe sets the pace, and does not wait */
 } source_options;
 
 typedef struct {
@@ -62,14 +64,28 @@ typedef struct {
     const char *clock;   /* the name of the clock that latency runs from */
     bool clock_trusted;  /* false if it fell back to dequeue time unasked */
     bool start_of_frame; /* timestamps come before readout, so the default deadline is doubled */
+    bool piped;          /* its bytes come through a pipe, whose writer may stall or hang up */
+    bool networked;      /* a live URL, whose end is a hang-up */
 } source_facts;
 
 typedef enum {
     ENCODING_NONE = 0, /* `pixels` was filled by the read */
     ENCODING_JPEG,
     ENCODING_PNG,
-    ENCODING_PNM
+    ENCODING_PNM,
+    ENCODING_WEBP,
+    ENCODING_TIFF,
+    ENCODING_BMP,
+    ENCODING_AVIF,
+    ENCODING_HEIC
 } frame_encoding;
+
+/* What the user said of samples that are deeper than eight bits. */
+typedef struct {
+    bool given; /* so the part of their range in use is not looked for */
+    int black_level;
+    double gamma; /* or 0 */
+} level_choice;
 
 /* Reused from frame to frame. All zeros is an empty one in host memory. */
 typedef struct {
@@ -90,21 +106,35 @@ typedef struct {
     bool in_cuda; /* `image` and `chroma` lie in CUDA memory, ready after the default stream */
     const uint8_t *chroma[2];
     size_t chroma_stride;
+    /* Live URLs and pipes: when its bytes came or began to wait, on CLOCK_MONOTONIC. It is 0 for
+     * other sources. */
+    int64_t arrived_ns;
+    int64_t media_ns;        /* live URLs: by the stream's own clock, since the run's first frame */
+    uint64_t skipped_before; /* frames that came, and were passed over to catch up */
+    int64_t decoding_ns;     /* live URLs: the part of the read that went on decoding */
+    level_choice levels;
+    saccade_image unstretched; /* the 16-bit samples in `encoded`, if `image` was made of them */
     /* Set by the caller, before source_decode. */
     int reduce; /* decode a JPEG at 1/2, 1/4 or 1/8 of its size, rounded up; 0 means 1 */
     /* Set by source_decode. */
     int full_width, full_height; /* upright and unreduced */
+    bool was_deep;               /* `image` has eight bits of deeper samples, by `levels` */
 } source_frame;
 
 /* `name` is a path, or "-" for standard input. Content decides what it is. */
 saccade_status source_open(const char *name, const source_options *options, source **opened,
                            saccade_error *error);
 
-/* The name for logs and messages. A URL loses its login and its query, which may hold a password.
- */
+/* The name for logs and messages. A URL loses its login, its query, and the parts of its path that
+ * could be a password or a token. */
 void source_public_name(const char *name, char *text, size_t size);
 
 const source_facts *source_describe(const source *input);
+
+/* Call it as the run's clock starts. A live URL leaves out what piled up while it was being opened,
+ * and from then on skips to a key frame once it is `most_lag_ns` behind; with 0, never. A live pipe
+ * takes its next frame as just come. */
+void source_begin(source *input, int64_t most_lag_ns);
 
 /* Fetches the next frame's bytes, and may block. SACCADE_END after the last frame.
  * SACCADE_ERROR_FRAME uses up one frame, with `file` set; any other error ends the source. */
@@ -120,6 +150,9 @@ void source_release(source *input, source_frame *frame);
 
 /* The buffers that frames may borrow, so that work on them can be planned ahead. */
 const shared_buffer *source_buffers(const source *input, size_t *count);
+
+/* True if `stop_descriptor`, which may be -1, is readable. */
+bool stop_is_requested(int stop_descriptor);
 
 /* Hands over one waiting event, whose message lasts until the next read. Call it from the thread
  * that reads. */

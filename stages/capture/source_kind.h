@@ -3,7 +3,10 @@
 #define SACCADE_CAPTURE_SOURCE_KIND_H
 
 #include "platform/image.h"
+#include "stages/capture/byte_stream.h"
+#include "stages/capture/events.h"
 #include "stages/capture/source.h"
+#include "stages/capture/timing/arrival.h"
 
 /* Each does the work of the source_ function of its name. All but `read` and `close` may be NULL.
  *
@@ -17,6 +20,8 @@ typedef struct {
     /* Called only while `frame->borrowed` is set, which is cleared afterwards. */
     void (*release)(source *input, source_frame *frame);
     const shared_buffer *(*buffers)(const source *input, size_t *count);
+    void (*begin)(source *input, int64_t most_lag_ns);
+    /* For a kind that keeps events of its own, beside those in `events`. */
     bool (*take_event)(source *input, run_event *event);
     bool (*has_more)(source *input);
     bool (*reads_file)(const source *input, const char *path);
@@ -25,15 +30,19 @@ typedef struct {
     void (*close)(source *input);
 } source_kind;
 
-/* The first member of each kind's own struct. It starts as zeros; the kind sets the first two. */
+/* The first member of each kind's own struct. It starts as zeros; the kind sets the first group. */
 struct source {
     const source_kind *kind;
     source_facts facts;
+    source_events events;
+    const byte_stream *stream; /* that it reads, or NULL */
     /* The rest belongs to source.c. */
     char *name;
     source_options options; /* without its strings */
     bool is_camera;
-    bool gave_frame;
+    bool gave_frame, decoded_frame;
+    bool stretches_levels;
+    arrival_clock pipe_clock;
     struct jpeg_reader *reader; /* kept from frame to frame */
 };
 
@@ -48,6 +57,23 @@ void source_frame_set_pixels(source_frame *frame, const pixel_layout *layout, co
 
 /* The exact layout of `frame->image`. */
 const pixel_layout *source_frame_layout(const source_frame *frame);
+
+/* A view of the frame with the samples that its source gave, for a recording to keep. */
+source_frame source_frame_as_given(const source_frame *frame);
+
+/* frame_levels.c. What the user says of the samples wins over what a file says; a camera weighs it
+ * itself. A Y16 frame that uses little of its range becomes GREY. */
+level_choice source_level_choice(const source_options *options);
+void source_override_levels(const source *input, saccade_image *image);
+saccade_status source_stretch_levels(source *input, source_frame *frame, saccade_error *error);
+
+/* unused_options.c: a notice of each option that has no effect on this source, and of each that
+ * has none on samples like its first frame's. */
+void source_notice_unused_options(source *input, const source_options *options);
+void source_notice_unused_levels(source *input, const source_frame *first);
+
+/* True for a --format, which may be NULL, that means MJPEG. */
+bool source_names_mjpeg(const char *format);
 
 /* Opens a V4L2 node. After a failure, `opened` is NULL and nothing is left to close. */
 saccade_status camera_open(const char *path, const source_options *options, source **opened,

@@ -1,16 +1,16 @@
 /* Decides from its content what a source is. */
+#include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/capture/gstreamer/gstreamer.h"
-#include "stages/capture/picture/picture.h"
+#include "stages/capture/picture_splitter.h"
 #include "stages/capture/replay_kinds.h"
 
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 enum {
     V4L2_DEVICE_MAJOR = 81
@@ -36,12 +36,6 @@ static bool is_usual_container(const byte_stream *stream) {
            holds_at(stream, 4, "ftyp") || holds_at(stream, 8, "AVI ");
 }
 
-/* What a web camera sends before its first picture. */
-static bool is_multipart(const byte_stream *stream) {
-    return holds_at(stream, 0, "--") || holds_at(stream, 0, "\r\n--") ||
-           holds_at(stream, 0, "HTTP/") || holds_at(stream, 0, "Content-");
-}
-
 static bool is_padded_jpeg(const byte_stream *stream) {
     const uint8_t *data = stream_data(stream);
     const size_t start = jpeg_find_start(data, stream_available(stream));
@@ -51,9 +45,19 @@ static bool is_padded_jpeg(const byte_stream *stream) {
     return jpeg_starts_at(data + start, stream_available(stream) - start);
 }
 
-static bool names_mjpeg(const char *format) {
+bool source_names_mjpeg(const char *format) {
     return format && (strcasecmp(format, "MJPG") == 0 || strcasecmp(format, "mjpeg") == 0 ||
                       strcasecmp(format, "JPEG") == 0);
+}
+
+static frame_encoding find_encoding(const byte_stream *stream, const source_options *options) {
+    const frame_encoding encoding = picture_encoding(stream_data(stream), stream_available(stream));
+    /* Raw pixels could show these short signs by chance. */
+    if (options->format && options->width &&
+        (encoding == ENCODING_TIFF || encoding == ENCODING_BMP))
+        return ENCODING_NONE;
+    /* FFmpeg reads AVIF too, as a video that is not turned upright. */
+    return encoding == ENCODING_AVIF && !heif_is_installed() ? ENCODING_NONE : encoding;
 }
 
 static saccade_status open_by_content(byte_stream *stream, bool has_path,
@@ -65,7 +69,7 @@ static saccade_status open_by_content(byte_stream *stream, bool has_path,
     if (!stream_available(stream))
         return FAIL(error, SACCADE_ERROR_INPUT, "%s is empty", stream->name);
 
-    const frame_encoding encoding = picture_encoding(stream_data(stream), stream_available(stream));
+    const frame_encoding encoding = find_encoding(stream, options);
     if (encoding != ENCODING_NONE) {
         bool is_stream = true;
         if (has_path && stream->regular)
@@ -78,10 +82,10 @@ static saccade_status open_by_content(byte_stream *stream, bool has_path,
     if (is_usual_container(stream))
         return container_open(stream, options, opened, error);
     /* The signs below are weak enough for raw pixels to show them by chance. */
-    if (options->format && !names_mjpeg(options->format))
+    if (options->format && !source_names_mjpeg(options->format))
         return raw_open(stream, options, opened, error);
-    if (options->format || is_multipart(stream) || is_padded_jpeg(stream) ||
-        path_has_extension(stream->name, ".mjpeg .mjpg"))
+    if (options->format || starts_as_multipart(stream_data(stream), stream_available(stream)) ||
+        is_padded_jpeg(stream) || path_has_extension(stream->name, ".mjpeg .mjpg"))
         return picture_stream_open(stream, ENCODING_JPEG, opened, error);
     if (options->width)
         return raw_open(stream, options, opened, error);
@@ -106,33 +110,14 @@ static saccade_status open_by_name(const char *name, const source_options *optio
         return SACCADE_OK;
     }
 #endif
-    byte_stream stream = {
-        .name = name, .descriptor = -1, .stop_descriptor = options->stop_descriptor};
     if (!exists && strstr(name, "://"))
-        return container_open(&stream, options, opened, error);
+        return url_open(name, options, opened, error);
+    byte_stream stream;
     saccade_status status = stream_open(&stream, name, options->stop_descriptor, error);
     if (status == SACCADE_OK)
         status = open_by_content(&stream, has_path, options, opened, error);
     stream_close(&stream);
     return status;
-}
-
-void source_public_name(const char *name, char *text, size_t size) {
-    if (gstreamer_description(name)) {
-        gstreamer_public_name(name, text, size);
-        return;
-    }
-    const char *scheme_end = strstr(name, "://");
-    if (!scheme_end || access(name, F_OK) == 0) {
-        snprintf(text, size, "%s", name);
-        return;
-    }
-    /* A password may hold any sign, so all up to the last @ goes; if that is in a query, all goes.
-     */
-    const char *login = scheme_end + 3, *login_end = strrchr(login, '@');
-    const char *host = login_end ? login_end + 1 : login;
-    const size_t kept = memchr(login, '?', (size_t)(host - login)) ? 0 : strcspn(host, "?");
-    snprintf(text, size, "%.*s%.*s", (int)(login - name), name, (int)kept, host);
 }
 
 saccade_status source_open(const char *name, const source_options *options, source **opened,
@@ -154,6 +139,10 @@ saccade_status source_open(const char *name, const source_options *options, sour
     input->options.format = input->options.controls = NULL;
     if (input->facts.fps == 0)
         input->facts.fps = options->fps;
+    input->facts.piped = input->stream && !input->stream->regular;
+    if (input->facts.fps > 0)
+        input->pipe_clock.stated_period_ns = llround(NS_PER_S / input->facts.fps);
+    source_notice_unused_options(input, options);
     *opened = input;
     return SACCADE_OK;
 }

@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define PICTURE_KINDS "JPEG, PNG, PGM, PPM, WebP, TIFF, BMP, AVIF or HEIC"
+
 typedef struct {
     source base;
     char **paths;
@@ -31,7 +33,7 @@ static saccade_status stills_read(source *input, source_frame *frame, saccade_er
     frame->encoding = picture_encoding(frame->encoded.data, frame->encoded.size);
     if (frame->encoding == ENCODING_NONE)
         return FAIL(error, SACCADE_ERROR_FRAME, "the file is %s",
-                    frame->encoded.size ? "not a JPEG, PNG, PGM or PPM picture" : "empty");
+                    frame->encoded.size ? "not a " PICTURE_KINDS " picture" : "empty");
     return SACCADE_OK;
 }
 
@@ -110,9 +112,12 @@ saccade_status image_open(const char *path, source **opened, saccade_error *erro
 static bool is_picture(int folder, const char *name) {
     struct stat facts;
     const bool exists = fstatat(folder, name, &facts, 0) == 0;
-    if ((exists && !S_ISREG(facts.st_mode)) || path_has_extension(name, ".mjpeg .mjpg .part"))
+    /* Cameras' raw files start as TIFF does, with a thumbnail. */
+    if ((exists && !S_ISREG(facts.st_mode)) ||
+        path_has_extension(name, ".mjpeg .mjpg .part .dng .cr2 .nef .nrw .arw .pef .srw"))
         return false;
-    if (path_has_extension(name, ".jpg .jpeg .png .pgm .ppm .pnm"))
+    if (path_has_extension(
+            name, ".jpg .jpeg .png .pgm .ppm .pnm .webp .tif .tiff .bmp .avif .heic .heif"))
         return true;
     const int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
@@ -184,9 +189,9 @@ saccade_status folder_open(const char *path, source **opened, saccade_error *err
     TRY(status);
     if (!self->count)
         return FAIL(error, SACCADE_ERROR_INPUT, "the folder %s %s", path,
-                    self->base.facts.skipped_files
-                        ? "holds no JPEG, PNG, PGM or PPM pictures (folders inside are not read)"
-                        : "is empty");
+                    self->base.facts.skipped_files ? "holds no " PICTURE_KINDS
+                                                     " pictures (folders inside are not read)"
+                                                   : "is empty");
     qsort(self->paths, self->count, sizeof *self->paths, compare_naturally);
     return SACCADE_OK;
 }

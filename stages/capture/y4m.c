@@ -1,5 +1,7 @@
 /* YUV4MPEG2: a line that describes the frames, then for each a FRAME line and its planes. */
 #include "platform/error.h"
+#include "stages/capture/picture/aspect.h"
+#include "stages/capture/picture/levels.h"
 #include "stages/capture/replay_kinds.h"
 
 #include <stdlib.h>
@@ -14,7 +16,7 @@ static const char FRAME_MARK[] = "FRAME";
 
 typedef struct {
     int width, height;
-    double fps;
+    double fps, aspect;
     const pixel_layout *layout;
     int bits;
     bool has_alpha;
@@ -25,7 +27,7 @@ typedef struct {
     source base;
     byte_stream stream;
     y4m_header header;
-    byte_buffer wide_samples;
+    byte_buffer scratch; /* for samples that are yet to be narrowed or stretched */
 } y4m_source;
 
 /* Takes 420jpeg, 422, 444alpha, 420p10, mono12 and their like. */
@@ -52,12 +54,12 @@ static bool parse_colour_space(const char *name, y4m_header *header) {
     return false;
 }
 
-static double parse_rate(const char *text) {
+static double parse_ratio(const char *text) {
     char *colon;
-    const double frames = (double)strtoll(text, &colon, 10);
-    const double seconds = *colon == ':' ? (double)strtoll(colon + 1, NULL, 10) : 0;
-    const double fps = seconds > 0 ? frames / seconds : 0;
-    return fps >= 1e-3 && fps <= 1e6 ? fps : 0;
+    const double above = (double)strtoll(text, &colon, 10);
+    const double below = *colon == ':' ? (double)strtoll(colon + 1, NULL, 10) : 0;
+    const double ratio = below > 0 ? above / below : 0;
+    return ratio >= 1e-3 && ratio <= 1e6 ? ratio : 0;
 }
 
 static saccade_status parse_header(char *line, const char *name, y4m_header *header,
@@ -71,7 +73,9 @@ static saccade_status parse_header(char *line, const char *name, y4m_header *hea
         else if (*word == 'H')
             height = strtoll(word + 1, NULL, 10);
         else if (*word == 'F')
-            header->fps = parse_rate(word + 1);
+            header->fps = parse_ratio(word + 1);
+        else if (*word == 'A')
+            header->aspect = parse_ratio(word + 1);
         else if (*word == 'C' && !parse_colour_space(word + 1, header))
             return FAIL(error, SACCADE_ERROR_INPUT, "%s: unknown Y4M colour space %s", name, word);
         else if (strcmp(word, "XCOLORRANGE=FULL") == 0)
@@ -159,6 +163,23 @@ static void narrow_samples(const uint8_t *words, size_t count, int bits, uint8_t
             (uint8_t)min_int(((words[2 * index] | words[2 * index + 1] << 8) + half) >> shift, 255);
 }
 
+/* True if the frame is gray that needs levels of its own, and now has them. */
+static bool narrow_by_levels(const y4m_header *header, const uint8_t *words, source_frame *frame) {
+    if (header->layout->format != SACCADE_FORMAT_GREY)
+        return false;
+    const deep_samples samples = {.data = words,
+                                  .stride = 2 * (size_t)header->width,
+                                  .row_samples = header->width,
+                                  .rows = header->height,
+                                  .white = (1 << header->bits) - 1};
+    const level_window window = levels_choose(&samples, frame->levels);
+    frame->was_deep = true;
+    if (levels_are_plain(&samples, window))
+        return false;
+    levels_apply(&samples, window, frame->pixels.host, (size_t)header->width);
+    return true;
+}
+
 static saccade_status y4m_read(source *input, source_frame *frame, saccade_error *error) {
     y4m_source *self = (y4m_source *)input;
     TRY(read_frame_line(self, error));
@@ -166,21 +187,22 @@ static saccade_status y4m_read(source *input, source_frame *frame, saccade_error
     const bool wide = header->bits > 8;
     const size_t size = stored_frame_bytes(header);
     TRY(shared_buffer_reserve(&frame->pixels, wide ? size / 2 : size, error));
-    if (wide && !bytes_reserve(&self->wide_samples, size))
+    if (wide && !bytes_reserve(&self->scratch, size))
         return FAIL_MEMORY(error, "a Y4M frame");
     size_t got;
     const saccade_status status = stream_read(
-        &self->stream, wide ? self->wide_samples.data : frame->pixels.host, size, &got, error);
+        &self->stream, wide ? self->scratch.data : frame->pixels.host, size, &got, error);
     if (status == SACCADE_END && !self->stream.stopped)
         return FAIL(error, SACCADE_ERROR_FRAME, "the last frame is cut short, at %zu of %zu bytes",
                     got, size);
     TRY(status);
-    if (wide)
-        narrow_samples(self->wide_samples.data, size / 2, header->bits, frame->pixels.host);
+    const bool levelled = wide && narrow_by_levels(header, self->scratch.data, frame);
+    if (wide && !levelled)
+        narrow_samples(self->scratch.data, size / 2, header->bits, frame->pixels.host);
     source_frame_set_pixels(frame, header->layout, frame->pixels.host, header->width,
                             header->height, (size_t)header->width);
-    frame->image.range = header->range;
-    return SACCADE_OK;
+    frame->image.range = levelled ? SACCADE_RANGE_FULL : header->range;
+    return aspect_correct(frame, header->aspect, &self->scratch, error);
 }
 
 static bool y4m_has_more(source *input) {
@@ -195,7 +217,7 @@ static saccade_status y4m_rewind(source *input, saccade_error *error) {
 static void y4m_close(source *input) {
     y4m_source *self = (y4m_source *)input;
     stream_close(&self->stream);
-    bytes_free(&self->wide_samples);
+    bytes_free(&self->scratch);
     free(self);
 }
 
@@ -207,6 +229,7 @@ saccade_status y4m_open(byte_stream *stream, source **opened, saccade_error *err
         return FAIL_MEMORY(error, stream->name);
     self->base.kind = &KIND;
     self->stream = stream_take(stream);
+    self->base.stream = &self->stream;
     *opened = &self->base;
     TRY(read_header(self, error));
     source_facts *facts = &self->base.facts;

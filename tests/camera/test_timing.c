@@ -1,5 +1,5 @@
 /* Which clock a frame's time is on, and how lost frames are told from a slow camera. */
-#include "stages/capture/camera/cadence.h"
+#include "stages/capture/timing/cadence.h"
 #include "tests/camera/scene.h"
 
 /* The stand-in stamps a frame at its start, and its clock moves a millisecond at a time. */

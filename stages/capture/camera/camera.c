@@ -30,14 +30,14 @@ static void announce_rate(camera *self) {
         return;
     self->slow_fps = slow ? fps : 0;
     if (slow)
-        camera_events_add(
-            &self->events, "slow_source",
+        source_events_add(
+            &self->base.events, "slow_source",
             "the camera gives %.1f fps instead of the %.4g that it granted%s", fps, granted_fps,
             device_is_usb(&self->device)
                 ? "; in dim light, add light or --control exposure_dynamic_framerate=0"
                 : "");
     else if (was_slow)
-        camera_events_add(&self->events, "notice", "the camera is back at %.1f fps", fps);
+        source_events_add(&self->base.events, "notice", "the camera is back at %.1f fps", fps);
 }
 
 static void count_losses(camera *self, uint32_t sequence, int64_t stamp_ns, source_frame *frame) {
@@ -53,8 +53,8 @@ static void distrust_clock(camera *self, double age_s) {
     facts->clock = stamp_clock_name(STAMPS_UNUSED);
     facts->clock_trusted = facts->start_of_frame = false;
     cadence_interrupt(&self->pace);
-    camera_events_add(
-        &self->events, "clock_untrusted",
+    source_events_add(
+        &self->base.events, "clock_untrusted",
         "the camera's timestamps now give an implausible age of %.3f s, so latency runs "
         "from dequeue and leaves out the time in the driver",
         age_s);
@@ -114,13 +114,26 @@ static saccade_status copy_pixels(const camera_format *format, const filled_buff
     return SACCADE_OK;
 }
 
+static saccade_status unpack_pixels(const camera_format *format, shared_buffer *pixels,
+                                    saccade_image *image, saccade_error *error) {
+    const size_t stride = format_row_bytes(image->format, image->width);
+    TRY(shared_buffer_reserve(pixels, stride * (size_t)image->height, error));
+    packed_unpack(format->packed, image->data, image->stride, image->width, image->height,
+                  pixels->host);
+    image->data = pixels->host;
+    image->stride = stride;
+    return SACCADE_OK;
+}
+
 static saccade_status hand_over(camera *self, const filled_buffer *filled, source_frame *frame,
                                 saccade_error *error) {
     if (!self->format.layout)
         return source_frame_set_encoded(frame, ENCODING_JPEG, filled->planes[0],
                                         filled->plane_bytes[0], error);
     saccade_image image = camera_view(self, filled);
-    if (self->queue.io == CAPTURE_IO_COPY) {
+    if (self->format.packed) {
+        TRY(unpack_pixels(&self->format, &frame->pixels, &image, error));
+    } else if (self->queue.io == CAPTURE_IO_COPY) {
         TRY(copy_pixels(&self->format, filled, &frame->pixels, error));
         image.data = frame->pixels.host;
     } else {
@@ -138,7 +151,7 @@ static saccade_status hand_over(camera *self, const filled_buffer *filled, sourc
 static void begin_outage(camera *self, const char *what, source_frame *frame) {
     self->broken_since_ns = self->last_time_ns = self->device.system->now_ns();
     frame->dequeued_ns = frame->time_ns = self->broken_since_ns;
-    camera_events_add(&self->events, "outage", "%.200s; %s", what,
+    source_events_add(&self->base.events, "outage", "%.200s; %s", what,
                       device_is_unplugged(&self->device) ? "waiting for it to come back"
                                                          : "restarting it");
 }
@@ -177,10 +190,6 @@ static const shared_buffer *camera_buffers(const source *input, size_t *count) {
     return queue->buffers;
 }
 
-static bool camera_take_event(source *input, run_event *event) {
-    return camera_events_take(&((camera *)input)->events, event);
-}
-
 static bool camera_has_more(source *input) {
     const camera_device *device = &((camera *)input)->device;
     return device->system->wait(device->descriptor, -1, 0) == WAIT_READY;
@@ -200,7 +209,6 @@ static const source_kind CAMERA = {
     .read = camera_read,
     .release = camera_release,
     .buffers = camera_buffers,
-    .take_event = camera_take_event,
     .has_more = camera_has_more,
     .close = camera_close,
 };
@@ -226,6 +234,7 @@ saccade_status camera_open_on(const camera_system *system, const char *path,
     self->base.kind = &CAMERA;
     self->options = *options;
     self->options.format = self->options.controls = NULL;
+    self->base.options = self->options;
     self->queue.device = &self->device;
     self->queue.format = &self->format;
     self->queue.held_frames = options->held_frames;

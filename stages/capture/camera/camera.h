@@ -2,13 +2,12 @@
 #ifndef SACCADE_CAMERA_CAMERA_H
 #define SACCADE_CAMERA_CAMERA_H
 
-#include "stages/capture/camera/cadence.h"
-#include "stages/capture/camera/events.h"
 #include "stages/capture/camera/exposure.h"
 #include "stages/capture/camera/identity.h"
 #include "stages/capture/camera/queue.h"
 #include "stages/capture/camera/timestamps.h"
 #include "stages/capture/source_kind.h"
+#include "stages/capture/timing/cadence.h"
 
 typedef struct {
     source base;
@@ -25,7 +24,6 @@ typedef struct {
     buffer_queue queue;
     timestamps stamps;
     cadence pace;
-    camera_events events;
     bool reading;           /* a frame has been asked for */
     int64_t found_empty_ns; /* when the driver last had no frame for us */
     int64_t last_time_ns;
@@ -61,7 +59,7 @@ saccade_status camera_await(camera *self, filled_buffer *filled, stamp_window *w
 /* SACCADE_ERROR_FRAME if the buffer is flagged or short. Otherwise it ends the silence. */
 saccade_status camera_accept(camera *self, const filled_buffer *filled, saccade_error *error);
 
-/* The first plane of an accepted buffer that is not JPEG. */
+/* The first plane of an accepted buffer that is not JPEG. Packed samples are still packed. */
 saccade_image camera_view(const camera *self, const filled_buffer *filled);
 
 /* recovery.c: mends a broken stream, waiting as long as it takes for an unplugged camera. */

@@ -65,6 +65,7 @@ saccade_status format_read(const camera_device *device, camera_format *format,
     *format = (camera_format){
         .fourcc = granted.fmt.pix.pixelformat,
         .layout = fourcc_layout(granted.fmt.pix.pixelformat),
+        .packed = packed_from_fourcc(granted.fmt.pix.pixelformat),
         .width = (int)granted.fmt.pix.width,
         .height = (int)granted.fmt.pix.height,
     };
@@ -77,7 +78,9 @@ saccade_status format_read(const camera_device *device, camera_format *format,
     if (!format->layout)
         return SACCADE_OK;
     /* Some drivers leave these two at zero. */
-    const size_t row_bytes = format_row_bytes(format->layout->format, format->width);
+    const size_t row_bytes = format->packed
+                                 ? packed_row_bytes(format->packed, format->width)
+                                 : format_row_bytes(format->layout->format, format->width);
     if (format->strides[0] < row_bytes)
         format->strides[0] = row_bytes;
     if (format->buffer_bytes < format_plane_bytes(format, 0))

@@ -3,6 +3,7 @@
 #define SACCADE_CAMERA_FORMAT_H
 
 #include "stages/capture/camera/modes.h"
+#include "stages/capture/picture/packed.h"
 
 enum {
     MAX_PLANES = 3
@@ -10,7 +11,8 @@ enum {
 
 typedef struct {
     uint32_t fourcc;
-    const pixel_layout *layout; /* NULL for JPEG */
+    const pixel_layout *layout;  /* NULL for JPEG */
+    const packed_format *packed; /* or NULL; `layout` is then what it unpacks to */
     int width, height;
     double fps; /* 0 if unknown */
     saccade_range range;

@@ -1,6 +1,7 @@
 #include "stages/capture/camera/modes.h"
 
 #include "platform/error.h"
+#include "stages/capture/picture/packed.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -33,15 +34,19 @@ static uint32_t joined_fourcc(uint32_t fourcc) {
 }
 
 const pixel_layout *fourcc_layout(uint32_t fourcc) {
-    return layout_from_fourcc(joined_fourcc(fourcc));
+    const packed_format *packed = packed_from_fourcc(fourcc);
+    return packed ? packed_layout(packed) : layout_from_fourcc(joined_fourcc(fourcc));
 }
 
 bool fourcc_from_name(const char *name, uint32_t *fourcc) {
     saccade_range implied_range;
     const pixel_layout *layout = layout_from_name(name, &implied_range);
+    const packed_format *packed = packed_from_name(name);
     *fourcc = 0;
     if (layout)
         *fourcc = layout_fourcc(layout);
+    else if (packed)
+        *fourcc = packed_fourcc(packed);
     else if (strcasecmp(name, "mjpeg") == 0)
         *fourcc = V4L2_PIX_FMT_MJPEG;
     else if (strlen(name) == 4)
@@ -134,7 +139,7 @@ static int format_rank(uint32_t fourcc) {
     if (!layout)
         return 7;
     const bool separate_planes = joined_fourcc(fourcc) != fourcc || fourcc == V4L2_PIX_FMT_YUV444M;
-    return RANKS[layout->format] + (separate_planes ? 3 : 0);
+    return RANKS[layout->format] + (separate_planes || packed_from_fourcc(fourcc) ? 3 : 0);
 }
 
 static int nearest_side(int side, uint32_t least, uint32_t most, uint32_t step) {

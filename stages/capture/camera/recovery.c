@@ -60,7 +60,7 @@ saccade_status camera_recover(camera *self, saccade_error *error) {
             self->silent_ns = 0;
     }
     camera_stream_began(self);
-    camera_events_add(&self->events, "outage", "capture resumed from %.160s after %.1f s",
+    source_events_add(&self->base.events, "outage", "capture resumed from %.160s after %.1f s",
                       self->device.path,
                       (double)(self->device.system->now_ns() - self->broken_since_ns) / NS_PER_S);
     self->broken_since_ns = 0;

@@ -49,7 +49,7 @@ static saccade_status probe_stream(camera *self, probe *found, saccade_error *er
         found->last_flags = filled.flags;
         timestamps_observe(&self->stamps, filled.stamp_ns, window);
         /* A GPU that failed may never have given the buffer back. */
-        if (has_raw_samples(self->format.layout) && !found->gpu_disagrees) {
+        if (has_raw_samples(self->format.layout) && !self->format.packed && !found->gpu_disagrees) {
             const saccade_image image = camera_view(self, &filled);
             shift_evidence_add(&found->shifts, &image);
         }
@@ -65,6 +65,8 @@ static saccade_status probe_stream(camera *self, probe *found, saccade_error *er
 static const char *reason_to_copy(const camera *self) {
     if (!self->format.layout)
         return "compressed frames are decoded into the shared buffer";
+    if (self->format.packed)
+        return "packed samples are unpacked into the shared buffer";
     if (self->format.plane_count > 1)
         return "the format keeps its planes in separate buffers";
     if (strcmp(self->device.driver, "v4l2 loopback") == 0)
@@ -88,8 +90,8 @@ static saccade_status try_path(camera *self, capture_io io, probe *found, bool *
     if (found->gpu_disagrees && self->options.io == CAPTURE_IO_AUTO)
         return FAIL(error, SACCADE_ERROR_INPUT, "the GPU saw other bytes than the CPU");
     if (found->gpu_disagrees)
-        camera_events_add(
-            &self->events, "notice",
+        source_events_add(
+            &self->base.events, "notice",
             "with --capture-io %s the GPU sees other bytes than the CPU, so it may detect "
             "in old frames; leave the option out",
             IO_NAMES[io]);
@@ -101,7 +103,7 @@ static saccade_status settle_path(camera *self, probe *found, saccade_error *err
     const char *reason = reason_to_copy(self);
     capture_io io = asked ? asked : CAPTURE_IO_USERPTR;
     if (reason && asked && asked != CAPTURE_IO_COPY)
-        camera_events_add(&self->events, "notice", "--capture-io %s is not used: %s",
+        source_events_add(&self->base.events, "notice", "--capture-io %s is not used: %s",
                           IO_NAMES[asked], reason);
     for (io = reason ? CAPTURE_IO_COPY : io;; io++) {
         saccade_error refusal;
@@ -118,7 +120,7 @@ static saccade_status settle_path(camera *self, probe *found, saccade_error *err
         if (!worth_another || io == CAPTURE_IO_COPY)
             return FAIL(error, status == SACCADE_ERROR_FRAME ? SACCADE_ERROR_INPUT : status, "%s",
                         refusal.message);
-        camera_events_add(&self->events, "notice", "capture by %s falls back to %s: %.200s",
+        source_events_add(&self->base.events, "notice", "capture by %s falls back to %s: %.200s",
                           IO_NAMES[io], IO_NAMES[io + 1], refusal.message);
     }
 }
@@ -134,8 +136,8 @@ static saccade_status settle_clock(camera *self, const probe *found, saccade_err
                     self->device.path);
     facts->clock_trusted = asked == CAPTURE_CLOCK_DEQUEUE || self->stamps.clock != STAMPS_UNUSED;
     if (!facts->clock_trusted)
-        camera_events_add(
-            &self->events, "clock_untrusted",
+        source_events_add(
+            &self->base.events, "clock_untrusted",
             "the camera's timestamps give implausible ages on every known clock, so latency "
             "runs from dequeue and leaves out the time in the driver");
     if (asked == CAPTURE_CLOCK_DEQUEUE)
@@ -155,10 +157,10 @@ static saccade_status plan_raw(camera *self, saccade_error *error) {
     const pixel_layout *layout = self->format.layout;
     if (!has_raw_samples(layout))
         return SACCADE_OK;
-    const int bits = layout->bits, spare_bits = bits > 8 ? 16 - bits : 0;
+    const int bits = layout->bits, spare_bits = bits > 8 && !self->format.packed ? 16 - bits : 0;
     if (options->raw_shift > spare_bits)
         return FAIL(error, SACCADE_ERROR_USAGE, "--raw-shift can be at most %d for %s", spare_bits,
-                    layout->fourcc);
+                    fourcc_to_name(self->format.fourcc).text);
     if (options->black_level >= (1 << bits) - 1)
         return FAIL(error, SACCADE_ERROR_USAGE, "--black-level must be below %d for %s",
                     (1 << bits) - 1, layout->fourcc);
@@ -175,7 +177,7 @@ static saccade_status plan_raw(camera *self, saccade_error *error) {
 
 static void settle_shift(camera *self, const shift_evidence *evidence) {
     const int bits = self->raw.bits;
-    if (bits <= 8)
+    if (bits <= 8 || self->format.packed)
         return;
     const bool tegra = device_is_tegra(&self->device);
     const tegra_soc *soc = tegra ? tegra_find_soc(self->device.system->root) : NULL;
@@ -186,12 +188,12 @@ static void settle_shift(camera *self, const shift_evidence *evidence) {
     const int seen = shift_evidence_verdict(evidence, bits, forced >= 0 ? forced : expected, tegra);
     self->raw.shift = forced >= 0 ? forced : seen;
     if (forced >= 0 && seen != forced)
-        camera_events_add(&self->events, "notice",
+        source_events_add(&self->base.events, "notice",
                           "--raw-shift %d is used, but the samples seem to sit at a shift of %d",
                           forced, seen);
     else if (forced < 0 && seen != expected)
-        camera_events_add(
-            &self->events, "notice",
+        source_events_add(
+            &self->base.events, "notice",
             "the samples sit at a shift of %d, not the %d expected of %s; --raw-shift "
             "overrides this",
             seen, expected, soc ? soc->name : "this driver");
@@ -214,7 +216,7 @@ static void describe_mode(camera *self) {
         wanted->width && (wanted->width != format->width || wanted->height != format->height);
     const bool other_rate = wanted->fps > 0 && fabs(format->fps / wanted->fps - 1) > 0.01;
     if (other_format || other_size || other_rate)
-        camera_events_add(&self->events, "notice",
+        source_events_add(&self->base.events, "notice",
                           "the camera granted %s, which differs from%s%s%s", self->mode_text,
                           other_size ? " --size" : "", other_format ? " --format" : "",
                           other_rate ? " --fps" : "");

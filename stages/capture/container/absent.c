@@ -1,6 +1,7 @@
 /* Stands in for the rest of this folder in a build without FFmpeg. */
 #include "stages/capture/container/advice.h"
 #include "stages/capture/muxer.h"
+#include "stages/capture/picture/picture.h"
 #include "stages/capture/replay_kinds.h"
 
 saccade_status container_open(byte_stream *stream, const source_options *options, source **opened,
@@ -8,6 +9,18 @@ saccade_status container_open(byte_stream *stream, const source_options *options
     (void)options;
     *opened = NULL;
     return advise_pipe(stream, "this build has no FFmpeg to open videos and recordings", error);
+}
+
+saccade_status url_open(const char *url, const source_options *options, source **opened,
+                        saccade_error *error) {
+    return container_open(&(byte_stream){.name = url, .descriptor = -1}, options, opened, error);
+}
+
+saccade_status still_decode(const byte_buffer *encoded, frame_encoding encoding,
+                            source_frame *frame, saccade_error *error) {
+    (void)encoded, (void)frame;
+    return FAIL(error, SACCADE_ERROR_FRAME, "cannot read a %s picture: this build has no FFmpeg",
+                picture_kind_name(encoding));
 }
 
 static saccade_status refuse(saccade_error *error) {

@@ -5,6 +5,7 @@
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 #include <saccade/types.h>
@@ -31,6 +32,9 @@
     X(avformat_close_input) X(avformat_find_stream_info) X(avformat_free_context) \
     X(avformat_network_init) X(avformat_new_stream) X(avformat_open_input) \
     X(avformat_write_header) X(avio_alloc_context) X(avio_context_free) X(avio_flush) \
+    X(av_new_packet) X(av_opt_get) X(av_stream_get_parser) X(avcodec_default_get_buffer2) \
+    X(avcodec_parameters_alloc) X(avcodec_parameters_copy) X(avcodec_parameters_free) \
+    X(avio_closep) X(avio_open2) X(avio_read_partial) X(avio_seek) X(avio_size) \
     FFMPEG_SIDE_DATA_FUNCTION(X)
 #define SWSCALE_FUNCTIONS(X) X(sws_freeContext) X(sws_getCachedContext) X(sws_scale)
 /* clang-format on */
@@ -53,6 +57,9 @@ typedef struct {
 } ffmpeg_reason;
 
 ffmpeg_reason ffmpeg_explain(int code);
+
+/* NO_STAMP for none, and for one of many years, which sums could overflow with. */
+int64_t ffmpeg_stamp_ns(int64_t stamp, AVRational tick);
 
 /* An I/O context with a buffer of its own, or NULL. A reader sets the first two callbacks. */
 #if LIBAVFORMAT_VERSION_MAJOR >= 61

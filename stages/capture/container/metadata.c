@@ -8,7 +8,9 @@
 #include <string.h>
 
 static const char *const ENCODINGS[] = {
-    [ENCODING_NONE] = "", [ENCODING_JPEG] = "MJPG", [ENCODING_PNG] = "PNG", [ENCODING_PNM] = "PNM"};
+    [ENCODING_NONE] = "",   [ENCODING_JPEG] = "MJPG", [ENCODING_PNG] = "PNG",
+    [ENCODING_PNM] = "PNM", [ENCODING_WEBP] = "WEBP", [ENCODING_TIFF] = "TIFF",
+    [ENCODING_BMP] = "BMP", [ENCODING_AVIF] = "AVIF", [ENCODING_HEIC] = "HEIC"};
 static const char *const RANGES[] = {[SACCADE_RANGE_AUTO] = "auto",
                                      [SACCADE_RANGE_LIMITED] = "limited",
                                      [SACCADE_RANGE_FULL] = "full"};

@@ -161,6 +161,8 @@ static saccade_status start(muxer *writer, saccade_error *error) {
 
 saccade_status muxer_add(muxer *writer, const source_frame *frame, uint64_t number, int64_t time_ns,
                          byte_buffer *bytes, saccade_error *error) {
+    const source_frame given = source_frame_as_given(frame);
+    frame = &given;
     writer->output = bytes;
     size_t size;
     const uint8_t *data = source_frame_bytes(frame, &size);

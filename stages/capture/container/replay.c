@@ -1,4 +1,5 @@
 /* A recording, frame for frame as its source gave it. */
+#include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/capture/container/demuxer.h"
 #include "stages/capture/container/metadata.h"
@@ -19,7 +20,6 @@ typedef struct {
     byte_buffer text;
     uint64_t next_number;
     void *file_names; /* a tree of strings, since a frame's name must last as long as the source */
-    bool broke_off;
 } replay;
 
 static int compare_names(const void *first, const void *second) {
@@ -43,8 +43,9 @@ static saccade_status read_metadata(replay *self, frame_metadata *metadata, sacc
     ffmpeg.av_packet_unref(self->picture);
     for (;;) {
         const saccade_status status = demuxer_read(self->input, error);
-        self->broke_off |=
-            status == SACCADE_END && self->picture->size && !self->input->stream.stopped;
+        if (status == SACCADE_END && self->picture->size && !self->input->stream.stopped)
+            source_events_add(&self->base.events, "unaccounted",
+                              "the recording breaks off inside its last frame");
         TRY(status);
         if (packet->stream_index == RECORDING_PICTURES) {
             ffmpeg.av_packet_unref(self->picture);
@@ -62,11 +63,20 @@ static saccade_status read_metadata(replay *self, frame_metadata *metadata, sacc
     }
 }
 
+/* The container has the same time, under a checksum, which the text is not. */
+static int64_t checked_time_ns(const replay *self, const frame_metadata *metadata) {
+    const AVRational tick = self->input->format->streams[RECORDING_METADATA]->time_base;
+    const int64_t stamp_ns = ffmpeg_stamp_ns(self->input->packet->pts, tick);
+    const bool stray =
+        metadata->size && stamp_ns >= 0 && llabs(metadata->time_ns - stamp_ns) > NS_PER_S;
+    return stray ? stamp_ns : metadata->time_ns;
+}
+
 static saccade_status replay_read(source *input, source_frame *frame, saccade_error *error) {
     replay *self = (replay *)input;
     frame_metadata metadata;
     TRY(read_metadata(self, &metadata, error));
-    frame->time_ns = metadata.time_ns;
+    frame->time_ns = checked_time_ns(self, &metadata);
     frame->lost_before = metadata.number - self->next_number;
     self->next_number = metadata.number + 1;
     frame->file = metadata.file ? keep_name(self, metadata.file) : NULL;
@@ -86,26 +96,15 @@ static saccade_status replay_read(source *input, source_frame *frame, saccade_er
     return SACCADE_OK;
 }
 
-static bool replay_take_event(source *input, run_event *event) {
-    replay *self = (replay *)input;
-    if (!self->broke_off)
-        return false;
-    self->broke_off = false;
-    *event =
-        (run_event){.kind = "notice", .message = "the recording breaks off inside its last frame"};
-    return true;
-}
-
 static bool replay_has_more(source *input) {
     demuxer *packets = ((replay *)input)->input;
-    return packets->io && (packets->io->buf_ptr < packets->io->buf_end ||
-                           stream_available(&packets->stream) || stream_top_up(&packets->stream));
+    return !demuxer_is_url(packets) && demuxer_has_bytes(packets);
 }
 
 static saccade_status replay_rewind(source *input, saccade_error *error) {
     replay *self = (replay *)input;
     self->next_number = 0;
-    return demuxer_rewind(self->input, error);
+    return demuxer_reopen(self->input, error);
 }
 
 static void replay_close(source *input) {
@@ -127,7 +126,6 @@ static double parse_rate(const char *fraction) {
 
 saccade_status replay_open(demuxer *input, source **opened, saccade_error *error) {
     static const source_kind KIND = {.read = replay_read,
-                                     .take_event = replay_take_event,
                                      .has_more = replay_has_more,
                                      .rewind = replay_rewind,
                                      .close = replay_close};
@@ -143,6 +141,7 @@ saccade_status replay_open(demuxer *input, source **opened, saccade_error *error
                                       .stills = stills && strcmp(stills, "1") == 0,
                                       .rewindable = input->stream.regular,
                                       .fps = parse_rate(demuxer_tag(input, RECORDING_FPS_TAG))};
+    self->base.stream = demuxer_is_url(input) ? NULL : &input->stream;
     self->input = input;
     *opened = &self->base;
     const char *version = demuxer_tag(input, RECORDING_VERSION_TAG);

@@ -1,6 +1,8 @@
 #include "stages/capture/container/video_picture.h"
 
 #include "platform/error.h"
+#include "stages/capture/picture/aspect.h"
+#include "stages/capture/picture/levels.h"
 #include "stages/capture/source_kind.h"
 
 #include <string.h>
@@ -42,8 +44,36 @@ static plane_set lay_out_planes(const pixel_layout *layout, uint8_t *data, size_
     return (plane_set){{data, blue, red}, {(int)stride, (int)chroma_stride, (int)chroma_stride}};
 }
 
-static saccade_status convert_to_i420(video_converter *converter, const AVFrame *picture,
-                                      plane_set *planes, saccade_error *error) {
+saccade_status video_change_format(struct SwsContext **scaler, const AVFrame *picture,
+                                   enum AVPixelFormat format, uint8_t *const planes[4],
+                                   const int strides[4], saccade_error *error) {
+    *scaler = ffmpeg.sws_getCachedContext(
+        *scaler, picture->width, picture->height, picture->format, picture->width, picture->height,
+        format, SWS_BILINEAR | SWS_ACCURATE_RND | SWS_BITEXACT, NULL, NULL, NULL);
+    if (!*scaler || ffmpeg.sws_scale(*scaler, (const uint8_t *const *)picture->data,
+                                     picture->linesize, 0, picture->height, planes, strides) < 0)
+        return FAIL(error, SACCADE_ERROR_FRAME, "cannot convert the pixel format %s",
+                    ffmpeg.av_pix_fmt_desc_get(picture->format)->name);
+    return SACCADE_OK;
+}
+
+bool video_narrow_deep_gray(const AVFrame *picture, source_frame *frame, uint8_t *rows,
+                            size_t stride) {
+    const AVPixFmtDescriptor *format = ffmpeg.av_pix_fmt_desc_get(picture->format);
+    if (format->nb_components != 1 || format->comp[0].step != 2 || picture->linesize[0] < 0)
+        return false;
+    const deep_samples samples = {.data = picture->data[0],
+                                  .stride = (size_t)picture->linesize[0],
+                                  .row_samples = picture->width,
+                                  .rows = picture->height,
+                                  .white = (1 << format->comp[0].depth) - 1,
+                                  .big_endian = format->flags & AV_PIX_FMT_FLAG_BE};
+    levels_narrow(&samples, frame, rows, stride);
+    return true;
+}
+
+static saccade_status reserve_i420(video_converter *converter, const AVFrame *picture,
+                                   plane_set *planes, saccade_error *error) {
     const pixel_layout *layout = layout_from_format(SACCADE_FORMAT_I420);
     const size_t stride = round_up_size((size_t)picture->width, ROW_ALIGNMENT);
     /* The scaler's vector code may write a little past a row. */
@@ -51,15 +81,6 @@ static saccade_status convert_to_i420(video_converter *converter, const AVFrame 
                               layout_frame_bytes(layout, stride, picture->height) + ROW_ALIGNMENT,
                               error));
     *planes = lay_out_planes(layout, converter->converted.host, stride, picture->height);
-    converter->scaler = ffmpeg.sws_getCachedContext(
-        converter->scaler, picture->width, picture->height, picture->format, picture->width,
-        picture->height, AV_PIX_FMT_YUV420P, SWS_BILINEAR | SWS_ACCURATE_RND | SWS_BITEXACT, NULL,
-        NULL, NULL);
-    if (!converter->scaler ||
-        ffmpeg.sws_scale(converter->scaler, (const uint8_t *const *)picture->data,
-                         picture->linesize, 0, picture->height, planes->data, planes->strides) < 0)
-        return FAIL(error, SACCADE_ERROR_FRAME, "cannot convert the pixel format %s",
-                    ffmpeg.av_pix_fmt_desc_get(picture->format)->name);
     return SACCADE_OK;
 }
 
@@ -89,6 +110,13 @@ static bool scaler_keeps_range(const AVPixFmtDescriptor *format) {
            strncmp(format->name, "yuvj", 4) != 0;
 }
 
+static double upright_aspect(const video_converter *converter, const AVFrame *picture) {
+    const AVRational coded = picture->sample_aspect_ratio;
+    const double aspect =
+        converter->aspect > 0 || coded.den <= 0 ? converter->aspect : av_q2d(coded);
+    return converter->turn.transposed && aspect > 0 ? 1 / aspect : aspect;
+}
+
 saccade_status video_convert(video_converter *converter, const AVFrame *picture,
                              source_frame *frame, saccade_error *error) {
     TRY(image_check_size(picture->width, picture->height, error));
@@ -105,16 +133,25 @@ saccade_status video_convert(video_converter *converter, const AVFrame *picture,
         layout && (layout->format == SACCADE_FORMAT_I420 || layout->format == SACCADE_FORMAT_GREY);
     if (!planar ||
         (converter->turn.transposed && layout->chroma_shift_x != layout->chroma_shift_y)) {
-        TRY(convert_to_i420(converter, picture, &planes, error));
-        layout = layout_from_format(SACCADE_FORMAT_I420);
-        range = scaler_keeps_range(format) ? range : SACCADE_RANGE_LIMITED;
+        TRY(reserve_i420(converter, picture, &planes, error));
+        if (video_narrow_deep_gray(picture, frame, planes.data[0], (size_t)planes.strides[0])) {
+            layout = layout_from_format(SACCADE_FORMAT_GREY);
+            range = SACCADE_RANGE_FULL;
+        } else {
+            TRY(video_change_format(&converter->scaler, picture, AV_PIX_FMT_YUV420P, planes.data,
+                                    planes.strides, error));
+            layout = layout_from_format(SACCADE_FORMAT_I420);
+            range = scaler_keeps_range(format) ? range : SACCADE_RANGE_LIMITED;
+        }
     }
     TRY(place_planes(&planes, layout, converter->turn, picture, frame, error));
     frame->image.range = range;
-    return SACCADE_OK;
+    return aspect_correct(frame, upright_aspect(converter, picture), &converter->unstretched,
+                          error);
 }
 
 void video_converter_free(video_converter *converter) {
     ffmpeg.sws_freeContext(converter->scaler);
     shared_buffer_free(&converter->converted);
+    bytes_free(&converter->unstretched);
 }

@@ -1,4 +1,5 @@
-/* Brings a picture that FFmpeg decoded into a frame, upright and in a format that detection takes.
+/* Brings a picture that FFmpeg decoded into a frame, upright, with square pixels and in a format
+ * that detection takes.
  */
 #ifndef SACCADE_CAPTURE_VIDEO_PICTURE_H
 #define SACCADE_CAPTURE_VIDEO_PICTURE_H
@@ -12,6 +13,8 @@ typedef struct {
     orientation turn;
     struct SwsContext *scaler;
     shared_buffer converted;
+    double aspect; /* of a pixel, where the container overrules the codec; else 0 */
+    byte_buffer unstretched;
 } video_converter;
 
 /* The nearest quarter turn and mirror to the stream's display matrix. */
@@ -20,5 +23,14 @@ orientation video_orientation(const AVStream *stream);
 saccade_status video_convert(video_converter *converter, const AVFrame *picture,
                              source_frame *frame, saccade_error *error);
 void video_converter_free(video_converter *converter);
+
+/* True if the picture is gray of more than eight bits, and is now in `rows` by `frame`'s levels. */
+bool video_narrow_deep_gray(const AVFrame *picture, source_frame *frame, uint8_t *rows,
+                            size_t stride);
+
+/* `scaler` starts as NULL. */
+saccade_status video_change_format(struct SwsContext **scaler, const AVFrame *picture,
+                                   enum AVPixelFormat format, uint8_t *const planes[4],
+                                   const int strides[4], saccade_error *error);
 
 #endif

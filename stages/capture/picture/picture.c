@@ -12,7 +12,15 @@ frame_encoding picture_encoding(const uint8_t *data, size_t size) {
         return ENCODING_JPEG;
     if (png_starts_at(data, size))
         return ENCODING_PNG;
-    return pnm_starts_at(data, size) ? ENCODING_PNM : ENCODING_NONE;
+    return pnm_starts_at(data, size) ? ENCODING_PNM : header_encoding(data, size);
+}
+
+const char *picture_kind_name(frame_encoding encoding) {
+    static const char *const NAMES[] = {
+        [ENCODING_NONE] = "raw", [ENCODING_JPEG] = "JPEG", [ENCODING_PNG] = "PNG",
+        [ENCODING_PNM] = "PNM",  [ENCODING_WEBP] = "WebP", [ENCODING_TIFF] = "TIFF",
+        [ENCODING_BMP] = "BMP",  [ENCODING_AVIF] = "AVIF", [ENCODING_HEIC] = "HEIC"};
+    return NAMES[encoding];
 }
 
 size_t picture_find_start(frame_encoding encoding, const uint8_t *data, size_t size) {
@@ -28,17 +36,41 @@ bool picture_walk_to_end(picture_walk *walk, frame_encoding encoding, const uint
                          size_t size) {
     if (encoding == ENCODING_JPEG)
         return jpeg_walk_to_end(walk, data, size);
-    return encoding == ENCODING_PNG ? png_walk_to_end(walk, data, size)
-                                    : pnm_walk_to_end(walk, data, size);
+    if (encoding == ENCODING_PNG)
+        return png_walk_to_end(walk, data, size);
+    return encoding == ENCODING_PNM ? pnm_walk_to_end(walk, data, size)
+                                    : header_walk_to_end(walk, encoding, data, size);
 }
 
 saccade_status picture_decode(jpeg_reader **reader, const byte_buffer *encoded,
                               frame_encoding encoding, bool colour, source_frame *frame,
                               saccade_error *error) {
-    if (encoding == ENCODING_JPEG)
+    switch (encoding) {
+    case ENCODING_JPEG:
         return jpeg_decode(reader, encoded->data, encoded->size, colour, frame, error);
-    return encoding == ENCODING_PNG ? png_decode(encoded->data, encoded->size, frame, error)
-                                    : pnm_decode(encoded->data, encoded->size, frame, error);
+    case ENCODING_PNG:
+        return png_decode(encoded->data, encoded->size, frame, error);
+    case ENCODING_PNM:
+        return pnm_decode(encoded->data, encoded->size, frame, error);
+    case ENCODING_AVIF:
+    case ENCODING_HEIC:
+        return heif_decode(encoded, encoding, frame, error);
+    default:
+        return still_decode(encoded, encoding, frame, error);
+    }
+}
+
+saccade_status picture_place(source_frame *frame, const stored_picture *stored,
+                             saccade_error *error) {
+    const bool transposed = stored->turn.transposed;
+    TRY(picture_reserve(frame, transposed ? stored->height : stored->width,
+                        transposed ? stored->width : stored->height, stored->channels, error));
+    const saccade_image *image = &frame->image;
+    const upright_target target =
+        orientation_target(stored->turn, frame->pixels.host, image->width, image->height,
+                           image->stride, stored->channels);
+    orientation_place_rows(&target, stored->rows, stored->stride, 0, stored->height);
+    return SACCADE_OK;
 }
 
 saccade_status picture_reserve(source_frame *frame, int width, int height, int channels,

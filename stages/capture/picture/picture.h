@@ -1,7 +1,8 @@
-/* JPEG, PNG and PNM pictures in memory: where one starts, where it ends, and its pixels. */
+/* Pictures in memory: where one starts, where it ends, and its pixels. */
 #ifndef SACCADE_CAPTURE_PICTURE_H
 #define SACCADE_CAPTURE_PICTURE_H
 
+#include "stages/capture/picture/orientation.h"
 #include "stages/capture/source.h"
 
 enum {
@@ -11,6 +12,9 @@ enum {
 
 /* ENCODING_NONE if these bytes do not start a picture. */
 frame_encoding picture_encoding(const uint8_t *data, size_t size);
+
+/* Such as "WebP", for messages. */
+const char *picture_kind_name(frame_encoding encoding);
 
 /* The offset of the first picture of this encoding, or `size`. */
 size_t picture_find_start(frame_encoding encoding, const uint8_t *data, size_t size);
@@ -52,6 +56,28 @@ bool pnm_starts_at(const uint8_t *data, size_t size);
 bool pnm_walk_to_end(picture_walk *walk, const uint8_t *data, size_t size);
 saccade_status pnm_decode(const uint8_t *data, size_t size, source_frame *frame,
                           saccade_error *error);
+
+/* The other encodings are decoded by FFmpeg (container/still.c) or by libheif. */
+frame_encoding header_encoding(const uint8_t *data, size_t size);
+bool header_walk_to_end(picture_walk *walk, frame_encoding encoding, const uint8_t *data,
+                        size_t size);
+orientation header_orientation(frame_encoding encoding, const uint8_t *data, size_t size);
+saccade_status still_decode(const byte_buffer *encoded, frame_encoding encoding,
+                            source_frame *frame, saccade_error *error);
+bool heif_is_installed(void);
+saccade_status heif_decode(const byte_buffer *encoded, frame_encoding encoding, source_frame *frame,
+                           saccade_error *error);
+
+typedef struct {
+    const uint8_t *rows;
+    ptrdiff_t stride;
+    int width, height, channels;
+    orientation turn;
+} stored_picture;
+
+/* For the decoders: copies a picture into the frame, upright. */
+saccade_status picture_place(source_frame *frame, const stored_picture *stored,
+                             saccade_error *error);
 
 /* For the decoders: makes `frame->image` a view of enough `pixels`, of one or three channels. */
 saccade_status picture_reserve(source_frame *frame, int width, int height, int channels,

@@ -1,7 +1,7 @@
 /* PNG through libpng. Samples are taken as stored: no gamma is applied, and alpha is ignored. */
 #include "platform/error.h"
 #include "platform/image.h"
-#include "stages/capture/picture/orientation.h"
+#include "stages/capture/picture/levels.h"
 #include "stages/capture/picture/picture.h"
 
 #include <png.h>
@@ -54,7 +54,7 @@ typedef struct {
     png_infop facts;
     const uint8_t *data;
     size_t left;
-    uint8_t *stored; /* the picture before it is turned, if it must be */
+    uint8_t *stored; /* the picture before it is narrowed or turned, if it must be */
     saccade_error *error;
 } png_reader;
 
@@ -108,29 +108,38 @@ static saccade_status read_picture(png_reader *reader, source_frame *frame, sacc
     const int height = (int)png_get_image_height(codec, reader->facts);
     TRY(image_check_size(width, height, error));
     png_set_expand(codec);
-    png_set_scale_16(codec);
     png_set_strip_alpha(codec);
     const int passes = png_set_interlace_handling(codec);
     png_read_update_info(codec, reader->facts);
 
     const int channels = png_get_channels(codec, reader->facts);
     const orientation turn = find_orientation(reader);
-    TRY(picture_reserve(frame, turn.transposed ? height : width, turn.transposed ? width : height,
-                        channels, error));
-    const saccade_image *image = &frame->image;
-    if (orientation_is_upright(turn)) {
-        read_rows(codec, passes, frame->pixels.host, image->stride, height);
+    const bool deep = png_get_bit_depth(codec, reader->facts) == 16;
+    if (!deep && orientation_is_upright(turn)) {
+        TRY(picture_reserve(frame, width, height, channels, error));
+        read_rows(codec, passes, frame->pixels.host, frame->image.stride, height);
         return SACCADE_OK;
     }
-    const size_t stride = (size_t)width * (size_t)channels;
+    const size_t stride = png_get_rowbytes(codec, reader->facts);
     reader->stored = malloc(stride * (size_t)height);
     if (!reader->stored)
-        return FAIL_MEMORY(error, "turning a PNG");
+        return FAIL_MEMORY(error, "a PNG");
     read_rows(codec, passes, reader->stored, stride, height);
-    const upright_target target = orientation_target(turn, frame->pixels.host, image->width,
-                                                     image->height, image->stride, channels);
-    orientation_place_rows(&target, reader->stored, (ptrdiff_t)stride, 0, height);
-    return SACCADE_OK;
+    const deep_samples samples = {.data = reader->stored,
+                                  .stride = stride,
+                                  .row_samples = width * channels,
+                                  .rows = height,
+                                  .white = UINT16_MAX,
+                                  .big_endian = true};
+    if (deep)
+        levels_narrow(&samples, frame, reader->stored, stride);
+    const stored_picture stored = {.rows = reader->stored,
+                                   .stride = (ptrdiff_t)stride,
+                                   .width = width,
+                                   .height = height,
+                                   .channels = channels,
+                                   .turn = turn};
+    return picture_place(frame, &stored, error);
 }
 
 static saccade_status read_guarded(png_reader *reader, source_frame *frame) {

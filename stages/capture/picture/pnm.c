@@ -1,8 +1,10 @@
 /* PGM and PPM, as bytes (P5, P6) or as text (P2, P3), with samples of up to 16 bits. */
 #include "platform/error.h"
 #include "platform/image.h"
+#include "stages/capture/picture/levels.h"
 #include "stages/capture/picture/picture.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -95,13 +97,6 @@ bool pnm_walk_to_end(picture_walk *walk, const uint8_t *data, size_t size) {
     return !reader.text && walk->offset <= size;
 }
 
-static int read_sample(pnm_reader *reader) {
-    if (reader->text)
-        return read_number(reader);
-    const int first = reader->data[reader->offset++];
-    return reader->white > 255 ? first << 8 | reader->data[reader->offset++] : first;
-}
-
 static bool read_row(pnm_reader *reader, uint8_t *row) {
     if (!reader->text && reader->white == 255) {
         memcpy(row, reader->data + reader->offset, row_samples(reader));
@@ -110,7 +105,7 @@ static bool read_row(pnm_reader *reader, uint8_t *row) {
     }
     const int white = reader->white;
     for (size_t index = 0; index < row_samples(reader); index++) {
-        const int sample = read_sample(reader);
+        const int sample = reader->text ? read_number(reader) : reader->data[reader->offset++];
         if (sample == NO_NUMBER)
             return false;
         row[index] = (uint8_t)((min_int(sample, white) * 255 + white / 2) / white);
@@ -118,14 +113,51 @@ static bool read_row(pnm_reader *reader, uint8_t *row) {
     return true;
 }
 
+static saccade_status cut_short(saccade_error *error) {
+    return FAIL(error, SACCADE_ERROR_FRAME, "bad PGM or PPM: it is cut short");
+}
+
+/* Gives text the form that binary samples have. */
+static bool parse_words(pnm_reader *reader, uint8_t *words, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        const int sample = min_int(read_number(reader), MAX_WHITE);
+        if (sample == NO_NUMBER)
+            return false;
+        words[2 * index] = (uint8_t)(sample >> 8);
+        words[2 * index + 1] = (uint8_t)sample;
+    }
+    return true;
+}
+
+static saccade_status read_deep(pnm_reader *reader, source_frame *frame, saccade_error *error) {
+    const size_t count = row_samples(reader) * (size_t)reader->height;
+    uint8_t *parsed = reader->text ? calloc(count, 2) : NULL;
+    if (reader->text && !parsed)
+        return FAIL_MEMORY(error, "a PGM or PPM");
+    const deep_samples samples = {.data = parsed ? parsed : reader->data + reader->offset,
+                                  .stride = 2 * row_samples(reader),
+                                  .row_samples = (int)row_samples(reader),
+                                  .rows = reader->height,
+                                  .white = reader->white,
+                                  .big_endian = true};
+    const bool whole = !parsed || parse_words(reader, parsed, count);
+    if (whole)
+        levels_narrow(&samples, frame, frame->pixels.host, frame->image.stride);
+    free(parsed);
+    return whole ? SACCADE_OK : cut_short(error);
+}
+
 saccade_status pnm_decode(const uint8_t *data, size_t size, source_frame *frame,
                           saccade_error *error) {
     pnm_reader reader = {.data = data, .size = size};
     TRY(read_header(&reader, error));
-    bool whole = raster_bytes(&reader) <= size - reader.offset;
-    if (whole)
-        TRY(picture_reserve(frame, reader.width, reader.height, reader.channels, error));
-    for (int y = 0; whole && y < reader.height; y++)
-        whole = read_row(&reader, frame->pixels.host + (size_t)y * frame->image.stride);
-    return whole ? SACCADE_OK : FAIL(error, SACCADE_ERROR_FRAME, "bad PGM or PPM: it is cut short");
+    if (raster_bytes(&reader) > size - reader.offset)
+        return cut_short(error);
+    TRY(picture_reserve(frame, reader.width, reader.height, reader.channels, error));
+    if (reader.white > 255)
+        return read_deep(&reader, frame, error);
+    for (int y = 0; y < reader.height; y++)
+        if (!read_row(&reader, frame->pixels.host + (size_t)y * frame->image.stride))
+            return cut_short(error);
+    return SACCADE_OK;
 }

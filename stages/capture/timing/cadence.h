@@ -2,8 +2,8 @@
  *
  * A gap in sequence numbers is a loss at once. A gap in time alone is how a slower rate begins
  * too, so it counts only when the usual spacing returns, which as a rule is one frame later. */
-#ifndef SACCADE_CAMERA_CADENCE_H
-#define SACCADE_CAMERA_CADENCE_H
+#ifndef SACCADE_CAPTURE_CADENCE_H
+#define SACCADE_CAPTURE_CADENCE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "stages/capture/camera/cadence.h"
+#include "stages/capture/timing/cadence.h"
 
 #include <math.h>
 

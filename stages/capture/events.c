@@ -1,15 +1,15 @@
-#include "stages/capture/camera/events.h"
+#include "stages/capture/events.h"
 
 #include "platform/inline.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-void camera_events_add(camera_events *events, const char *kind, const char *format, ...) {
+void source_events_add(source_events *events, const char *kind, const char *format, ...) {
     run_event forgotten;
     if (events->count == COUNT_OF(events->waiting))
-        camera_events_take(events, &forgotten);
-    const size_t place = (events->first + events->count++) % CAMERA_EVENTS;
+        source_events_take(events, &forgotten);
+    const size_t place = (events->first + events->count++) % SOURCE_EVENTS;
     events->waiting[place] = (run_event){.kind = kind, .message = events->messages[place]};
     va_list arguments;
     va_start(arguments, format);
@@ -17,7 +17,7 @@ void camera_events_add(camera_events *events, const char *kind, const char *form
     va_end(arguments);
 }
 
-bool camera_events_take(camera_events *events, run_event *event) {
+bool source_events_take(source_events *events, run_event *event) {
     if (!events->count)
         return false;
     *event = events->waiting[events->first];

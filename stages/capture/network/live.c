@@ -1,0 +1,271 @@
+/* A live URL, such as an RTSP or HTTP camera: from received packets to frames, across outages. */
+#include "platform/clock.h"
+#include "platform/error.h"
+#include "stages/capture/network/receiver.h"
+#include "stages/capture/network/url.h"
+#include "stages/capture/timing/media_clock.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+static const int64_t FIRST_PAUSE_NS = 250 * NS_PER_MS, LONGEST_PAUSE_NS = 5 * NS_PER_S;
+static const int64_t LONGEST_CATCH_UP_NS = 2 * NS_PER_S;
+
+/* A decoder that takes this share of a period on one thread gets more. */
+static const double BUSY_SHARE = 0.7;
+static const double LOAD_SMOOTHING = 0.125;
+
+typedef struct {
+    source base;
+    demuxer *input;
+    packet_receiver receiver;
+    bool is_video; /* else JPEGs, which are handed on as they are */
+    video_decoder decoder;
+    AVPacket *packet;
+    packet_history taken, reported; /* of `packet`, and of the last frame */
+    bool awaits_threads;            /* `packet` is held while the decoder drains */
+    double load_ns;                 /* CPU time for a packet, smoothed */
+    int64_t decoding_ns;            /* in this read */
+    int64_t most_lag_ns;
+    saccade_error ending;
+    int64_t last_stamp_ns, last_arrived_ns, media_ns;
+    int64_t connected_ns, broken_since_ns, pause_ns;
+} live_url;
+
+static bool needs_threads(live_url *self) {
+    const double period_ns = (double)receiver_period_ns(&self->receiver);
+    return !self->decoder.threaded && period_ns > 0 && self->load_ns > BUSY_SHARE * period_ns;
+}
+
+/* Each thread holds a frame back, so a stream gets them only once one is too few. */
+static void feed_decoder(live_url *self, int64_t most_lag_ns) {
+    self->ending.status =
+        receiver_take(&self->receiver, most_lag_ns, self->packet, &self->taken, &self->ending);
+    const bool ended = self->ending.status != SACCADE_OK;
+    self->awaits_threads = !ended && self->packet->flags & AV_PKT_FLAG_KEY && needs_threads(self);
+    const int64_t began_ns = clock_now_ns(), before_ns = clock_thread_cpu_ns();
+    decoder_send(&self->decoder, ended || self->awaits_threads ? NULL : self->packet, self->taken);
+    self->decoding_ns += clock_now_ns() - began_ns;
+    self->load_ns += LOAD_SMOOTHING * ((double)(clock_thread_cpu_ns() - before_ns) - self->load_ns);
+}
+
+static saccade_status receive_picture(live_url *self, saccade_error *error) {
+    const saccade_status status = decoder_receive(&self->decoder, error);
+    if (status != SACCADE_END || !self->awaits_threads)
+        return status;
+    self->awaits_threads = false;
+    TRY(decoder_use_threads(&self->decoder, error));
+    source_events_add(
+        &self->base.events, "notice",
+        "one thread is too slow to decode %s, so it gets %d, which each hold a frame back",
+        self->input->name, self->decoder.codec->thread_count);
+    decoder_send(&self->decoder, self->packet, self->taken);
+    return decoder_receive(&self->decoder, error);
+}
+
+/* Leaves the receiver with one packet that has just come. What piled up is not part of the run. */
+static saccade_status catch_up(live_url *self, saccade_error *error) {
+    const int64_t limit_ns = clock_now_ns() + LONGEST_CATCH_UP_NS;
+    for (;;) {
+        const saccade_status status = self->is_video ? receive_picture(self, error) : SACCADE_AGAIN;
+        if (status == SACCADE_OK || status == SACCADE_ERROR_FRAME)
+            continue;
+        if (status != SACCADE_AGAIN && status != SACCADE_END)
+            return status;
+        if (status == SACCADE_END || !receiver_await_stale(&self->receiver, limit_ns))
+            break;
+        if (self->is_video)
+            feed_decoder(self, 0);
+        else
+            receiver_take(&self->receiver, 0, self->packet, &self->taken, NULL);
+    }
+    self->reported = receiver_totals(&self->receiver);
+    self->reported.arrived_ns = clock_now_ns();
+    return SACCADE_OK;
+}
+
+static void live_begin(source *input, int64_t most_lag_ns) {
+    live_url *self = (live_url *)input;
+    self->most_lag_ns = most_lag_ns;
+    self->media_ns = SACCADE_NOT_MEASURED;
+    saccade_error failure;
+    if (!self->broken_since_ns && catch_up(self, &failure) != SACCADE_OK)
+        self->ending = failure;
+    if (receiver_has_ended(&self->receiver) && !self->input->stream.stopped)
+        source_events_add(
+            &input->events, "unaccounted",
+            "%s ended while it was being opened, so none of its frames could be timed",
+            self->input->name);
+}
+
+static saccade_status start_connection(live_url *self, saccade_error *error) {
+    demuxer *input = self->input;
+    self->is_video = input->format != NULL;
+    if (self->is_video) {
+        demuxer_keep_only_video(input);
+        TRY(decoder_open(&self->decoder, input->format, input->video_index, input->name,
+                         self->decoder.threaded, error));
+    }
+    self->ending.status = SACCADE_OK;
+    self->last_stamp_ns = NO_STAMP;
+    self->connected_ns = clock_now_ns();
+    const double fps = demuxer_rate(input);
+    return receiver_start(&self->receiver, fps > 0 ? fps : self->base.facts.fps, error);
+}
+
+static saccade_status pause_before_retry(live_url *self, saccade_error *error) {
+    struct pollfd stop = {.fd = self->base.options.stop_descriptor, .events = POLLIN};
+    if (poll(&stop, 1, (int)(self->pause_ns / NS_PER_MS)) > 0)
+        return FAIL(error, SACCADE_END, "stopped while waiting for %s", self->input->name);
+    self->pause_ns = FFMIN(2 * self->pause_ns, LONGEST_PAUSE_NS);
+    return SACCADE_OK;
+}
+
+static saccade_status reconnect(live_url *self, saccade_error *error) {
+    receiver_stop(&self->receiver);
+    /* A server that hangs up at once, time after time, is not pressed. */
+    if (!self->pause_ns || self->broken_since_ns - self->connected_ns > LONGEST_PAUSE_NS)
+        self->pause_ns = FIRST_PAUSE_NS;
+    saccade_status status;
+    do {
+        decoder_close(&self->decoder);
+        TRY(pause_before_retry(self, error));
+        status = demuxer_reopen(self->input, error);
+        if (status == SACCADE_OK)
+            status = demuxer_find_video(self->input, error);
+        if (status == SACCADE_OK)
+            status = start_connection(self, error);
+    } while (status == SACCADE_ERROR_INPUT);
+    TRY(status);
+    TRY(catch_up(self, error));
+    source_events_add(&self->base.events, "outage", "%s is back after %.1f s", self->input->name,
+                      (double)(clock_now_ns() - self->broken_since_ns) / NS_PER_S);
+    self->broken_since_ns = 0;
+    return SACCADE_OK;
+}
+
+/* The stream's own clock, wherever it agrees with ours. */
+static int64_t next_media_ns(live_url *self, int64_t stamp_ns, int64_t arrived_ns) {
+    const int64_t elapsed_ns = arrived_ns - self->last_arrived_ns;
+    self->last_arrived_ns = arrived_ns;
+    const int64_t step_ns = stamp_ns == NO_STAMP || self->last_stamp_ns == NO_STAMP
+                                ? 0
+                                : stamp_ns - self->last_stamp_ns;
+    const bool usable = step_ns > 0 && step_ns < elapsed_ns + NS_PER_S;
+    self->last_stamp_ns = stamp_ns;
+    self->media_ns = self->media_ns == SACCADE_NOT_MEASURED
+                         ? 0
+                         : self->media_ns + (usable ? step_ns : elapsed_ns);
+    return self->media_ns;
+}
+
+/* Pictures may leave a decoder in another order than their packets came. */
+static void place_in_time(live_url *self, packet_history history, int64_t stamp_ns,
+                          source_frame *frame) {
+    const packet_history before = self->reported;
+    self->reported =
+        (packet_history){.arrived_ns = FFMAX(history.arrived_ns, before.arrived_ns),
+                         .lost_so_far = FFMAX(history.lost_so_far, before.lost_so_far),
+                         .skipped_so_far = FFMAX(history.skipped_so_far, before.skipped_so_far)};
+    frame->time_ns = frame->arrived_ns = self->reported.arrived_ns;
+    frame->lost_before = self->reported.lost_so_far - before.lost_so_far;
+    frame->skipped_before = self->reported.skipped_so_far - before.skipped_so_far;
+    frame->media_ns = next_media_ns(self, stamp_ns, frame->arrived_ns);
+}
+
+/* With --reconnect one frame fails, which lets the caller log the outage before it is over. */
+static saccade_status end_connection(live_url *self, source_frame *frame, saccade_error *error) {
+    const saccade_status status = self->ending.status;
+    const bool mendable =
+        status == SACCADE_ERROR_INPUT || (status == SACCADE_END && !self->input->stream.stopped);
+    if (status == SACCADE_END)
+        error_write(&self->ending, status, "%s hung up", self->input->name);
+    if (!mendable || !self->base.options.reconnect)
+        return FAIL(error, status, "%s", self->ending.message);
+    self->broken_since_ns = clock_now_ns();
+    place_in_time(self, (packet_history){.arrived_ns = self->broken_since_ns}, NO_STAMP, frame);
+    source_events_add(&self->base.events, "outage", "%.300s; connecting again",
+                      self->ending.message);
+    return FAIL(error, SACCADE_ERROR_FRAME, "%s", self->ending.message);
+}
+
+static saccade_status read_video(live_url *self, source_frame *frame, saccade_error *error) {
+    video_decoder *decoder = &self->decoder;
+    saccade_status status;
+    self->decoding_ns = 0;
+    while ((status = receive_picture(self, error)) == SACCADE_AGAIN)
+        feed_decoder(self, self->most_lag_ns);
+    frame->decoding_ns = self->decoding_ns;
+    if (status == SACCADE_OK || status == SACCADE_ERROR_FRAME)
+        place_in_time(self,
+                      decoder->stamp_ns == NO_STAMP && status != SACCADE_OK ? self->taken
+                                                                            : decoder->history,
+                      decoder->stamp_ns, frame);
+    return status == SACCADE_OK ? video_convert(&decoder->converter, decoder->picture, frame, error)
+                                : status;
+}
+
+static saccade_status read_jpeg(live_url *self, source_frame *frame, saccade_error *error) {
+    self->ending.status = receiver_take(&self->receiver, self->most_lag_ns, self->packet,
+                                        &self->taken, &self->ending);
+    if (self->ending.status != SACCADE_OK)
+        return SACCADE_END;
+    place_in_time(self, self->taken, NO_STAMP, frame);
+    return url_set_picture(self->input, self->packet, frame, error);
+}
+
+static saccade_status live_read(source *input, source_frame *frame, saccade_error *error) {
+    live_url *self = (live_url *)input;
+    if (self->broken_since_ns)
+        TRY(reconnect(self, error));
+    if (self->is_video && !self->decoder.codec)
+        return FAIL(error, self->ending.status, "%s", self->ending.message);
+    const saccade_status status = (self->is_video ? read_video : read_jpeg)(self, frame, error);
+    receiver_move_events(&self->receiver, &input->events);
+    return status == SACCADE_END ? end_connection(self, frame, error) : status;
+}
+
+/* Decoding a video's frame is done by the time that it could be skipped. */
+static bool live_has_more(source *input) {
+    live_url *self = (live_url *)input;
+    return !self->is_video && receiver_has_packet(&self->receiver);
+}
+
+static void live_close(source *input) {
+    live_url *self = (live_url *)input;
+    receiver_close(&self->receiver);
+    decoder_close(&self->decoder);
+    ffmpeg.av_packet_free(&self->packet);
+    demuxer_close(self->input);
+    free(self);
+}
+
+saccade_status live_open(demuxer *input, const source_options *options, source **opened,
+                         saccade_error *error) {
+    static const source_kind KIND = {
+        .read = live_read, .begin = live_begin, .has_more = live_has_more, .close = live_close};
+    live_url *self = calloc(1, sizeof *self);
+    if (!self) {
+        demuxer_close(input);
+        return FAIL_MEMORY(error, "a live stream");
+    }
+    const double fps = demuxer_rate(input);
+    self->base.kind = &KIND;
+    self->base.facts = (source_facts){.kind = "video",
+                                      .timestamped = true,
+                                      .fps = fps > 0 ? fps : options->fps,
+                                      .live = true,
+                                      .clock = "arrival",
+                                      .clock_trusted = true,
+                                      .networked = true};
+    self->input = input;
+    self->media_ns = SACCADE_NOT_MEASURED;
+    *opened = &self->base;
+    TRY(receiver_open(&self->receiver, input, error));
+    self->packet = ffmpeg.av_packet_alloc();
+    if (!self->packet)
+        return FAIL_MEMORY(error, "a live stream");
+    TRY(start_connection(self, error));
+    self->base.facts.start_of_frame = self->receiver.ends_at_next;
+    return SACCADE_OK;
+}

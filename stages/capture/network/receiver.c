@@ -1,0 +1,213 @@
+#include "stages/capture/network/receiver.h"
+
+#include "platform/clock.h"
+#include "platform/error.h"
+#include "stages/capture/timing/media_clock.h"
+
+enum {
+    /* Past this, packets are left to wait in the network, which their arrival clock sees. */
+    MOST_WAITING_BYTES = 64 << 20,
+    PATIENT_PERIODS = 3
+};
+
+static received_packet *waiting_at(packet_receiver *receiver, size_t index) {
+    return &receiver->waiting[(receiver->first + index) % RECEIVER_PACKETS];
+}
+
+static int64_t media_time_ns(const demuxer *input) {
+    if (!demuxer_has_timestamps(input))
+        return SACCADE_NOT_MEASURED;
+    const AVPacket *packet = input->packet;
+    const int64_t stamp_ns =
+        ffmpeg_stamp_ns(packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts,
+                        input->format->streams[input->video_index]->time_base);
+    return stamp_ns == NO_STAMP ? SACCADE_NOT_MEASURED : stamp_ns;
+}
+
+static saccade_status read_video_packet(demuxer *input, frame_sighting *seen,
+                                        saccade_error *error) {
+    const int64_t began_ns = clock_now_ns();
+    do
+        TRY(demuxer_read(input, error));
+    while (input->format && !demuxer_has_video_packet(input));
+    const int64_t now_ns = clock_now_ns();
+    *seen =
+        (frame_sighting){.now_ns = now_ns,
+                         .waited_ns = now_ns - began_ns,
+                         .more_waiting = !input->format && splitter_skip_padding(&input->pictures),
+                         .media_ns = media_time_ns(input)};
+    return SACCADE_OK;
+}
+
+static void enqueue(packet_receiver *receiver, frame_sighting seen, frame_sighting before) {
+    frame_sighting began = receiver->ends_at_next && before.now_ns ? before : seen;
+    began.media_ns = seen.media_ns;
+    const frame_arrival arrival = arrival_add(&receiver->clock, began, &receiver->events);
+    const bool fresh =
+        !seen.more_waiting && seen.waited_ns > arrival_period_ns(&receiver->clock) / 2;
+    receiver->lost += arrival.lost;
+    received_packet *place = waiting_at(receiver, receiver->count++);
+    place->history = (packet_history){.arrived_ns = arrival.time_ns, .lost_so_far = receiver->lost};
+    place->fresh_ns = fresh ? seen.now_ns : 0;
+    ffmpeg.av_packet_move_ref(place->packet, receiver->input->packet);
+    receiver->bytes += (size_t)place->packet->size;
+}
+
+static bool is_full(const packet_receiver *receiver) {
+    return receiver->count == RECEIVER_PACKETS || receiver->bytes > MOST_WAITING_BYTES;
+}
+
+static void *receive(void *argument) {
+    packet_receiver *receiver = argument;
+    frame_sighting seen = {0};
+    for (bool ended = false; !ended;) {
+        const frame_sighting before = seen;
+        saccade_error ending = {0};
+        ending.status = read_video_packet(receiver->input, &seen, &ending);
+        monitor_enter(&receiver->guard);
+        while (is_full(receiver) && !receiver->closing)
+            monitor_wait(&receiver->guard);
+        ended = receiver->ended = ending.status != SACCADE_OK || receiver->closing;
+        if (ended)
+            receiver->ending = ending;
+        else
+            enqueue(receiver, seen, before);
+        monitor_leave_and_wake(&receiver->guard);
+    }
+    return NULL;
+}
+
+saccade_status receiver_open(packet_receiver *receiver, demuxer *input, saccade_error *error) {
+    receiver->input = input;
+    monitor_init(&receiver->guard);
+    for (size_t index = 0; index < RECEIVER_PACKETS; index++)
+        if (!(receiver->waiting[index].packet = ffmpeg.av_packet_alloc()))
+            return FAIL_MEMORY(error, input->name);
+    return SACCADE_OK;
+}
+
+/* FFmpeg cuts RTP's H.264 and HEVC, and bare streams, into frames by where the next one starts. */
+static bool packets_end_at_next(const demuxer *input) {
+    const AVCodecParserContext *parser =
+        input->format ? ffmpeg.av_stream_get_parser(input->format->streams[input->video_index])
+                      : NULL;
+    return parser && !(parser->flags & PARSER_FLAG_COMPLETE_FRAMES);
+}
+
+saccade_status receiver_start(packet_receiver *receiver, double fps, saccade_error *error) {
+    receiver->ends_at_next = packets_end_at_next(receiver->input);
+    receiver->clock = (arrival_clock){.stated_period_ns = fps > 0 ? llround(NS_PER_S / fps) : 0,
+                                      .counts_gaps = true};
+    receiver->closing = receiver->ended = false;
+    return thread_start(&receiver->reader, "saccade-receive", receive, receiver, error);
+}
+
+void receiver_stop(packet_receiver *receiver) {
+    receiver->input->abandoned = true;
+    thread_close(&receiver->reader, &receiver->guard, &receiver->closing);
+    receiver->input->abandoned = false;
+}
+
+void receiver_close(packet_receiver *receiver) {
+    receiver_stop(receiver);
+    for (size_t index = 0; index < RECEIVER_PACKETS; index++)
+        ffmpeg.av_packet_free(&receiver->waiting[index].packet);
+    monitor_destroy(&receiver->guard);
+}
+
+static void drop_oldest(packet_receiver *receiver) {
+    AVPacket *oldest = waiting_at(receiver, 0)->packet;
+    receiver->bytes -= (size_t)oldest->size;
+    receiver->first = (receiver->first + 1) % RECEIVER_PACKETS;
+    receiver->count--;
+    ffmpeg.av_packet_unref(oldest);
+}
+
+/* Drops all before the newest key frame among the first `count` packets. */
+static void skip_to_key(packet_receiver *receiver, size_t count) {
+    size_t key = count - 1;
+    while (key && !(waiting_at(receiver, key)->packet->flags & AV_PKT_FLAG_KEY))
+        key--;
+    receiver->skipped += key;
+    while (key--)
+        drop_oldest(receiver);
+}
+
+saccade_status receiver_take(packet_receiver *receiver, int64_t most_lag_ns, AVPacket *packet,
+                             packet_history *history, saccade_error *error) {
+    monitor_enter(&receiver->guard);
+    while (!receiver->count && !receiver->ended)
+        monitor_wait(&receiver->guard);
+    if (!receiver->count) {
+        monitor_leave(&receiver->guard);
+        return FAIL(error, receiver->ending.status, "%s", receiver->ending.message);
+    }
+    const int64_t lag_ns = clock_now_ns() - waiting_at(receiver, 0)->history.arrived_ns;
+    if (most_lag_ns && lag_ns > most_lag_ns)
+        skip_to_key(receiver, receiver->count);
+    received_packet *oldest = waiting_at(receiver, 0);
+    *history = oldest->history;
+    history->skipped_so_far = receiver->skipped;
+    receiver->bytes -= (size_t)oldest->packet->size;
+    ffmpeg.av_packet_unref(packet);
+    ffmpeg.av_packet_move_ref(packet, oldest->packet);
+    drop_oldest(receiver);
+    monitor_leave_and_wake(&receiver->guard);
+    return SACCADE_OK;
+}
+
+static bool has_just_come(packet_receiver *receiver) {
+    return receiver->count && clock_now_ns() - waiting_at(receiver, 0)->fresh_ns <
+                                  arrival_period_ns(&receiver->clock) / 4;
+}
+
+bool receiver_await_stale(packet_receiver *receiver, int64_t limit_ns) {
+    monitor_enter(&receiver->guard);
+    /* A longer silence is a stall, which belongs to the run. */
+    const int64_t patience_ns = PATIENT_PERIODS * arrival_period_ns(&receiver->clock);
+    const int64_t until_ns = patience_ns ? FFMIN(limit_ns, clock_now_ns() + patience_ns) : limit_ns;
+    while (receiver->count < 2 && !receiver->ended && !has_just_come(receiver) &&
+           clock_now_ns() < until_ns)
+        monitor_wait_until(&receiver->guard, until_ns);
+    const bool stale = receiver->count > 1 && clock_now_ns() < limit_ns;
+    if (stale)
+        skip_to_key(receiver, receiver->count - 1);
+    monitor_leave_and_wake(&receiver->guard);
+    return stale;
+}
+
+packet_history receiver_totals(packet_receiver *receiver) {
+    monitor_enter(&receiver->guard);
+    const packet_history totals = {.lost_so_far = receiver->lost,
+                                   .skipped_so_far = receiver->skipped};
+    monitor_leave(&receiver->guard);
+    return totals;
+}
+
+bool receiver_has_ended(packet_receiver *receiver) {
+    monitor_enter(&receiver->guard);
+    const bool ended = receiver->ended;
+    monitor_leave(&receiver->guard);
+    return ended;
+}
+
+bool receiver_has_packet(packet_receiver *receiver) {
+    monitor_enter(&receiver->guard);
+    const bool has_packet = receiver->count;
+    monitor_leave(&receiver->guard);
+    return has_packet;
+}
+
+int64_t receiver_period_ns(packet_receiver *receiver) {
+    monitor_enter(&receiver->guard);
+    const int64_t period_ns = arrival_period_ns(&receiver->clock);
+    monitor_leave(&receiver->guard);
+    return period_ns;
+}
+
+void receiver_move_events(packet_receiver *receiver, source_events *events) {
+    monitor_enter(&receiver->guard);
+    for (run_event event; source_events_take(&receiver->events, &event);)
+        source_events_add(events, event.kind, "%s", event.message);
+    monitor_leave(&receiver->guard);
+}

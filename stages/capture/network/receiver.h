@@ -1,0 +1,59 @@
+/* Takes a live URL's packets as they come, on a thread of its own, so that each has its time of
+ * arrival however far decoding lags. */
+#ifndef SACCADE_CAPTURE_RECEIVER_H
+#define SACCADE_CAPTURE_RECEIVER_H
+
+#include "platform/thread.h"
+#include "stages/capture/container/decoder.h"
+#include "stages/capture/container/demuxer.h"
+
+enum {
+    RECEIVER_PACKETS = 1024
+};
+
+typedef struct {
+    AVPacket *packet;
+    packet_history history;
+    int64_t fresh_ns; /* when it was read, if the reader had to wait for it; else 0 */
+} received_packet;
+
+typedef struct {
+    demuxer *input; /* the thread's alone, while it runs */
+    thread reader;
+    bool ends_at_next; /* a packet is known to be whole only when the next begins */
+
+    monitor guard; /* of the rest */
+    received_packet waiting[RECEIVER_PACKETS];
+    size_t first, count, bytes;
+    arrival_clock clock;
+    source_events events;
+    uint64_t lost, skipped;
+    bool closing, ended;
+    saccade_error ending;
+} packet_receiver;
+
+/* Close it even if this fails. */
+saccade_status receiver_open(packet_receiver *receiver, demuxer *input, saccade_error *error);
+void receiver_close(packet_receiver *receiver);
+
+/* Once for each connection. `fps` may be 0. */
+saccade_status receiver_start(packet_receiver *receiver, double fps, saccade_error *error);
+void receiver_stop(packet_receiver *receiver);
+
+/* Waits for the oldest packet. If that is over `most_lag_ns` old, it skips to the newest key frame
+ * first. After the last packet, it returns what ended the connection. */
+saccade_status receiver_take(packet_receiver *receiver, int64_t most_lag_ns, AVPacket *packet,
+                             packet_history *history, saccade_error *error);
+
+/* True once a packet is waiting that a later one has made stale; it skips as many as it can. False
+ * if the only one has just come, if the connection ends or stalls, or at `limit_ns`. */
+bool receiver_await_stale(packet_receiver *receiver, int64_t limit_ns);
+
+/* What the next packet will bring, apart from its time. */
+packet_history receiver_totals(packet_receiver *receiver);
+bool receiver_has_ended(packet_receiver *receiver);
+bool receiver_has_packet(packet_receiver *receiver);
+int64_t receiver_period_ns(packet_receiver *receiver);
+void receiver_move_events(packet_receiver *receiver, source_events *events);
+
+#endif
