@@ -17,9 +17,6 @@ enum {
     MOST_BAD_FIRST_FRAMES = 10
 };
 
-/* For the frames of a run's last moments to arrive in. */
-static const int64_t GRACE_AFTER_DURATION_NS = 500 * NS_PER_MS;
-
 int input_usual_frames(const frame_input *input) {
     const int held = input->settings->hold == UNSET ? 0 : input->settings->hold;
     return input->frames.slot_count + sinks_frames_held(input->sinks, input->source_index) + held;
@@ -46,6 +43,8 @@ static source_options options_from(const frame_input *input, const memory_kind *
         .controls = settings->controls[0] ? settings->controls : NULL,
         .manual_exposure = !settings->auto_exposure,
         .timeout_ns = settings->camera_timeout_ns,
+        .reconnect = settings->reconnect,
+        .live_pipe = settings->pace.word == PACE_LIVE,
     };
 }
 
@@ -57,7 +56,7 @@ static saccade_status check_use(const frame_input *input, saccade_error *error) 
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "--loop needs a file or a folder, and %s cannot be played again",
                     input->settings->source);
-    if (facts->live && (pace == PACE_NONE || pace == PACE_FIXED))
+    if (facts->live && pace != PACE_AUTO && pace != PACE_LIVE)
         event_queue_add(input->events, "notice", 0,
                         "a live source sets its own pace, so --pace is not used");
     const bool has_times = facts->live || facts->timestamped;
@@ -120,12 +119,16 @@ saccade_status input_open(frame_input *input, const char *location, const memory
     if (!location)
         return SACCADE_OK;
     const source_options options = options_from(input, memory);
-    TRY(source_open(location, &options, &input->source, error));
+    input->opened_ns = clock_now_ns();
+    input_limit_first_wait(input, location);
+    TRY(input_explain_first_wait(input, source_open(location, &options, &input->source, error),
+                                 error));
     input->pool.input = input->source;
     TRY(check_use(input, error));
     const source_facts *facts = source_describe(input->source);
     input->times = timetable_make(settings, facts);
-    frames->source_can_wait = !facts->live;
+    /* A URL's packets wait in its own queue, and keep their times of arrival. */
+    frames->source_can_wait = !facts->live || (facts->networked && !frames->newest_wins);
     if (input->times.pace == PACE_NONE)
         frames->slot_count = 1;
     return SACCADE_OK;
@@ -135,9 +138,11 @@ saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_er
     saccade_frame *frame = input->primed = input_take_slot(input);
     saccade_error *outcome = &input->primed_outcome;
     /* A camera's frames before the clock starts are not part of the run, so bad ones can go. */
-    int tries = input->frames.source_can_wait ? 1 : MOST_BAD_FIRST_FRAMES;
+    int tries = source_describe(input->source)->live ? MOST_BAD_FIRST_FRAMES : 1;
+    input_limit_first_wait(input, NULL);
     for (*first = NULL; !*first && tries > 0; tries--) {
-        outcome->status = input_read(input, frame, outcome);
+        outcome->status =
+            input_explain_first_wait(input, input_read(input, frame, outcome), outcome);
         if (outcome->status == SACCADE_END && !input->stopping)
             return FAIL(error, SACCADE_ERROR_INPUT, "%s has no frames", input->settings->source);
         if (outcome->status != SACCADE_OK && outcome->status != SACCADE_ERROR_FRAME)
@@ -171,35 +176,17 @@ saccade_status input_start_thread(frame_input *input, saccade_error *error) {
     return thread_start(&input->capture, "saccade-capture", capture_until_ended, input, error);
 }
 
-static void end_reads_at(const frame_input *input, int64_t time_ns) {
-    const struct itimerspec expiry = {.it_value = clock_timespec(time_ns)};
-    timerfd_settime(input->stop_descriptor, TFD_TIMER_ABSTIME, &expiry, NULL);
-}
-
-/* A silent pipe or camera brings no frame to show that the time is over. But a replay that queues
- * must be left to read every frame that was due. */
-static void limit_silence(frame_input *input, bool scheduled) {
-    if (!input->source || !input->settings->duration_ns ||
-        source_describe(input->source)->rewindable || (scheduled && !input->frames.newest_wins))
-        return;
-    end_reads_at(input, input->times.start_ns + input->times.duration_ns + GRACE_AFTER_DURATION_NS);
-    /* That may have put off a stop. */
-    if (input->stopping)
-        input_stop(input);
-}
-
 void input_start_clock(frame_input *input, int64_t start_ns) {
     monitor_enter(&input->guard);
     input->times.start_ns = start_ns;
     input->clock_started = true;
-    limit_silence(input, timetable_is_scheduled(&input->times));
     monitor_leave_and_wake(&input->guard);
 }
 
 void input_stop(frame_input *input) {
     const int earlier_errno = errno;
     input->stopping = true;
-    end_reads_at(input, 1);
+    input_end_reads_at(input, 1);
     doorbell_ring(&input->room);
     doorbell_ring(&input->detector->bell);
     errno = earlier_errno;

@@ -40,7 +40,12 @@ typedef struct {
     /* Capture's own. */
     saccade_frame *primed; /* read ahead of the clock, with this outcome */
     saccade_error primed_outcome;
-    bool read_met_outage;
+    bool began, read_met_outage;
+    int64_t opened_ns;
+    int piled_frames,
+        usual_slots; /* while a live pipe gives up what came before the clock started */
+    bool limits_first_wait, ending_is_logged;
+    int64_t silence_limit_ns;
     int loops_done, skipped_in_a_row;
     uint64_t loop_first_frame;
     preemption_meter preemption;
@@ -113,6 +118,8 @@ void input_add_frame(frame_input *input, saccade_frame *frame);
 void input_add_missed(frame_input *input, const missed_frames *missed);
 void input_add_failed(frame_input *input, saccade_frame *frame, saccade_cause cause,
                       const char *why);
+/* One last, failed frame, with an event that lets no limit pass. */
+void input_add_unaccounted(frame_input *input, const char *why);
 void input_set_ended(frame_input *input, const saccade_error *ending);
 
 /* True if results that are uncollected or held take up the room for new frames. */
@@ -122,5 +129,21 @@ bool input_caller_is_behind(const frame_input *input);
 saccade_cause input_why_busy(const frame_input *input);
 
 saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_error *error);
+
+/* input_silence.c. The first is safe in a signal handler. */
+void input_end_reads_at(const frame_input *input, int64_t time_ns);
+
+/* With --duration, a pipe is not waited for without end: call the first before its open, and with a
+ * NULL `location` before its first read. The second turns that end into an error. */
+void input_limit_first_wait(frame_input *input, const char *location);
+saccade_status input_explain_first_wait(const frame_input *input, saccade_status status,
+                                        saccade_error *error);
+
+/* Call it before each read of the run. */
+void input_limit_silence(frame_input *input);
+
+/* After a read that took `waited_ns` and ended the source: logs the frames that were still due, and
+ * returns how the source ends. */
+saccade_status input_account_for_end(frame_input *input, int64_t waited_ns, saccade_error *ending);
 
 #endif

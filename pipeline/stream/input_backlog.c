@@ -80,8 +80,8 @@ void input_set_ended(frame_input *input, const saccade_error *ending) {
     doorbell_ring(&input->detector->bell);
 }
 
-void input_fail(frame_input *input, const saccade_error *failure) {
-    const timetable *times = &input->times;
+void input_add_unaccounted(frame_input *input, const char *why) {
+    timetable *times = &input->times;
     const int64_t now_ns =
         later_ns(later_ns(clock_now_ns(), times->start_ns), times->last_release_ns);
     missed_frames last = {.first = times->next_frame,
@@ -91,9 +91,14 @@ void input_fail(frame_input *input, const saccade_error *failure) {
                           .media_ns = SACCADE_NOT_MEASURED,
                           .last_media_ns = SACCADE_NOT_MEASURED,
                           .cause = SACCADE_CAUSE_SOURCE_LOST};
-    set_failure(&last, failure->message);
-    event_queue_add(input->events, "unaccounted", 0, failure->message);
+    set_failure(&last, why);
+    times->next_frame++;
+    event_queue_add(input->events, "unaccounted", 0, why);
     input_add_missed(input, &last);
+}
+
+void input_fail(frame_input *input, const saccade_error *failure) {
+    input_add_unaccounted(input, failure->message);
     input_set_ended(input, failure);
 }
 

@@ -6,11 +6,14 @@
 #include "platform/error.h"
 #include "platform/profile_range.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
     MOST_LIVE_SKIPS = 16, /* a live source that is always ahead must still get frames through */
-    FEWEST_DRIVER_BUFFERS = 2
+    FEWEST_DRIVER_BUFFERS = 2,
+    FEWEST_PILED_FRAMES = 4,
+    MOST_PILED_FRAMES = 1000
 };
 static const int64_t SPIN_BEFORE_RELEASE_NS = 200 * NS_PER_US;
 
@@ -54,19 +57,58 @@ saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_erro
 }
 
 static bool precedes_run(const frame_input *input, const source_frame *picture) {
-    return !input->frames.source_can_wait && !input->times.next_frame &&
+    return source_describe(input->source)->live && !input->times.next_frame &&
            picture->time_ns != SACCADE_NOT_MEASURED && picture->time_ns < input->times.start_ns;
 }
 
+static void set_slot_count(frame_input *input, int count) {
+    monitor_enter(&input->guard);
+    input->frames.slot_count = count;
+    monitor_leave(&input->guard);
+}
+
+/* What a live pipe piled up during start-up is no fault of the run's. Those frames wait for the
+ * detector one by one, as do as many again that come meanwhile. */
+static void begin_run(frame_input *input) {
+    const timetable *times = &input->times;
+    input->began = true;
+    source_begin(input->source, input->frames.newest_wins ? times->deadline_ns : 0);
+    if (times->pace != PACE_LIVE || !source_describe(input->source)->piped)
+        return;
+    const double piled = (double)(times->start_ns - input->opened_ns) / NS_PER_S * times->media_fps;
+    input->piled_frames = 2 * (int)fmin(piled, MOST_PILED_FRAMES) + FEWEST_PILED_FRAMES;
+    input->usual_slots = input->frames.slot_count;
+    input->primed->picture.arrived_ns = 0;
+    set_slot_count(input, 1);
+}
+
+static void work_off_pile(frame_input *input) {
+    const bool is_waiting = source_has_more(input->source);
+    source_begin(input->source, 0);
+    input->piled_frames = is_waiting ? input->piled_frames - 1 : 0;
+    if (!input->piled_frames)
+        set_slot_count(input, input->usual_slots);
+}
+
+static bool is_frame(saccade_status status) {
+    return status == SACCADE_OK || status == SACCADE_ERROR_FRAME;
+}
+
 static saccade_status read_next(frame_input *input, saccade_frame *frame, saccade_error *error) {
+    source_frame *picture = &frame->picture;
+    if (input->piled_frames && !input->primed)
+        work_off_pile(input);
     saccade_status status =
         input->primed ? input->primed_outcome.status : input_read(input, frame, error);
     if (input->primed)
         *error = input->primed_outcome;
     input->primed = NULL;
-    while ((status == SACCADE_OK || status == SACCADE_ERROR_FRAME) &&
-           precedes_run(input, &frame->picture))
+    while (is_frame(status) && precedes_run(input, picture))
         status = input_read(input, frame, error);
+    /* A source that was away cannot tell what it missed. */
+    if (is_frame(status) && input->read_met_outage && input->times.next_frame &&
+        source_describe(input->source)->live)
+        picture->lost_before = timetable_count_due(&input->times, picture->time_ns);
     return status;
 }
 
@@ -167,10 +209,16 @@ static saccade_status fill_frame(frame_input *input, saccade_frame *frame, captu
     timetable *times = &input->times;
     frame_timing *timing = &frame->timing;
     saccade_error *failure = &outcome->failure;
+    input_limit_silence(input);
+    if (!input->began)
+        begin_run(input);
     const capture_mark start = mark_now(input);
     failure->status = read_next(input, frame, failure);
-    if (failure->status != SACCADE_OK && failure->status != SACCADE_ERROR_FRAME)
-        return FAIL(error, failure->status, "%s", failure->message);
+    if (!is_frame(failure->status)) {
+        const saccade_status ending =
+            input_account_for_end(input, clock_now_ns() - start.now_ns, failure);
+        return FAIL(error, ending, "%s", failure->message);
+    }
     outcome->was_read = failure->status == SACCADE_OK;
     const capture_mark read = mark_now(input);
     const int64_t reading_ns = read.now_ns - start.now_ns,
@@ -182,7 +230,10 @@ static saccade_status fill_frame(frame_input *input, saccade_frame *frame, captu
         input_add_missed(input, &lost);
     if (!in_run || !wait_until(input, timing->release_ns))
         return stopped(error);
-    timetable_spent(times, SACCADE_CAUSE_SOURCE_LATE, reading_ns, read_preempted_ns);
+    const int64_t decoding_ns = frame->picture.decoding_ns;
+    timetable_spent(times, SACCADE_CAUSE_SOURCE_LATE, reading_ns - decoding_ns,
+                    decoding_ns ? 0 : read_preempted_ns);
+    timetable_spent(times, SACCADE_CAUSE_DECODE, decoding_ns, read_preempted_ns);
     const capture_mark due = mark_now(input);
     timetable_explain_wait(times, timing, read.now_ns, due.now_ns);
 
@@ -198,6 +249,10 @@ static saccade_status fill_frame(frame_input *input, saccade_frame *frame, captu
         preempted_since_release_ns(timing, start, read) + done.preempted_ns - read.preempted_ns;
     timetable_spent(times, SACCADE_CAUSE_DECODE, timing->decode_ns,
                     done.preempted_ns - due.preempted_ns);
+    /* A live video is decoded within its read. */
+    const int64_t moved_ns = decoding_ns < timing->source_ns ? decoding_ns : timing->source_ns;
+    timing->source_ns -= moved_ns;
+    timing->decode_ns += moved_ns;
     return SACCADE_OK;
 }
 
@@ -236,7 +291,7 @@ static saccade_status capture_frame(frame_input *input, saccade_error *error) {
     pass_on(input, frame, &outcome);
     const int64_t preempted_ns = paced ? preemption_read_ns(&input->preemption) - before_ns : 0;
     timetable_spent(&input->times, SACCADE_CAUSE_HOST_PREEMPTED, preempted_ns, 0);
-    if (outcome.failure.status == SACCADE_OK || outcome.failure.status == SACCADE_ERROR_FRAME)
+    if (is_frame(outcome.failure.status))
         return SACCADE_OK;
     return FAIL(error, outcome.failure.status, "%s", outcome.failure.message);
 }
@@ -244,8 +299,13 @@ static saccade_status capture_frame(frame_input *input, saccade_error *error) {
 void input_capture(frame_input *input) {
     saccade_error ending;
     ending.status = capture_frame(input, &ending);
-    /* The run goes on with the others, so nothing else would show that this one did not. */
+    if (ending.status == SACCADE_OK)
+        return;
+    /* Neither the log nor the other sources' run would otherwise show that this one failed. */
+    const bool source_failed = ending.status == SACCADE_ERROR_INPUT && input->times.next_frame;
     const bool fails_alone = ending.status != SACCADE_END && input->sinks->source_count > 1;
-    if (ending.status != SACCADE_OK)
-        (fails_alone ? input_fail : input_set_ended)(input, &ending);
+    if ((source_failed || fails_alone) && !input->ending_is_logged)
+        input_fail(input, &ending);
+    else
+        input_set_ended(input, &ending);
 }

@@ -5,6 +5,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    FEWEST_SPACINGS = 3
+};
+
 static const double ASSUMED_FPS = 30;
 static const int64_t RATELESS_DEADLINE_NS = 33 * NS_PER_MS;
 
@@ -30,6 +34,7 @@ timetable timetable_make(const saccade_settings *settings, const source_facts *f
     timetable times = {.pace = choose_pace(settings, facts),
                        .frame_limit = settings->frames ? (uint64_t)settings->frames : UINT64_MAX,
                        .duration_ns = settings->duration_ns ? settings->duration_ns : INT64_MAX};
+    times.has_own_clock = facts && facts->networked;
     const double source_fps = facts && facts->fps > 0 ? facts->fps : settings->fps;
     const double fps = times.pace == PACE_FIXED ? settings->pace.number : source_fps;
     times.media_fps = source_fps > 0 ? source_fps : fps > 0 ? fps : ASSUMED_FPS;
@@ -50,7 +55,11 @@ static void stamp(const timetable *times, const source_frame *frame, int64_t now
     const bool from_camera = frame->dequeued_ns != SACCADE_NOT_MEASURED;
     if (times->pace == PACE_LIVE) {
         timing->release_ns = has_time && from_camera ? frame->time_ns : now_ns;
-        timing->media_ns = timing->release_ns - times->start_ns;
+        if (frame->arrived_ns)
+            timing->release_ns =
+                later_ns(frame->arrived_ns, later_ns(times->start_ns, times->last_release_ns));
+        timing->media_ns =
+            times->has_own_clock ? frame->media_ns : timing->release_ns - times->start_ns;
         return;
     }
     timing->media_ns = has_time ? times->loop_start_ns + frame->time_ns
@@ -66,7 +75,9 @@ static void stamp(const timetable *times, const source_frame *frame, int64_t now
 bool timetable_issue(timetable *times, const source_frame *frame, int64_t now_ns,
                      missed_frames *lost, frame_timing *timing) {
     /* What a camera lost before the first frame was lost before the run. */
-    const uint64_t missing = times->next_frame || times->pace != PACE_LIVE ? frame->lost_before : 0;
+    const uint64_t missing = times->next_frame || times->pace != PACE_LIVE || frame->arrived_ns
+                                 ? frame->lost_before + frame->skipped_before
+                                 : 0;
     *timing = (frame_timing){.number = times->next_frame + missing,
                              .dequeued_ns = frame->dequeued_ns,
                              .source_cause = SACCADE_CAUSE_SOURCE_LATE};
@@ -92,11 +103,48 @@ bool timetable_issue(timetable *times, const source_frame *frame, int64_t now_ns
                             .media_ns = times->last_media_ns + media_step_ns,
                             .last_media_ns = times->last_media_ns + media_step_ns * (int64_t)count,
                             .status = SACCADE_DROPPED,
-                            .cause = SACCADE_CAUSE_SOURCE_LOST};
+                            .cause = frame->skipped_before ? SACCADE_CAUSE_DECODE
+                                                           : SACCADE_CAUSE_SOURCE_LOST};
     times->next_frame = timing->number + 1;
     times->last_media_ns = timing->media_ns;
     times->last_release_ns = timing->release_ns;
     return timing->number < times->frame_limit && (in_time || timing->number == 0);
+}
+
+int64_t timetable_usual_period_ns(const timetable *times) {
+    const int64_t spacings = (int64_t)times->next_frame - 1;
+    const int64_t mean_ns =
+        spacings > 0 ? (times->last_release_ns - times->start_ns) / spacings : 0;
+    /* A source may run slower than it states. A few frames in a burst tell no rate. */
+    const bool is_slower = mean_ns > times->period_ns * 3 / 2;
+    const bool is_telling = spacings >= FEWEST_SPACINGS && mean_ns >= NS_PER_MS;
+    return is_slower && is_telling ? mean_ns : times->period_ns;
+}
+
+uint64_t timetable_count_due(const timetable *times, int64_t time_ns) {
+    const int64_t period_ns = timetable_usual_period_ns(times);
+    const int64_t periods =
+        period_ns ? (time_ns - times->last_release_ns + period_ns / 8) / period_ns : 0;
+    return periods > 1 ? (uint64_t)periods - 1 : 0;
+}
+
+missed_frames timetable_give_up(timetable *times, int64_t until_ns) {
+    const int64_t period_ns = timetable_usual_period_ns(times);
+    const uint64_t due = timetable_count_due(times, until_ns),
+                   left = times->frame_limit - times->next_frame;
+    const uint64_t count = due < left ? due : left;
+    const missed_frames lost = {.first = times->next_frame,
+                                .count = count,
+                                .release_ns = times->last_release_ns + period_ns,
+                                .last_release_ns =
+                                    times->last_release_ns + period_ns * (int64_t)count,
+                                .media_ns = SACCADE_NOT_MEASURED,
+                                .last_media_ns = SACCADE_NOT_MEASURED,
+                                .status = SACCADE_DROPPED,
+                                .cause = SACCADE_CAUSE_SOURCE_LOST};
+    times->next_frame += count;
+    times->last_release_ns = lost.last_release_ns;
+    return lost;
 }
 
 bool timetable_is_scheduled(const timetable *times) {

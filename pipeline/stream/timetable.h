@@ -5,9 +5,10 @@
 #include "pipeline/stream/backlog.h"
 
 typedef struct {
-    int pace;         /* never PACE_AUTO */
-    double pace_fps;  /* at which frames are released; 0 if they wait or the rate is unknown */
-    double media_fps; /* of the frames' own timestamps, where they carry none */
+    int pace;           /* never PACE_AUTO */
+    double pace_fps;    /* at which frames are released; 0 if they wait or the rate is unknown */
+    double media_fps;   /* of the frames' own timestamps, where they carry none */
+    bool has_own_clock; /* a live source whose frames bring their media time */
     int64_t period_ns, deadline_ns;
     uint64_t frame_limit;
     int64_t duration_ns;
@@ -25,6 +26,15 @@ timetable timetable_make(const saccade_settings *settings, const source_facts *f
  * it, and may have a count of 0. False if the run ends before the frame. */
 bool timetable_issue(timetable *times, const source_frame *frame, int64_t now_ns,
                      missed_frames *lost, frame_timing *timing);
+
+/* The spacing that frames have had, or are to have; 0 if there is none to tell yet. */
+int64_t timetable_usual_period_ns(const timetable *times);
+
+/* The frames that were due after the last one, and a whole period or more before `time_ns`. */
+uint64_t timetable_count_due(const timetable *times, int64_t time_ns);
+
+/* Numbers and times those frames as lost. */
+missed_frames timetable_give_up(timetable *times, int64_t until_ns);
 
 /* True if frames are released on a clock of ours. */
 bool timetable_is_scheduled(const timetable *times);
