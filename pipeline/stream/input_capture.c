@@ -50,7 +50,11 @@ saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_erro
         status = take_from_cuda(input, frame, error);
     input->read_met_outage = false;
     for (run_event event; source_take_event(input->source, &event);) {
-        event_queue_add(input->events, event.kind, 0, event.message);
+        /* With no frame to come, it needs a line of its own. */
+        if (status == SACCADE_END && input->began && strcmp(event.kind, "unaccounted") == 0)
+            input_add_unaccounted(input, event.message);
+        else
+            event_queue_add(input->events, event.kind, 0, event.message);
         input->read_met_outage |= strcmp(event.kind, "outage") == 0;
     }
     return status == SACCADE_END ? stopped(error) : status;

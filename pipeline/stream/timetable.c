@@ -75,9 +75,18 @@ static void stamp(const timetable *times, const source_frame *frame, int64_t now
 bool timetable_issue(timetable *times, const source_frame *frame, int64_t now_ns,
                      missed_frames *lost, frame_timing *timing) {
     /* What a camera lost before the first frame was lost before the run. */
-    const uint64_t missing = times->next_frame || times->pace != PACE_LIVE || frame->arrived_ns
-                                 ? frame->lost_before + frame->skipped_before
-                                 : 0;
+    uint64_t missing = times->next_frame || times->pace != PACE_LIVE || frame->arrived_ns
+                           ? frame->lost_before + frame->skipped_before
+                           : 0;
+    /* The frames that a cut file lacks come all at once, and may reach past the duration. */
+    if (missing && timetable_is_scheduled(times) && times->period_ns && times->next_frame) {
+        const int64_t left_ns = times->duration_ns - (times->last_release_ns - times->start_ns);
+        const uint64_t room = (uint64_t)later_ns(left_ns / times->period_ns - 2, 0);
+        const bool at_once =
+            frame->time_ns != SACCADE_NOT_MEASURED &&
+            times->loop_start_ns + frame->time_ns - times->last_media_ns < 2 * times->period_ns;
+        missing = at_once && room < missing ? room : missing;
+    }
     *timing = (frame_timing){.number = times->next_frame + missing,
                              .dequeued_ns = frame->dequeued_ns,
                              .source_cause = SACCADE_CAUSE_SOURCE_LATE};

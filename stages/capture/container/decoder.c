@@ -19,8 +19,11 @@ static packet_record *record_of(video_decoder *decoder, int64_t number) {
 /* H.264 and HEVC make up a gray or repeated picture for a reference that never came, and flag
  * nothing. The only sign is that one packet takes a second buffer. */
 static int count_buffer(AVCodecContext *codec, AVFrame *picture, int flags) {
-    if (picture->pts != AV_NOPTS_VALUE)
-        record_of(codec->opaque, picture->pts)->buffers++;
+    video_decoder *decoder = codec->opaque;
+    packet_record *record = record_of(decoder, picture->pts);
+    if (picture->pts != AV_NOPTS_VALUE && ++record->buffers > 1 && !record->key &&
+        record->follows_key)
+        decoder->made_up_reference = true;
     return ffmpeg.avcodec_default_get_buffer2(codec, picture, flags);
 }
 
@@ -152,6 +155,25 @@ static const char *find_damage(video_decoder *decoder, const packet_record *reco
     return damage;
 }
 
+/* After a lost key frame, H.264's pictures seem out of order, and FFmpeg gives none of them. Other
+ * packets have no picture of their own by right, as a second field does. */
+static uint64_t write_off_packets(video_decoder *decoder, int64_t before_number) {
+    const int64_t unanswered = before_number - decoder->answered;
+    if (unanswered <= 0)
+        return 0;
+    decoder->answered = before_number;
+    return atomic_exchange(&decoder->made_up_reference, false) ? (uint64_t)unanswered : 0;
+}
+
+static saccade_status end_pictures(video_decoder *decoder, saccade_error *error) {
+    const uint64_t withheld = write_off_packets(decoder, decoder->sent);
+    if (!withheld)
+        return SACCADE_END;
+    decoder->withheld = withheld - 1;
+    decoder->stamp_ns = NO_STAMP;
+    return FAIL(error, SACCADE_ERROR_FRAME, "bad video frame: its key frame is missing");
+}
+
 static saccade_status judge_picture(video_decoder *decoder, saccade_error *error) {
     const AVFrame *picture = decoder->picture;
     const packet_record *record =
@@ -163,6 +185,8 @@ static saccade_status judge_picture(video_decoder *decoder, saccade_error *error
         decoder->undecodable = (uint64_t)FFMAX(picture->pts, 0);
     }
     decoder->gave_picture = true;
+    decoder->withheld = record->key ? write_off_packets(decoder, picture->pts) : 0;
+    decoder->answered++;
     decoder->stamp_ns = choose_stamp_ns(decoder, record->pts, picture->pkt_dts);
     decoder->history = record->history;
     const char *damage = find_damage(decoder, record);
@@ -170,15 +194,17 @@ static saccade_status judge_picture(video_decoder *decoder, saccade_error *error
 }
 
 saccade_status decoder_receive(video_decoder *decoder, saccade_error *error) {
+    decoder->withheld = 0;
     for (;;) {
         const int code = decoder->refusal < 0
                              ? decoder->refusal
                              : ffmpeg.avcodec_receive_frame(decoder->codec, decoder->picture);
         decoder->refusal = 0;
         if (code == AVERROR(EAGAIN) || code == AVERROR_EOF)
-            return code == AVERROR_EOF ? SACCADE_END : SACCADE_AGAIN;
+            return code == AVERROR_EOF ? end_pictures(decoder, error) : SACCADE_AGAIN;
         if (code < 0 && (decoder->sent_key || decoder->gave_picture)) {
             decoder->damaged = true;
+            decoder->answered++;
             decoder->stamp_ns = NO_STAMP;
             return FAIL(error, SACCADE_ERROR_FRAME, "bad video frame: %s",
                         ffmpeg_explain(code).text);

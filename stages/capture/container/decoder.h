@@ -39,11 +39,14 @@ typedef struct {
     bool sent_key, gave_picture;
     uint64_t undecodable; /* packets that came before the first key frame */
     bool damaged;         /* what pictures are predicted from, until the next key frame */
+    atomic_bool made_up_reference;
+    int64_t answered; /* packets that gave a picture or an error, or were written off */
     int64_t last_pts, last_dts;
     int pts_faults, dts_faults;
     /* Of what was last received. */
     int64_t stamp_ns; /* or NO_STAMP */
     packet_history history;
+    uint64_t withheld; /* frames before it that the codec kept back for lack of a reference */
 } video_decoder;
 
 /* Nothing of `format` is used after this, so another thread may go on to read it. */

@@ -159,8 +159,7 @@ saccade_status demuxer_read(demuxer *input, saccade_error *error) {
     TRY(check_transport(input, error));
     if (code >= 0)
         return SACCADE_OK;
-    input->ended =
-        code == AVERROR_EOF || (input->io && input->io->eof_reached && !input->io->error);
+    input->ended = code == AVERROR_EOF || (input->io && input->io->eof_reached);
     input->broke_off = code != AVERROR_EOF;
     if (input->ended)
         return SACCADE_END;

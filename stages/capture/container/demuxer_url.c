@@ -28,7 +28,8 @@ static saccade_status pull_bytes(void *owner, uint8_t *target, size_t room, size
         *got += (size_t)size;
         return SACCADE_OK;
     }
-    if (!input->io->error && (size == 0 || size == AVERROR_EOF))
+    /* FFmpeg takes the end of a body that states no length for an error. */
+    if (size == 0 || size == AVERROR_EOF || demuxer_length(input) < 0)
         return SACCADE_END;
     return FAIL(error, SACCADE_ERROR_INPUT, "cannot read %s: %s", input->name,
                 ffmpeg_explain(size).text);

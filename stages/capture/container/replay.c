@@ -18,6 +18,10 @@ typedef struct {
     demuxer *input;
     AVPacket *picture; /* waits for its metadata */
     byte_buffer text;
+    bool fetched; /* the next frame's outcome is known, and is in the three below */
+    saccade_status outcome;
+    saccade_error failure;
+    frame_metadata metadata;
     uint64_t next_number;
     void *file_names; /* a tree of strings, since a frame's name must last as long as the source */
 } replay;
@@ -72,10 +76,15 @@ static int64_t checked_time_ns(const replay *self, const frame_metadata *metadat
     return stray ? stamp_ns : metadata->time_ns;
 }
 
-static saccade_status replay_read(source *input, source_frame *frame, saccade_error *error) {
-    replay *self = (replay *)input;
-    frame_metadata metadata;
-    TRY(read_metadata(self, &metadata, error));
+static saccade_status fetch(replay *self) {
+    if (!self->fetched)
+        self->outcome = read_metadata(self, &self->metadata, &self->failure);
+    self->fetched = true;
+    return self->outcome;
+}
+
+static saccade_status fill_frame(replay *self, source_frame *frame, saccade_error *error) {
+    const frame_metadata metadata = self->metadata;
     frame->time_ns = checked_time_ns(self, &metadata);
     frame->lost_before = metadata.number - self->next_number;
     self->next_number = metadata.number + 1;
@@ -96,14 +105,30 @@ static saccade_status replay_read(source *input, source_frame *frame, saccade_er
     return SACCADE_OK;
 }
 
+static saccade_status replay_read(source *input, source_frame *frame, saccade_error *error) {
+    replay *self = (replay *)input;
+    const saccade_status outcome = fetch(self);
+    self->fetched = outcome == SACCADE_END && self->input->stream.regular;
+    if (outcome != SACCADE_OK)
+        return FAIL(error, outcome, "%s", self->failure.message);
+    const saccade_status status = fill_frame(self, frame, error);
+    /* A file is read a frame ahead, so that its last whole frame can tell that it breaks off. */
+    if (self->input->stream.regular)
+        fetch(self);
+    return status;
+}
+
 static bool replay_has_more(source *input) {
-    demuxer *packets = ((replay *)input)->input;
-    return !demuxer_is_url(packets) && demuxer_has_bytes(packets);
+    replay *self = (replay *)input;
+    if (self->input->stream.regular)
+        return fetch(self) != SACCADE_END;
+    return !demuxer_is_url(self->input) && demuxer_has_bytes(self->input);
 }
 
 static saccade_status replay_rewind(source *input, saccade_error *error) {
     replay *self = (replay *)input;
     self->next_number = 0;
+    self->fetched = false;
     return demuxer_reopen(self->input, error);
 }
 

@@ -35,8 +35,6 @@ static saccade_status decode(still_reader *reader, const byte_buffer *encoded,
         return FAIL_MEMORY(error, "a picture's decoder");
     memcpy(reader->packet->data, encoded->data, encoded->size);
     reader->codec->max_pixels = SACCADE_MAX_PIXELS;
-    /* A TIFF's missing strips are otherwise left black. */
-    reader->codec->err_recognition = AV_EF_EXPLODE;
     int code = ffmpeg.avcodec_open2(reader->codec, decoder, NULL);
     if (code >= 0)
         code = ffmpeg.avcodec_send_packet(reader->codec, reader->packet);

@@ -26,7 +26,7 @@ typedef struct {
     bool fetched; /* the next frame's outcome is known, and is in the two below */
     saccade_status outcome;
     saccade_error failure;
-    bool counted_missing;
+    bool gave_frame, counted_missing; /* since it last began */
 } video;
 
 static double rate_of(const video *self) {
@@ -48,7 +48,7 @@ static saccade_status start_decoding(video *self, saccade_error *error) {
     self->clock =
         (media_clock){.period_ns = llround(NS_PER_S / rate_of(self)),
                       .longest_step_ns = broadcast ? LONGEST_BROADCAST_STEP_NS : LONGEST_STEP_NS};
-    self->fetched = self->counted_missing = false;
+    self->fetched = self->gave_frame = self->counted_missing = false;
     return SACCADE_OK;
 }
 
@@ -82,15 +82,17 @@ static bool is_frame(saccade_status status) {
 static void place_in_time(video *self, source_frame *frame) {
     media_clock *clock = &self->clock;
     const int64_t stamp_ns = self->decoder.stamp_ns, period_ns = clock->period_ns;
+    frame->lost_before = self->decoder.withheld;
     /* A pipe may be joined between key frames, but a file that starts there has lost some. */
-    if (!clock->frames && demuxer_can_rewind(self->input))
+    if (!self->gave_frame && demuxer_can_rewind(self->input))
         frame->lost_before = self->decoder.undecodable;
+    self->gave_frame = true;
     if (!self->base.facts.timestamped)
         return;
     const bool looks_ahead = media_clock_doubts(clock, stamp_ns) && !self->base.options.live_pipe;
     const int64_t next_ns =
         looks_ahead && is_frame(fetch(self)) ? self->decoder.stamp_ns : NO_STAMP;
-    if (frame->lost_before)
+    if (!clock->frames)
         clock->time_ns = (int64_t)frame->lost_before * period_ns;
     frame->time_ns = media_clock_add(clock, stamp_ns, next_ns);
     if (clock->step_ns > period_ns * 3 / 2 && wholeness_explains_gap(&self->file))
@@ -107,7 +109,7 @@ static uint64_t count_missing(const video *self) {
 static saccade_status end_video(video *self, source_frame *frame, saccade_error *error) {
     const uint64_t missing = count_missing(self);
     self->counted_missing = true;
-    if (!missing || !self->base.gave_frame)
+    if (!missing || !self->gave_frame)
         return SACCADE_END;
     frame->lost_before = missing - 1;
     /* They are all due at once, so that a replay does not wait for frames that are not there. */

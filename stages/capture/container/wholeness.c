@@ -119,10 +119,15 @@ uint64_t wholeness_count_missing(const wholeness *file, double fps) {
                                    unread_bytes > MOST_HEADER_BYTES && input->format->duration <= 0;
     const bool ends_inside_packet =
         input->transport.started && demuxer_length(input) % TRANSPORT_PACKET_BYTES > 0;
-    const bool damaged = is_shorter_than_stated(file) || input->broke_off || file->last_was_cut ||
+    const bool download_broke = demuxer_is_url(input) && input->io && input->io->error &&
+                                input->io->pos < demuxer_length(input);
+    /* RTSP shows no bytes, and the length that it states is rough. */
+    const bool hung_up = !input->io && find_shortfall_s(file) > 1;
+    const bool damaged = download_broke || hung_up || is_shorter_than_stated(file) ||
+                         input->broke_off || file->last_was_cut ||
                          (file->passed_over_bytes && is_format(input, "avi")) ||
                          unread_bytes > TRAILER_BYTES + INDEX_ENTRY_BYTES * (int64_t)file->packets;
     const double missing = damaged ? round(find_shortfall_s(file) * fps) : 0;
     return missing >= 1 ? (uint64_t)fmin(missing, MOST_MISSING)
-                        : ends_inside_block || ends_inside_packet;
+                        : ends_inside_block || ends_inside_packet || download_broke;
 }

@@ -201,6 +201,7 @@ static saccade_status read_video(live_url *self, source_frame *frame, saccade_er
                       decoder->stamp_ns == NO_STAMP && status != SACCADE_OK ? self->taken
                                                                             : decoder->history,
                       decoder->stamp_ns, frame);
+    frame->lost_before += decoder->withheld;
     return status == SACCADE_OK ? video_convert(&decoder->converter, decoder->picture, frame, error)
                                 : status;
 }
