@@ -2,6 +2,7 @@
 #include "tests/camera/fake_driver.h"
 
 #include "platform/image.h"
+#include "stages/capture/picture/packed.h"
 #include "tests/support/random.h"
 
 #include <errno.h>
@@ -58,6 +59,12 @@ static int list_period(const fake_camera *camera, struct v4l2_frmivalenum *perio
 
 void fake_update_stride(fake_camera *camera) {
     struct v4l2_pix_format *format = &camera->format;
+    const packed_format *packed = packed_from_fourcc(format->pixelformat);
+    if (packed) {
+        format->bytesperline = (uint32_t)packed_row_bytes(packed, (int)format->width);
+        format->sizeimage = format->bytesperline * format->height;
+        return;
+    }
     const pixel_layout *layout = layout_from_fourcc(format->pixelformat);
     format->sizeimage = format->width * format->height * 2;
     if (!layout)
@@ -142,6 +149,9 @@ static void paint_raw_row(fake_camera *camera, int bits, uint8_t *row) {
 void fake_paint(fake_camera *camera, uint8_t *data) {
     const struct v4l2_pix_format *format = &camera->format;
     const pixel_layout *layout = layout_from_fourcc(format->pixelformat);
+    if (packed_from_fourcc(format->pixelformat))
+        for (size_t at = 0; at < format->sizeimage; at++)
+            data[at] = (uint8_t)(at % format->bytesperline);
     if (!layout) {
         if (camera->jpeg)
             memcpy(data, camera->jpeg, camera->jpeg_bytes);

@@ -186,6 +186,18 @@ TEST(auto_exposure_leaves_alone_what_the_user_set) {
     assert_int_equal(in_sensor(sensor, "Gain"), 16);
 }
 
+TEST(packed_samples_are_unpacked) {
+    add_webcam()->modes[0].fourcc = V4L2_PIX_FMT_SGRBG10P;
+    options.format = "pgAA";
+    assert_ok(open_camera());
+    assert_contains(source_describe(input)->mode, "64x48 pgAA");
+    assert_ok(read_frame());
+    assert_int_equal(frame.fourcc, V4L2_PIX_FMT_SGRBG10);
+    const uint16_t second_group[] = {5 << 2 | 1, 6 << 2 | 2, 7 << 2, 8 << 2};
+    assert_memory_equal(frame.image.data + 47 * frame.image.stride + 8, second_group, 8);
+    assert_string_equal(take_events(), "");
+}
+
 TEST(a_camera_with_its_own_auto_exposure_keeps_it) {
     fake_camera *webcam = add_webcam();
     webcam->modes[0].fourcc = V4L2_PIX_FMT_SGRBG10;
@@ -207,6 +219,7 @@ int main(void) {
         SCENE_TEST(in_the_dark_the_sensor_gets_its_highest_gain),
         SCENE_TEST(a_missing_or_silent_sensor_gets_a_jetsons_advice),
         SCENE_TEST(auto_exposure_leaves_alone_what_the_user_set),
+        SCENE_TEST(packed_samples_are_unpacked),
         SCENE_TEST(a_camera_with_its_own_auto_exposure_keeps_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

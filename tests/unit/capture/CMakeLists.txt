@@ -3,6 +3,7 @@ set(modules capture_samples capture platform)
 
 saccade_add_test(stills SOURCES test_stills.c MODULES ${modules})
 saccade_add_test(streams SOURCES test_streams.c MODULES ${modules})
+saccade_add_test(source_timing SOURCES test_timing.c MODULES capture platform)
 saccade_add_test(picture_sinks SOURCES test_sinks.c MODULES ${modules} pictures)
 saccade_add_test(recording SOURCES test_recording.c ../pipeline/recording_rig.c
   MODULES capture_samples ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES})

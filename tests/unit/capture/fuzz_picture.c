@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 bool fuzz_sample(size_t index, byte_buffer *sample) {
+    static const char WEBP[] =
+        "RIFF\x24\0\0\0WEBPVP8X\1\0\0\0\0\0EXIF\x0e\0\0\0Exif\0\0II*\0\0\0\0\0";
     if (index < 2)
         sample_tiff(sample, 6, index);
     else if (index < 4)
@@ -17,7 +19,9 @@ bool fuzz_sample(size_t index, byte_buffer *sample) {
         sample_png(sample, (png_recipe){3, 2, 0, PNG_COLOR_TYPE_GRAY, 8, false, 0});
     else if (index < 7)
         sample_pnm(sample, index == 5 ? 3 : 5, 3, 2, 1000, 0);
-    return index < 7;
+    else if (index == 7)
+        bytes_append(sample, WEBP, sizeof WEBP - 1);
+    return index < 8;
 }
 
 void fuzz_one(const uint8_t *data, size_t size) {
@@ -25,6 +29,7 @@ void fuzz_one(const uint8_t *data, size_t size) {
     const frame_encoding encoding = picture_encoding(data, size);
     if (encoding == ENCODING_NONE)
         return;
+    header_orientation(encoding, data, size);
     picture_walk walk = {0};
     if (picture_walk_to_end(&walk, encoding, data, size) && (!walk.offset || walk.offset > size))
         abort();

@@ -256,6 +256,27 @@ TEST(what_cannot_be_read_says_why) {
     }
 }
 
+TEST(a_urls_public_name_keeps_ordinary_paths_and_hides_secrets) {
+    static const char *const CASES[][2] = {
+        {"rtsp://me:p@ss/w@10.0.0.2:554/Streaming/Channels/101?x=1",
+         "rtsp://10.0.0.2:554/Streaming/Channels/101"},
+        {"rtsp://cam/h264Preview_01_main", "rtsp://cam/h264Preview_01_main"},
+        {"http://cam/axis-cgi/mjpg/video.cgi", "http://cam/axis-cgi/mjpg/video.cgi"},
+        {"rtsp://cam/", "rtsp://cam/"},
+        {"rtsps://nvr:7441/5nPr7RCmueGTKMP7?enableSrtp", "rtsps://nvr:7441/***"},
+        {"rtsp://cam/user=admin&password=abc&channel=1.sdp", "rtsp://cam/***"},
+        {"http://cam/token/abc/video#x", "http://cam/***/***/video"},
+        {"rtmp://host/live/0b7e4c1a-93d2-4f6b-8a55-1c2d3e4f5a6b", "rtmp://host/live/***"},
+        {"http://cam/a1b2c3d4/live.mjpg", "http://cam/***/live.mjpg"},
+        {"http://cam/a?mail=me@home", "http://"},
+        {"my key/clip.mp4", "my key/clip.mp4"}};
+    char text[128];
+    for (size_t index = 0; index < sizeof CASES / sizeof *CASES; index++) {
+        source_public_name(CASES[index][0], text, sizeof text);
+        assert_string_equal(text, CASES[index][1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         READING_TEST(mjpeg_of_mixed_frames_and_padding_gives_every_frame),
@@ -268,6 +289,7 @@ int main(void) {
         READING_TEST(raw_frames_follow_the_options),
         READING_TEST(the_shift_of_raw_samples_is_found_unless_given),
         READING_TEST(what_cannot_be_read_says_why),
+        cmocka_unit_test(a_urls_public_name_keeps_ordinary_paths_and_hides_secrets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
