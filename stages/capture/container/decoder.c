@@ -23,7 +23,7 @@ static int count_buffer(AVCodecContext *codec, AVFrame *picture, int flags) {
     packet_record *record = record_of(decoder, picture->pts);
     if (picture->pts != AV_NOPTS_VALUE && ++record->buffers > 1 && !record->key &&
         record->follows_key)
-        decoder->made_up_reference = true;
+        decoder->made_up_at = picture->pts;
     return ffmpeg.avcodec_default_get_buffer2(codec, picture, flags);
 }
 
@@ -118,6 +118,7 @@ void decoder_send(video_decoder *decoder, AVPacket *packet, packet_history histo
         decoder->sent_key |= record->key;
         decoder->undecodable += !decoder->sent_key && !decoder->gave_picture;
         record->follows_key = decoder->sent_key;
+        record->last_key = decoder->last_key = record->key ? decoder->sent : decoder->last_key;
         record->corrupt = packet->flags & AV_PKT_FLAG_CORRUPT;
         record->pts = packet->pts;
         record->buffers = 0;
@@ -145,12 +146,15 @@ static int64_t choose_stamp_ns(video_decoder *decoder, int64_t pts, int64_t dts)
 static const char *find_damage(video_decoder *decoder, const packet_record *record) {
     const AVFrame *picture = decoder->picture;
     const bool stands_alone = record->key || picture->pict_type == AV_PICTURE_TYPE_I;
+    const int64_t made_up_at = decoder->made_up_at;
+    const bool lacks_reference =
+        record->buffers > 1 || (record->last_key < made_up_at && made_up_at < picture->pts);
     const char *damage = NULL;
     if (record->corrupt || picture->decode_error_flags || (picture->flags & AV_FRAME_FLAG_CORRUPT))
         damage = "part of it is missing";
-    else if (!stands_alone && (record->buffers > 1 || decoder->damaged))
+    else if (!stands_alone && (lacks_reference || decoder->damaged))
         damage = "a frame that it is predicted from is missing or damaged";
-    if (stands_alone || picture->pict_type != AV_PICTURE_TYPE_B || record->buffers > 1)
+    if (stands_alone || picture->pict_type != AV_PICTURE_TYPE_B)
         decoder->damaged = damage != NULL;
     return damage;
 }
@@ -162,7 +166,9 @@ static uint64_t write_off_packets(video_decoder *decoder, int64_t before_number)
     if (unanswered <= 0)
         return 0;
     decoder->answered = before_number;
-    return atomic_exchange(&decoder->made_up_reference, false) ? (uint64_t)unanswered : 0;
+    const bool lacked_reference = decoder->made_up_at > decoder->written_off_at;
+    decoder->written_off_at = before_number;
+    return lacked_reference ? (uint64_t)unanswered : 0;
 }
 
 static saccade_status end_pictures(video_decoder *decoder, saccade_error *error) {

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     int64_t pts;
+    int64_t last_key; /* the number of the key frame's packet at or before this one */
     bool key, follows_key, corrupt;
     atomic_int buffers; /* that the codec asked for while it decoded this packet */
     packet_history history;
@@ -39,7 +40,9 @@ typedef struct {
     bool sent_key, gave_picture;
     uint64_t undecodable; /* packets that came before the first key frame */
     bool damaged;         /* what pictures are predicted from, until the next key frame */
-    atomic_bool made_up_reference;
+    int64_t last_key;
+    _Atomic int64_t made_up_at; /* the last packet to lack a reference, or 0 */
+    int64_t written_off_at;
     int64_t answered; /* packets that gave a picture or an error, or were written off */
     int64_t last_pts, last_dts;
     int pts_faults, dts_faults;
