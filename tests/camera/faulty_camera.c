@@ -11,15 +11,15 @@ enum {
 };
 
 static void follow_real_time(void) {
-    fake_camera *camera = &world.cameras[0];
+    fake_camera *webcam = &world.cameras[0];
     world.now_ns = clock_now_ns();
-    camera->silent |= unlink("stall") == 0;
+    webcam->silent |= unlink("stall") == 0;
     if (unlink("hang-up") == 0)
-        camera->unplug_ns = world.now_ns;
+        webcam->unplug_ns = world.now_ns;
     if (unlink("damage") == 0)
-        upcoming(camera, 2)->flagged = true;
+        upcoming(webcam, 2)->flagged = true;
     if (unlink("jump") == 0)
-        camera->stamp_offset_ns = 600 * NS_PER_S;
+        webcam->stamp_offset_ns = 600 * NS_PER_S;
 }
 
 static int timed_ioctl(int descriptor, unsigned long request, void *argument) {

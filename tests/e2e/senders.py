@@ -171,7 +171,7 @@ def is_key_slice(packet):
 
 
 @contextlib.contextmanager
-def rtsp_camera(server_port, clip_name, fault):
+def rtsp_camera(server_port, clip_name, fault, live=True):
     """Stands between the program and the server, where a network's faults happen."""
 
     def pass_requests(client, server):
@@ -184,6 +184,8 @@ def rtsp_camera(server_port, clip_name, fault):
             replies = server.makefile("rb")
             for message in iter(lambda: read_rtsp(replies), b""):
                 is_video = message[:2] == b"$\0"
+                if live and message[:1] != b"$":  # a camera states no length
+                    message = message.replace(b"a=range:", b"a=x-len:")
                 if is_video and fault.take("hang-up"):
                     break
                 if is_video and fault.name == "jump":

@@ -71,7 +71,9 @@ def test_pixels_that_are_far_from_square_are_stretched(detect, picture, tmp_path
 def test_a_small_part_of_16_bits_is_found(detect, gray, tmp_path, options, floor):
     samples = gray * 100 // 255 + floor
     samples[0, 0] = 65535  # a hot pixel
-    ffmpeg(f"-f rawvideo -s {SIZE} -pix_fmt gray16le -i - {options} ir", tmp_path, samples.tobytes())
+    ffmpeg(
+        f"-f rawvideo -s {SIZE} -pix_fmt gray16le -i - {options} ir", tmp_path, samples.tobytes()
+    )
     assert_face(detect("ir")[0])
 
 
@@ -148,7 +150,9 @@ def test_avif_and_heic_are_read_upright(detect, picture, tmp_path, suffix):
     if subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).returncode:
         pytest.skip(f"heif-enc has no encoder for {suffix}")
     (tmp_path / "in").mkdir()
-    (tmp_path / "in" / f"a.{suffix}").write_bytes(turn_heif((tmp_path / f"made.{suffix}").read_bytes()))
+    (tmp_path / "in" / f"a.{suffix}").write_bytes(
+        turn_heif((tmp_path / f"made.{suffix}").read_bytes())
+    )
     assert_face(detect("in")[0])
 
 

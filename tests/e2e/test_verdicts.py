@@ -34,9 +34,9 @@ class Trial:
 
     def __init__(self, program, folder, source, *options):
         self.path = folder / "log"
+        usual = ["--backend", "cpu", "--threads", "1", "--output", "log"]
         self.process = subprocess.Popen(
-            [program, "run", source, "--backend", "cpu", "--threads", "1", "--output", "log"]
-            + list(map(str, options)),
+            [program, "run", source, *usual, *map(str, options)],
             cwd=folder,
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -83,10 +83,9 @@ def count(log, **fields):
 def clips(program, tmp_path_factory):
     senders.need_videos(program)
     folder = tmp_path_factory.mktemp("clips")
-    senders.ffmpeg(f"{senders.PATTERN} -t 200 {senders.H264} -live 1 long.mkv", folder)
+    senders.ffmpeg(f"{senders.PATTERN} -frames:v 2000 {senders.H264} long.mkv", folder)
     senders.ffmpeg(f"-i long.mkv -t {SECONDS} -c copy -cluster_time_limit 400 file.mkv", folder)
     senders.ffmpeg(f"-i long.mkv -t {SECONDS} -c copy file.ts", folder)
-    senders.ffmpeg("-i long.mkv -c copy stated.mkv", folder)
     record = [program, "run", "file.mkv", "--pace=none", "--backend=cpu", "--record=recording"]
     subprocess.run(record, cwd=folder, capture_output=True, check=True)
     return folder
@@ -94,7 +93,7 @@ def clips(program, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rtsp_port(clips):
-    with senders.rtsp_server(clips / "long.mkv", clips / "stated.mkv") as port:
+    with senders.rtsp_server(clips / "long.mkv") as port:
         yield port
 
 
@@ -187,7 +186,9 @@ def camera(request, rtsp_port):
     if request.param == "rtsp" and not rtsp_port:
         pytest.skip("GStreamer's RTSP server is missing")
     rtsp = request.param == "rtsp"
-    with senders.rtsp_camera(rtsp_port, "long", fault) if rtsp else senders.http_camera(fault) as url:
+    with (
+        senders.rtsp_camera(rtsp_port, "long", fault) if rtsp else senders.http_camera(fault)
+    ) as url:
         yield url, fault
 
 
@@ -243,7 +244,7 @@ def test_a_stored_video_whose_rtsp_server_hangs_up_does_not_pass(program, rtsp_p
     if not rtsp_port:
         pytest.skip("GStreamer's RTSP server is missing")
     fault = Fault()
-    with senders.rtsp_camera(rtsp_port, "stated", fault) as url:
+    with senders.rtsp_camera(rtsp_port, "long", fault, live=False) as url:
         trial = Trial(program, tmp_path, url, "--duration", "100s", "--on-overload=queue", *LIMITS)
         trial.wait_for_results()
         fault.name = "hang-up"
@@ -292,8 +293,12 @@ def test_what_piled_up_in_a_live_pipe_before_the_run_is_not_dropped(saccade):
 
 
 LOOSE_PARTS = {
-    "no opening boundary": lambda jpeg, _: b"Content-Type: image/jpeg\r\n\r\n%s\r\n--edge\r\n" % jpeg,
-    "another boundary, bare line feeds": lambda jpeg, _: b"\n--other\ncontent-type:image/jpg\n\n" + jpeg,
+    "no opening boundary": lambda jpeg, _: (
+        b"Content-Type: image/jpeg\r\n\r\n%s\r\n--edge\r\n" % jpeg
+    ),
+    "another boundary, bare line feeds": lambda jpeg, _: (
+        b"\n--other\ncontent-type:image/jpg\n\n" + jpeg
+    ),
     "wrong length": lambda jpeg, _: b"--edge\r\nContent-Length: 9\r\n\r\n" + jpeg,
     "no headers": lambda jpeg, _: jpeg,
 }
