@@ -81,7 +81,7 @@ void source_public_name(const char *name, char *text, size_t size) {
         return;
     }
     const char *scheme_end = strstr(name, "://");
-    if (!scheme_end || access(name, F_OK) == 0) {
+    if (!scheme_end || strncmp(name, "file:", 5) == 0 || access(name, F_OK) == 0) {
         snprintf(text, size, "%s", name);
         return;
     }
