@@ -65,6 +65,7 @@ has_native_code() {
 
 step_test() {
     toolchains/setup ffmpeg locales # fewer tests skip with these
+    toolchains/setup libheif-examples python3-gi gir1.2-gst-rtsp-server-1.0
     find_cuda
     SACCADE_BUILD=$work/native toolchains/test -DSACCADE_WERROR=ON "${cuda[@]}"
 }

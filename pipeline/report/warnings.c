@@ -32,14 +32,13 @@ paragraph_style verdict_style(const source_statistics *report) {
                                                                            : STYLE_HELD;
 }
 
-/* A frame that was never captured is not a miss, so the verdict alone would hide these. */
+/* A slow source's frames are no misses, and a short outage may be within a limit. */
 static void warn_of_source(page *out, const source_statistics *report) {
     if (report->clock_untrusted)
         page_warning(out, "the camera's clock is not trusted, so latency runs from dequeue, not "
                           "from capture. The true latency is higher, and more frames may be late.");
     if (had_event(report, "outage"))
-        page_warning(out,
-                     "the source had an outage. Frames that it never captured are not counted.");
+        page_warning(out, "the source had an outage. The events say when.");
     if (had_event(report, "slow_source"))
         page_warning(out, "the source ran below its requested rate.");
 }

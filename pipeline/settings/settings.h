@@ -86,6 +86,7 @@ struct saccade_settings {
     int capture_io, capture_clock;
     bool auto_exposure;
     int64_t camera_timeout_ns;
+    bool reconnect;
 
     setting_text model;
     double min_score, nms_iou;

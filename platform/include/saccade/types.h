@@ -113,7 +113,7 @@ typedef enum saccade_cause {
     SACCADE_CAUSE_SINK,           /* the consumer of results was busy */
     SACCADE_CAUSE_BAD_FRAME,      /* corrupt, cut short or past a limit */
     SACCADE_CAUSE_STOPPED,        /* the run ended while it waited */
-    SACCADE_CAUSE_SOURCE_LOST,    /* lost in the camera's driver, or a gap in a recording */
+    SACCADE_CAUSE_SOURCE_LOST,    /* it was due and never came, or a gap in a file */
     SACCADE_CAUSE_OTHER_SOURCE,   /* the device was working for another source */
     SACCADE_CAUSE_COUNT
 } saccade_cause;
