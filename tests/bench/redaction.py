@@ -19,6 +19,7 @@ def count_faces(video: Path, judge: Path) -> tuple[int, int]:
     """The video's frames, and the faces in all of them."""
     import cv2
 
+    cv2.setNumThreads(1)
     reader = cv2.VideoCapture(str(video))
     detector = cv2.FaceDetectorYN.create(str(judge), "", (320, 320), JUDGE_SCORE)
     frames = faces = 0
@@ -36,7 +37,7 @@ def duration_s(video: Path) -> float:
 
 
 def measure(program: Path, judge: Path, video: Path, style: str, folder: Path) -> str:
-    hidden, crops = folder / f"hidden{video.suffix}", folder / "crops"
+    hidden, crops = folder / "hidden.mkv", folder / "crops"
     command = [str(program), "run", str(video), "--redact", str(hidden), "--redact-with", style]
     command += ["--events", "-", "--crops", str(crops)]
     events = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()

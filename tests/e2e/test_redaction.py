@@ -127,7 +127,8 @@ def test_a_video_keeps_its_frames_times_colour_and_sound(saccade, ffmpeg, contai
     )
     saccade("run", source, "--redact", hidden, "--redact-with", "solid", "--deadline", "1us")
     assert frame_times(ffmpeg, hidden) == pytest.approx(frame_times(ffmpeg, source), abs=0.001)
-    assert duration(ffmpeg, hidden) == pytest.approx(duration(ffmpeg, source), abs=0.002)
+    # FFmpeg 4.2 counts the sound's silent lead-in of 23 ms in an MP4's duration.
+    assert duration(ffmpeg, hidden) == pytest.approx(duration(ffmpeg, source), abs=0.025)
     tags = "stream=width,height,color_space,color_primaries,color_transfer"
     assert probe(ffmpeg, tags, hidden) == probe(ffmpeg, tags, source)
     sound = "-i {} -vn -c:a copy -f adts -"
@@ -180,6 +181,17 @@ def test_an_overloaded_live_run_writes_no_bare_frame(saccade, ffmpeg):
     saccade("run", "in.y4m", "--pace", 20000, "--redact", "out.mp4", "--redact-with", "solid")
     pictures = decode(ffmpeg, "out.mp4")
     assert pictures and all(map(is_masked, pictures))
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
+def test_a_live_video_plays_after_a_kill(start, ffmpeg, wait_until, tmp_path, name):
+    ffmpeg("-loop 1 -framerate 5 -i scene.png -frames:v 2 -pix_fmt yuv420p in.y4m")
+    process = start("run", "in.y4m", "--loop=0", "--pace=50", "--redact", name)
+    path = tmp_path / name
+    wait_until(lambda: path.exists() and path.stat().st_size > 10_000)
+    process.kill()
+    process.wait()
+    assert decode(ffmpeg, name)
 
 
 def test_a_turned_video_of_odd_size_is_hidden_upright(saccade, ffmpeg):
