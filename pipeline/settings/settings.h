@@ -79,6 +79,7 @@ typedef struct {
     double number;
 } word_or_number;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its fields are grouped by subject */
 struct saccade_settings {
     setting_text source, format, controls;
     int size[2], stride, range, raw_shift, black_level, quarter_turns;
