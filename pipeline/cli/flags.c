@@ -82,9 +82,10 @@ saccade_status flags_parse(flag_reader reader, word_list *operands, saccade_erro
             return usage_error(error, "--%s takes %s, not \"%s\"", row->name,
                                row->takes ? row->takes : "on or off", value);
         if (!row && !flag_read_words(value, operands))
-            return usage_error(error, "%s takes at most %zu argument%s beside its options",
-                               reader.command, operands->capacity,
-                               operands->capacity == 1 ? "" : "s");
+            return usage_error(
+                error, "%s takes at most %zu argument%s beside its options, not also %s",
+                reader.command, operands->capacity, operands->capacity == 1 ? "" : "s",
+                flags_is_url(value) ? "a URL" : value);
     }
     return status == SACCADE_END ? SACCADE_OK : status;
 }
