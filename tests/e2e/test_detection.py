@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -206,3 +207,24 @@ def test_every_way_of_running_gives_the_same_faces_and_planes(detect, portrait, 
     assert [len(line["faces"]) >= 12 for line in expected_log] == [True] * 6
     assert_same_faces(expected_log, log)
     assert len(planes) == 18 and planes == expected_planes
+
+
+@pytest.mark.parametrize("name", ["tuned", "cheap"])
+def test_the_trainers_weights_see_through_a_depth_cameras_dots(detect, portrait, name):
+    model = Path(__file__).parents[2] / "toolchains/train/weights" / f"{name}.onnx"
+    frame, box = with_face(portrait, (192, 192), 110, (96, 96))
+    random = np.random.default_rng(3)
+    down, across = np.indices((192, 192))
+    frames = []
+    for peak in (0, 1, 1, 2, 2, 2):
+        light = np.ones((192, 192))
+        for y, x in np.mgrid[4:192:9, 4:192:9].reshape(2, -1).T + random.integers(-3, 4, (441, 2)):
+            near = np.s_[max(y - 3, 0) : y + 4, max(x - 3, 0) : x + 4]
+            light[near] += peak * np.exp(-((down[near] - y) ** 2 + (across[near] - x) ** 2) / 2)
+        frames.append(
+            Image.fromarray((np.asarray(frame) * light / 2).clip(0, 255).astype(np.uint8))
+        )
+    log = detect("-", "--model", model, "--gate", "off", stdin=stream(frames))
+    assert [[overlap(face["box"], box) > 0.6 for face in line["faces"]] for line in log] == [
+        [True]
+    ] * 6

@@ -12,9 +12,12 @@ from toolchains.train.crops import CropSampler
 from toolchains.train.dataset import load_pictures
 from toolchains.train.decoys import Decoy
 from toolchains.train.errors import InputError
-from toolchains.train.labels import BOX, IGNORE, LANDMARKS
+from toolchains.train.labels import BOX, IGNORE, LANDMARKS, is_in_profile
 from toolchains.train.picker import Picker
 from toolchains.train.portraits import lone_portraits
+from toolchains.train.printing import print_somewhere
+from toolchains.train.projector import project_dots
+from toolchains.train.skin import darken_skin
 from toolchains.train.warp import keep_halves, warp_faces, warp_picture, warp_pixels
 
 
@@ -124,3 +127,44 @@ def test_lone_portraits_are_few_at_any_crop_size(labelled_folder, size, most):
     views = [lone_portraits(rng, picker, size) for _ in range(40)]
     assert {pixels.shape for pixels, _ in views} == {(size, size)}
     assert max((faces[:, IGNORE] == 0).sum() for _, faces in views) == most
+
+
+def gray_view(*boxes):
+    faces = [[*box, *[np.nan] * 10, 0] for box in boxes]
+    return np.full((200, 200), 120, np.uint8), np.array(faces, np.float32)
+
+
+def test_lettering_never_covers_a_face():
+    rng, printed = np.random.default_rng(0), 0
+    for _ in range(100):
+        pixels, faces = gray_view((80, 10, 110, 50), (20, 110, 50, 150))
+        print_somewhere(rng, pixels, faces)
+        printed += (pixels != 120).any()
+        assert (pixels[10:50, 80:110] == 120).all() and (pixels[110:150, 20:50] == 120).all()
+    assert printed > 30
+
+
+def test_dots_drown_only_small_faces():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        pixels, faces = gray_view((0, 0, 8, 10), (50, 50, 130, 150))
+        dotted = project_dots(rng, pixels, faces)
+        assert dotted.max() > 1.1 * dotted.min()
+        assert faces[:, IGNORE].tolist() == [1, 0]
+
+
+def test_darkened_skin_leaves_most_of_the_view():
+    rng, darkened = np.random.default_rng(0), 0
+    for _ in range(40):
+        pixels, faces = gray_view((80, 80, 110, 120))
+        darken_skin(rng, pixels, faces)
+        darkened += pixels[100, 95] < 110
+        assert (pixels == 120).mean() > 0.85
+    assert 10 < darkened < 30
+
+
+def test_a_profile_is_told_by_its_eyes():
+    faces = gray_view(*[(0, 0, 40, 50)] * 3)[1]
+    faces[0, LANDMARKS] = 10, 20, 30, 20, 20, 30, 12, 40, 28, 40
+    faces[1, LANDMARKS] = 26, 20, 30, 20, 38, 30, 26, 40, 29, 40
+    assert is_in_profile(faces).tolist() == [False, True, False]

@@ -17,9 +17,10 @@ from toolchains.train.decoys import mine_decoys
 from toolchains.train.detector import STRIDES, Detector
 from toolchains.train.feed import mirrored
 from toolchains.train.labels import FACE_COLUMNS
+from toolchains.train.layout import Layout
 from toolchains.train.network import HEAD_CHANNELS, Network
 from toolchains.train.onnx_export import export_onnx
-from toolchains.train.onnx_import import import_onnx
+from toolchains.train.onnx_import import import_onnx, layout_of_file, load_network
 from toolchains.train.update import orthogonalised
 from toolchains.train.warp import warp_faces, warp_pixels
 
@@ -179,3 +180,45 @@ def test_a_replayed_crop_is_mirrored_with_its_labels(labelled_folder):
     assert (crops[0].numpy() == warp_pixels(picture.pixels, mirror, 128, 96)).all()
     assert moved[0].numpy() == pytest.approx(warp_faces(picture.faces, mirror, 128, 96)[0])
     assert moved[1, 0] == moved[1, 2]
+
+
+def test_a_shrunk_model_imitates_its_teacher_and_keeps_its_layout(model, labelled_folder, tmp_path):
+    def shrunk(steps):
+        path = tmp_path / f"{steps}.onnx"
+        words = ["shrink", labelled_folder, "--model", model, "--layout", "32,64/1,3,3"]
+        words += ["--steps", steps, "--workers", 1, "--device", "cpu", "--output", path]
+        assert main(list(map(str, words))) == 0
+        return path
+
+    gray = (
+        torch.tensor(load_pictures([labelled_folder], held_out=False)[1].pixels)[None, None] * 1.0
+    )
+
+    def error(path):
+        with torch.no_grad():
+            ours, wanted = (load_network(each, gray).features(gray)[2] for each in (path, model))
+        return (ours - wanted).square().mean()
+
+    start = shrunk(12)
+    assert error(start) < error(shrunk(1))
+    assert train(labelled_folder, tmp_path / "a.onnx", "--init", start, "--steps", 3) == 0
+    assert layout_of_file(tmp_path / "a.onnx") == Layout((32, 64), (1, 3, 3))
+    tuned = state_of(tmp_path / "a.onnx").average
+    assert_same_outputs(tuned, tmp_path / "a.onnx")
+    added = tuned.stages[3][-1]
+    assert added.norm.weight.abs().max() > 0 and added.depthwise.weight.abs().max() > 0.1
+
+
+def test_a_layout_trains_from_random_weights(labelled_folder, tmp_path):
+    assert train(labelled_folder, tmp_path / "a.onnx", "--layout", "16,32/0,1,0", "--steps", 2) == 0
+    assert layout_of_file(tmp_path / "a.onnx") == Layout((16, 32), (0, 1, 0))
+
+
+@pytest.mark.parametrize(
+    ("layout", "cause"),
+    [("32,64", "three counts"), ("24/1,1,1", "multiple of 16"), ("64/99,1,1", "at most")],
+)
+def test_a_bad_layout_is_refused(layout, cause, labelled_folder, tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        train(labelled_folder, tmp_path / "a.onnx", "--layout", layout)
+    assert cause in capsys.readouterr().err

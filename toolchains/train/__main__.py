@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import commands
 from .errors import InputError
+from .layout import Layout, parse_layout
 
 
 def _positive(kind: type[int] | type[float]) -> Callable[[str], float]:
@@ -27,10 +28,26 @@ def _crop_size(text: str) -> int:
     return int(text)
 
 
+def _layout(text: str) -> Layout:
+    try:
+        return parse_layout(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def _add_machine_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--device", choices=["auto", "cuda", "cpu"], default="auto")
+    spare_cores = min(max(len(os.sched_getaffinity(0)) - 1, 1), 16)
+    add("--workers", type=_positive(int), default=spare_cores, help="processes that cut crops")
+
+
 def _add_training_options(train: argparse.ArgumentParser) -> None:
     whole, real = _positive(int), _positive(float)
     add = train.add_argument
-    add("--init", type=Path, help="ONNX file to fine-tune: this trainer's, or YuNet-n")
+    start = train.add_mutually_exclusive_group().add_argument
+    start("--init", type=Path, help="ONNX file to fine-tune: this trainer's, or YuNet-n")
+    start("--layout", type=_layout, help=f"of a network with random weights (default: {Layout()})")
     add("--checkpoint", type=Path, help="(default: the output, ending in .pt)")
     add("--resume", action="store_true", help="go on from the checkpoint")
     length = train.add_mutually_exclusive_group()
@@ -40,9 +57,7 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     add("--batch", type=whole, default=32, help="crops a step (default: %(default)s)")
     add("--crop", type=_crop_size, default=640, help="side in pixels (default: %(default)s)")
     add("--seed", type=whole, default=1)
-    add("--device", choices=["auto", "cuda", "cpu"], default="auto")
-    spare_cores = min(max(len(os.sched_getaffinity(0)) - 1, 1), 16)
-    add("--workers", type=whole, default=spare_cores, help="processes that cut crops")
+    _add_machine_options(train)
     add("--no-compile", dest="compile", action="store_false", help="skip torch.compile on a GPU")
 
 
@@ -50,22 +65,27 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python3 -m toolchains.train")
     add_command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
     train = add_command("train", help="train or fine-tune, then export")
+    shrink = add_command("shrink", help="distil a model into a cheaper layout, to fine-tune")
     export = add_command("export", help="write a checkpoint as an ONNX file")
     evaluate = add_command("evaluate", help="measure a model on the held-out pictures")
     detect = add_command("detect", help="print the faces that ONNX Runtime finds, as JSON lines")
     train.set_defaults(run=commands.run_train)
+    shrink.set_defaults(run=commands.run_shrink)
     export.set_defaults(run=commands.run_export)
     evaluate.set_defaults(run=commands.run_evaluate)
     detect.set_defaults(run=commands.run_detect)
 
-    for command in (train, export, evaluate):
+    for command in (train, shrink, export, evaluate):
         command.add_argument("data", type=Path, nargs="+", help="labelled folders or tar shards")
-    for command in (train, export):
+    for command in (train, shrink, export):
         command.add_argument("--output", type=Path, required=True, help="the ONNX file to write")
         command.add_argument("--notice", help="credit and terms to store in the file")
-    for command in (evaluate, detect):
+    for command in (shrink, evaluate, detect):
         command.add_argument("--model", type=Path, required=True)
     _add_training_options(train)
+    shrink.add_argument("--layout", type=_layout, required=True, help="such as 32,64/2,2,3")
+    shrink.add_argument("--steps", type=_positive(int), default=4000, help="(default: %(default)s)")
+    _add_machine_options(shrink)
     export.add_argument("--checkpoint", type=Path, required=True)
     evaluate.add_argument("--min-score", type=_positive(float), help="(default: as export chooses)")
     detect.add_argument("pictures", type=Path, nargs="+")

@@ -6,14 +6,16 @@ import numpy as np
 from .clutter import draw_clutter
 from .labels import FACE_COLUMNS, IGNORE, centre_of, height_of
 from .picker import Picker, log_uniform
+from .printing import print_somewhere
 from .warp import View, placed, rotation, warp_faces, warp_picture
 
 TURNED_SHARE = 0.2
-DECOY_SHARE = 0.2
-UPRIGHT_SHARE = 0.35
-INVERTED_SHARE = 0.25
+DECOY_SHARE = 0.35
+UPRIGHT_SHARE, UPRIGHT_DECOY_SHARE = 0.35, 0.7
+INVERTED_SHARE = 0.18
 BLENDED_SHARE = 0.2
 CLUTTERED_SHARE = 0.15
+PRINTED_SHARE = 0.12
 ZOOMS = (0.35, 2.2)
 MAX_STRETCH = 1.5
 
@@ -35,6 +37,8 @@ def background(
         pixels = 255 - pixels
     if rng.random() < CLUTTERED_SHARE:
         draw_clutter(rng, pixels)
+    if rng.random() < PRINTED_SHARE:
+        print_somewhere(rng, pixels, faces)
     return pixels, faces
 
 
@@ -46,10 +50,12 @@ def face_free(
         picture, box = picker.decoy(rng)
         centre = centre_of(box)
         zoom = min(zoom, min(width, height) / height_of(box))
+        upright_share = UPRIGHT_DECOY_SHARE
     else:
         picture = picker.face_free[rng.integers(len(picker.face_free))]
         centre = rng.uniform(0.2, 0.8, 2) * picture.pixels.shape[::-1]
-    roll = rng.uniform(-1, 1) * (20 if rng.random() < UPRIGHT_SHARE else 180)
+        upright_share = UPRIGHT_SHARE
+    roll = rng.uniform(-1, 1) * (20 if rng.random() < upright_share else 180)
     matrix = _distortion(rng, zoom, roll, centre, width, height)
     return warp_picture(picture, matrix, width, height, fill=None)
 

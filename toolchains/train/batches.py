@@ -2,6 +2,7 @@
 
 import mmap
 import multiprocessing
+import os
 import signal
 from collections import deque
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -56,6 +57,7 @@ class BatchStream:
 def _start_worker(sampler: CropSampler, ring: np.ndarray) -> None:
     global _worker_state
     _worker_state = sampler, ring
+    os.nice(10)  # the device waits whenever the parent does
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves, then ends the pool
 
 

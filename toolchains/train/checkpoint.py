@@ -7,23 +7,24 @@ from pathlib import Path
 import torch
 
 from .errors import InputError
-from .network import Network, residual_units_in
+from .layout import Layout
+from .network import Network, layout_in
 
 FORMAT = 1  # also that of a file which states none
 WEIGHT_DECAY = 0.03
 
 
 class TrainingState:
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, layout: Layout | None = None) -> None:
         self._device = device
-        self._start_from(Network())
+        self._start_from(layout or Layout())
         self.step = 0
         self.seconds = 0.0
         self.peak_rate = 0.0
         self.crop_px = 0
 
-    def _start_from(self, network: Network) -> None:
-        self.network = network.to(self._device)
+    def _start_from(self, layout: Layout) -> None:
+        self.network = Network(layout.residual_units, layout.fine_widths).to(self._device)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval()  # the weights that are exported
         parameters = list(self.network.parameters())
@@ -48,7 +49,7 @@ class TrainingState:
             content = dict(torch.load(path, map_location="cpu", weights_only=True))
             if content.get("format", FORMAT) != FORMAT:
                 raise InputError(f"{path}: has format {content['format']}; use a newer trainer")
-            self._start_from(Network(residual_units_in(content["network"])))
+            self._start_from(layout_in(content["network"]))
             for name in _PARTS:
                 getattr(self, name).load_state_dict(content[name])
             for name in _NUMBERS:

@@ -15,12 +15,30 @@ from .errors import InputError
 from .evaluation import evaluate, false_scores, recommend_min_score
 from .labels import LANDMARKS
 from .onnx_export import export_onnx
+from .shrink import shrink
 from .training import Recipe, train
 
 # A crop has little room for background beside a larger face, so blur passes for one too easily.
 RELIABLE_SHARE_OF_CROP = 0.5
 
 log = logging.getLogger(__name__)
+
+
+def _device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda: PyTorch finds no CUDA device")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def run_shrink(options: Namespace) -> None:
+    device = _device(options.device)
+    options.output.parent.mkdir(parents=True, exist_ok=True)
+    pictures = load_pictures(options.data, held_out=False, threads=options.workers)
+    network = shrink(
+        pictures, options.model, options.layout, options.steps, device, options.workers
+    )
+    export_onnx(network, options.output, {"notice": options.notice} if options.notice else {})
+    log.info("wrote %s; go on with train --init", options.output)
 
 
 def run_train(options: Namespace) -> None:
@@ -30,11 +48,7 @@ def run_train(options: Namespace) -> None:
     if options.resume != options.checkpoint.exists():
         cause = "no checkpoint to resume" if options.resume else "exists; --resume or remove it"
         raise InputError(f"{options.checkpoint}: {cause}")
-    if options.device == "cuda" and not torch.cuda.is_available():
-        raise InputError("--device cuda: PyTorch finds no CUDA device")
-    if options.device == "auto":
-        options.device = "cuda" if torch.cuda.is_available() else "cpu"
-    options.device = torch.device(options.device)
+    options.device = _device(options.device)
     for path in (options.output, options.checkpoint):
         path.parent.mkdir(parents=True, exist_ok=True)
 

@@ -12,17 +12,24 @@ from .occlusion import cover_faces
 from .picker import Picker, log_uniform
 from .portraits import CELLS_PX, lone_portraits, packed_portraits
 from .pose import random_pose
+from .printing import print_somewhere
+from .projector import project_dots
+from .skin import darken_skin
 from .warp import ENLARGED_ZOOM, Fill, View, keep_halves, warp_faces, warp_picture
 
-LONE_SHARE = 0.18
-CLOSE_UP_SHARE = 0.22
+LONE_SHARE = 0.12
+CLOSE_UP_SHARE = 0.2
 FACE_FREE_CROP_SHARE = 0.15
 FACE_FREE_VIEW_SHARE = 0.08  # within the other crops
 ROLLED_SHARE = 0.35
 SMALLEST_TARGET_PX = 10
 BACKDROP_SHARE = 0.6  # of the views that their picture leaves partly bare
 CUT_SHARE = 0.15
-PORTRAIT_VIEW_SHARE = 0.15
+PORTRAIT_VIEW_SHARE = 0.12
+DISTANT_VIEW_SHARE, DISTANT_PX = 0.3, (9, 22)
+DOTTED_SHARE = 0.06
+DARKENED_VIEW_SHARE = 0.12
+PRINTED_SHARE = 0.12
 
 
 class CropSampler:
@@ -34,6 +41,12 @@ class CropSampler:
 
     def sample(self, rng: np.random.Generator) -> View:
         """Returns a crop and its faces."""
+        crop, faces = self._compose(rng)
+        if rng.random() < DOTTED_SHARE:
+            crop = project_dots(rng, crop, faces)
+        return crop, faces
+
+    def _compose(self, rng: np.random.Generator) -> View:
         size = self.size
         if rng.random() < LONE_SHARE:
             crop, faces = lone_portraits(rng, self._picker, size)
@@ -63,6 +76,8 @@ class CropSampler:
         if not empty and rng.random() < PORTRAIT_VIEW_SHARE and min(width, height) >= cell_px:
             return packed_portraits(rng, self._picker, width, height, cell_px)
         target = log_uniform(rng, SMALLEST_TARGET_PX, 0.8 * min(width, height))
+        if rng.random() < DISTANT_VIEW_SHARE:
+            target = log_uniform(rng, *DISTANT_PX)
         return self._view(rng, width, height, target, empty)
 
     def _view(
@@ -92,6 +107,10 @@ class CropSampler:
             fill = face_free(rng, self._picker, width, height, log_uniform(rng, 0.5, 3))
         pixels = warp_picture(picture, matrix, width, height, fill)
         faces = warp_faces(picture.faces, matrix, width, height)
+        if rng.random() < DARKENED_VIEW_SHARE:
+            darken_skin(rng, pixels, faces)
+        if rng.random() < PRINTED_SHARE:
+            print_somewhere(rng, pixels, faces)
         cover_faces(rng, self._picker, pixels, faces)
         return pixels, faces
 

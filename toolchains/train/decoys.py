@@ -11,12 +11,12 @@ import torch
 from .dataset import Picture
 from .detector import SCORE, Detector
 from .labels import BOX
-from .network import Network
 from .onnx_export import export_onnx
-from .onnx_import import import_onnx
+from .onnx_import import load_network
+from .warp import keep_halves
 
 LEAST_SCORE = 0.15
-MOST_PER_PICTURE = 5
+MOST_PER_PICTURE = 5  # at full size, and again at half size
 
 
 @dataclass
@@ -30,8 +30,13 @@ def mine_decoys(model: Path, pictures: list[Picture], threads: int) -> list[Deco
     detector = _for_any_size(model)
 
     def mine(picture: Picture) -> list[Decoy]:
-        found = detector.detect(picture.pixels, LEAST_SCORE)[:MOST_PER_PICTURE]
-        return [Decoy(picture, row[BOX], float(row[SCORE])) for row in found]
+        keep_halves(picture)
+        decoys = []
+        for pixels in (picture.pixels, *picture.halves[:1]):
+            zoom = len(picture.pixels) / len(pixels)
+            found = detector.detect(pixels, LEAST_SCORE)[:MOST_PER_PICTURE]
+            decoys += [Decoy(picture, zoom * row[BOX], float(row[SCORE])) for row in found]
+        return decoys
 
     with ThreadPoolExecutor(threads) as pool:
         mined = pool.map(mine, (picture for picture in pictures if not len(picture.faces)))
@@ -40,8 +45,7 @@ def mine_decoys(model: Path, pictures: list[Picture], threads: int) -> list[Deco
 
 def _for_any_size(model: Path) -> Detector:
     """Some of YuNet-n's files fix the input's size; the trainer's copy of one does not."""
-    network = Network()
-    import_onnx(network, model, torch.rand(2, 1, 128, 128) * 255)
+    network = load_network(model, torch.rand(2, 1, 128, 128) * 255)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "model.onnx"
         export_onnx(network, copy, {})

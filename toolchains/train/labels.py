@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ LANDMARKS = slice(4, 14)
 IGNORE = 14
 FACE_COLUMNS = 15
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+PROFILE_EYE_DISTANCE = 0.5  # of that from the eyes to the mouth, which it equals from the front
 
 
 @dataclass
@@ -38,6 +40,15 @@ def heights_of(faces: np.ndarray) -> np.ndarray:
 
 def height_of(face: np.ndarray) -> float:
     return float(heights_of(face))
+
+
+def is_in_profile(faces: Any) -> Any:
+    """For arrays and tensors alike. False for a face without landmarks."""
+    left_eye, right_eye, _, left_mouth, right_mouth = (
+        faces[..., start : start + 2] for start in range(LANDMARKS.start, LANDMARKS.stop, 2)
+    )
+    across, down = right_eye - left_eye, (left_mouth + right_mouth - left_eye - right_eye) / 2
+    return (across**2).sum(-1) < PROFILE_EYE_DISTANCE**2 * (down**2).sum(-1)
 
 
 def parse_labels(content: bytes, name: str) -> list[Label]:

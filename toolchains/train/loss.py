@@ -5,15 +5,17 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import logsigmoid
 
-from .labels import BOX, FACE_COLUMNS, IGNORE, LANDMARKS
+from .labels import BOX, FACE_COLUMNS, IGNORE, LANDMARKS, is_in_profile
 from .network import HEAD_CHANNELS, STRIDES
 
 LEVEL_WEIGHTS = (1.0, 1.5, 2.5)  # small faces outnumber large ones
 BOX_WEIGHT = 2.5
 LANDMARK_WEIGHT = 0.5
 MAX_CELLS_PER_FACE = 10
-CROWD_CELLS = 30
+CROWD_CELLS = 60
 FACE_FREE_WEIGHT = 2.5  # a face reported in an empty scene is the error that users mind most
+SURE_MISTAKE_WEIGHT = 3.0  # added there, times the confidence
+PROFILE_WEIGHT = 1.6
 WINDOW = 5  # a face's candidates are this many cells square, at each level
 TERMS = ("object", "quality", "box", "landmarks")
 
@@ -50,14 +52,18 @@ class DetectionLoss:
         labelled = ~truth[..., LANDMARKS.start].isnan()
         face_px = _area(true_boxes).clamp(min=1).sqrt()
         miss = (points - truth[..., LANDMARKS].nan_to_num()).abs().sum(-1) / face_px
+        taken = positive.sum(1, keepdim=True)
+        stress = torch.where(taken > 0, 1, 1 + SURE_MISTAKE_WEIGHT * presence.detach().sigmoid())
+        stress = torch.where((owner >= 0) & is_in_profile(truth), PROFILE_WEIGHT, stress)
         terms = [
-            cross_entropy(presence, positive, reduction="none") * ((owner >= 0) | ~excused),
+            cross_entropy(presence, positive, reduction="none")
+            * ((owner >= 0) | ~excused)
+            * stress,
             cross_entropy(quality, overlap.detach(), reduction="none") * positive,
             BOX_WEIGHT * (1 - overlap + _centre_distance(boxes, true_boxes)) * positive,
             LANDMARK_WEIGHT * miss * labelled * positive,
         ]
         # Without this, one crowd would outweigh the rest of its batch.
-        taken = positive.sum(1, keepdim=True)
         share = torch.where(taken > 0, (1 + taken / CROWD_CELLS).rsqrt(), FACE_FREE_WEIGHT)
         weight = weight * share
         return (torch.stack(terms) * weight).sum((1, 2)) / (positive * weight).sum().clamp(min=8)

@@ -1,12 +1,15 @@
-"""The network: YuNet-n's layout on one channel, deepened by residual units."""
+"""The network: YuNet's kind of layout on one channel, deepened by residual units."""
+
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .layout import Layout
+
 STRIDES = (8, 16, 32)
 WIDTH = 64
-RESIDUAL_UNITS = (3, 2, 3)  # at each of those strides
 INPUT_SCALE = 1 / 64  # folded into the stem on export
 # One head computes all four outputs; the ONNX file splits it.
 HEAD_CHANNELS = {"cls": slice(0, 1), "obj": slice(1, 2), "bbox": slice(2, 6), "kps": slice(6, 16)}
@@ -46,7 +49,11 @@ class Head(nn.Module):
 class Network(nn.Module):
     """Maps gray values 0-255 [N, 1, H, W] to [N, cells, 16], the finest level's cells first."""
 
-    def __init__(self, residual_units: tuple[int, ...] = RESIDUAL_UNITS) -> None:
+    def __init__(
+        self,
+        residual_units: tuple[int, ...] = Layout.residual_units,
+        fine_widths: tuple[int, ...] = Layout.fine_widths,
+    ) -> None:
         super().__init__()
         self.stem = nn.Conv2d(1, 16, 3, stride=2, padding=1, bias=False)
         self.stem_norm = nn.BatchNorm2d(16)
@@ -54,10 +61,12 @@ class Network(nn.Module):
         self.stages = nn.ModuleList(
             [
                 nn.Sequential(Unit(16, 16)),
-                nn.Sequential(Unit(16, 16), Unit(16, WIDTH), Unit(), Unit()),
+                nn.Sequential(*(Unit(*widths) for widths in pairwise((16, *fine_widths)))),
                 *(
-                    nn.Sequential(Unit(), Unit(), *(Unit(residual=True) for _ in range(extra)))
-                    for extra in residual_units
+                    nn.Sequential(Unit(width), Unit(), *(Unit(residual=True) for _ in range(extra)))
+                    for width, extra in zip(
+                        (fine_widths[-1], WIDTH, WIDTH), residual_units, strict=True
+                    )
                 ),
             ]
         )
@@ -65,12 +74,19 @@ class Network(nn.Module):
         self.towers = nn.ModuleList(Unit() for _ in STRIDES)
         self.heads = nn.ModuleList(Head() for _ in STRIDES)
 
-    def forward(self, gray: Tensor) -> Tensor:
+    def features(self, gray: Tensor, stages: int | None = None) -> list[Tensor]:
+        """What each of the first stages gives, or all."""
         x = functional.relu(self.stem_norm(self.stem(gray * INPUT_SCALE)))
         features = []
         for index, stage in enumerate(self.stages):
+            if index == stages:
+                break
             x = stage(functional.max_pool2d(x, 2) if index else x)
             features.append(x)
+        return features
+
+    def forward(self, gray: Tensor) -> Tensor:
+        features = self.features(gray)
         levels: list[Tensor] = []
         for lateral in self.laterals:
             x = features.pop()
@@ -86,11 +102,13 @@ def units_of(module: nn.Module) -> list[Unit]:
     return [unit for unit in module.modules() if isinstance(unit, Unit)]
 
 
-def residual_units_in(weights: dict[str, Tensor]) -> tuple[int, ...]:
+def layout_in(weights: dict[str, Tensor]) -> Layout:
     """The layout of the network whose state this is."""
     units = [name.split(".") for name in weights if name.endswith(".pointwise.weight")]
     stages = [int(unit[1]) for unit in units if unit[0] == "stages"]
-    return tuple(stages.count(2 + level) - 2 for level in range(len(STRIDES)))
+    widths = (len(weights[f"stages.1.{unit}.pointwise.weight"]) for unit in range(stages.count(1)))
+    counts = (stages.count(2 + level) - 2 for level in range(len(STRIDES)))
+    return Layout(tuple(widths), tuple(counts))
 
 
 def heads_of(network: Network) -> list[Head]:

@@ -1,5 +1,7 @@
 """Starts a network from an ONNX file: one that this trainer wrote, or YuNet-n."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import onnx
@@ -9,18 +11,45 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from .errors import InputError
+from .layout import Layout
 from .network import HEAD_CHANNELS, INPUT_SCALE, STRIDES, Network, Unit, bias_of, heads_of, units_of
 
 Convolution = tuple[Tensor, Tensor]  # weight and bias
 
 
+def load_network(path: Path, sample: Tensor) -> Network:
+    """The file's network in its own layout, on the sample's device."""
+    layout = layout_of_file(path)
+    network = Network(layout.residual_units, layout.fine_widths).to(sample.device)
+    import_onnx(network, path, sample)
+    return network
+
+
+def layout_of_file(path: Path) -> Layout:
+    with _graph_of(path) as graph:
+        shapes = {constant.name: constant.dims for constant in graph.initializer}
+        pools, widths = 0, []
+        for node in graph.node:
+            pools += node.op_type == "MaxPool"
+            if pools == 1 and node.op_type == "Conv" and shapes[node.input[1]][-1] == 1:
+                widths.append(shapes[node.input[1]][0])
+        _, _, at_8, at_16, at_32 = _residual_counts(graph)
+        return Layout(tuple(widths), (at_8, at_16, at_32))
+
+
+@contextmanager
+def _graph_of(path: Path) -> Iterator[onnx.GraphProto]:
+    try:
+        yield onnx.load_from_string(path.read_bytes()).graph
+    except (DecodeError, LookupError, ValueError) as error:
+        raise InputError(f"{path}: neither a model from this trainer nor YuNet-n") from error
+
+
 @torch.no_grad()
 def import_onnx(network: Network, path: Path, sample: Tensor) -> None:
     """Makes the network compute what the file does. `sample` gives batch norm its statistics."""
-    try:
-        folded = _copy_weights(network, onnx.load_from_string(path.read_bytes()).graph)
-    except (DecodeError, LookupError, ValueError) as error:
-        raise InputError(f"{path}: neither a model from this trainer nor YuNet-n") from error
+    with _graph_of(path) as graph:
+        folded = _copy_weights(network, graph)
 
     def unfold(norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
         assert norm.running_mean is not None and norm.running_var is not None
@@ -71,16 +100,20 @@ def _copy_weights(network: Network, graph: onnx.GraphProto) -> dict[nn.Module, C
     return folded
 
 
-def _units_in_file(network: Network, graph: onnx.GraphProto) -> list[Unit]:
-    """The network may have more residual units than the file. Those stay the identity."""
+def _residual_counts(graph: onnx.GraphProto) -> list[int]:
     convolved = {node.output[0] for node in graph.node if node.op_type == "Conv"}
     residual_counts = [0]
     for node in graph.node:
         if node.op_type == "MaxPool":
             residual_counts.append(0)
         residual_counts[-1] += node.op_type == "Add" and node.input[0] in convolved
+    return residual_counts
+
+
+def _units_in_file(network: Network, graph: onnx.GraphProto) -> list[Unit]:
+    """The network may have more residual units than the file. Those stay the identity."""
     absent = set()
-    for stage, count in zip(network.stages, residual_counts, strict=True):
+    for stage, count in zip(network.stages, _residual_counts(graph), strict=True):
         absent |= set([unit for unit in units_of(stage) if unit.residual][count:])
     return [unit for unit in units_of(network) if unit not in absent]
 
@@ -93,6 +126,8 @@ def _copy(parameter: Tensor, values: Tensor) -> None:
 
 def _copy_normalised(parameter: Tensor, filters: Tensor) -> Tensor:
     """Filters of equal length learn at equal rates. Returns the lengths that were taken out."""
-    length = filters.flatten(1).norm(dim=1).clamp(min=1e-8)
-    _copy(parameter, filters / length.view(-1, 1, 1, 1))
+    length = filters.flatten(1).norm(dim=1)
+    # A filter of zeros could never learn. A random one with a scale of zero computes the same.
+    directions = torch.where(length.view(-1, 1, 1, 1) > 1e-8, filters, torch.randn_like(filters))
+    _copy(parameter, directions / directions.flatten(1).norm(dim=1).view(-1, 1, 1, 1))
     return length

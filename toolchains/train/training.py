@@ -18,8 +18,9 @@ from .decoys import mine_decoys
 from .errors import InputError
 from .exposure import expose
 from .feed import Feed
+from .layout import Layout
 from .loss import TERMS
-from .onnx_import import import_onnx
+from .onnx_import import import_onnx, layout_of_file
 from .step import Step
 
 SCRATCH_RATE = 6e-3
@@ -37,6 +38,7 @@ class Recipe:
     checkpoint: Path
     resume: bool
     init: Path | None
+    layout: Layout | None
     steps: int
     minutes: float | None  # replaces steps
     rate: float | None
@@ -57,7 +59,7 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
     torch.backends.cudnn.benchmark = True
     decoys = mine_decoys(recipe.init, pictures, recipe.workers) if recipe.init else []
     sampler = CropSampler(pictures, recipe.crop, decoys)
-    state = TrainingState(recipe.device)
+    state = TrainingState(recipe.device, _layout_for(recipe))
     if recipe.resume:
         state.load(recipe.checkpoint)
         log.info("resuming after step %d", state.step)
@@ -81,6 +83,16 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
         except KeyboardInterrupt:
             state.save(recipe.checkpoint)
             raise
+
+
+def _layout_for(recipe: Recipe) -> Layout | None:
+    """A model that starts as YuNet-n does grows to the default layout. Any other keeps its own."""
+    if not recipe.init:
+        return recipe.layout
+    own = layout_of_file(recipe.init)
+    if own.fine_widths != Layout.fine_widths:
+        return own
+    return Layout(residual_units=tuple(map(max, own.residual_units, Layout.residual_units)))
 
 
 def _run_until(end: float, state: TrainingState, recipe: Recipe, feed: Feed, step: Step) -> None:

@@ -1,9 +1,11 @@
 """Turns a loss into new weights and their average. Nothing here waits for the device."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from .checkpoint import WEIGHT_DECAY, TrainingState, float_tensors
 from .network import WIDTH
@@ -17,7 +19,7 @@ QUINTIC = (3.4445, -4.775, 2.0315)  # Jordan et al., 2024
 
 
 class Update:
-    """AdamW, except that the square 1x1 convolutions follow their momentum made orthogonal (Muon).
+    """AdamW, except that the wide 1x1 convolutions follow their momentum made orthogonal (Muon).
 
     PyTorch's own Muon takes one matrix at a time, which for these small ones is all overhead.
     """
@@ -25,7 +27,7 @@ class Update:
     def __init__(self, state: TrainingState) -> None:
         self._optimizer = state.optimizer
         self._parameters = list(state.network.parameters())
-        self._squares = [p for p in self._parameters if p.shape == (WIDTH, WIDTH, 1, 1)]
+        self._matrices = [p for p in self._parameters if _is_wide_matrix(p)]
         self._live, self._averaged = float_tensors(state.network), float_tensors(state.average)
         device = self._parameters[0].device
         self._learning_rate = torch.zeros((), device=device)
@@ -59,13 +61,31 @@ class Update:
             parameter.grad = part.as_strided(parameter.shape, parameter.stride())
 
     def _move_weights(self) -> None:
-        before = torch.stack(list(self._squares))
-        self._optimizer.step()  # for the squares, this only keeps their momentum
-        momentum = torch.stack([self._optimizer.state[p]["exp_avg"] for p in self._squares])
-        latest = torch.stack([p.grad for p in self._squares if p.grad is not None])
+        before = _stacked(self._matrices)
+        self._optimizer.step()  # for the matrices, this only keeps their momentum
+        momentum = _stacked([self._optimizer.state[p]["exp_avg"] for p in self._matrices])
+        latest = _stacked([p.grad for p in self._matrices if p.grad is not None])
         direction = orthogonalised(momentum.lerp(latest, 0.1).flatten(2)).view_as(before)
         change = ADAM_STEP_RMS * math.sqrt(WIDTH) * direction + WEIGHT_DECAY * before
-        torch._foreach_copy_(list(self._squares), (before - self._learning_rate * change).unbind())
+        after = zip((before - self._learning_rate * change).unbind(), self._matrices, strict=True)
+        torch._foreach_copy_(
+            list(self._matrices), [new[: len(p), : p.shape[1]] for new, p in after]
+        )
+
+
+def _is_wide_matrix(weight: Tensor) -> bool:
+    is_matrix = weight.shape[2:] == (1, 1)
+    return is_matrix and WIDTH // 2 <= len(weight) <= WIDTH and weight.shape[1] <= WIDTH
+
+
+def _stacked(matrices: Sequence[Tensor]) -> Tensor:
+    """Smaller ones are padded with zeros, which change no singular value."""
+
+    def square(matrix: Tensor) -> Tensor:
+        lacking = (0, 0, 0, 0, 0, WIDTH - matrix.shape[1], 0, WIDTH - len(matrix))
+        return pad(matrix, lacking) if any(lacking) else matrix
+
+    return torch.stack([square(matrix) for matrix in matrices])
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
