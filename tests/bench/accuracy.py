@@ -28,6 +28,11 @@ HEIGHTS_PX = (16, 20, 24, 32, 64, 128, 256, 320, 448, 640, 1000)
 ROLLS_DEGREES = (0, -30, 30)
 LEAST_PORTRAIT_PX = 100
 SET_APART_PX = 48
+LEAST_RECALLED_PX = 16
+SKIN_TYPES = {"I-II": ("I", "II"), "III-IV": ("III", "IV"), "V-VI": ("V", "VI")}
+SKIN_HEIGHTS_PX = ((0, 24), (24, 48), (48, math.inf))
+THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
+CLIPS = ("sister.mkv", "one-by-one-person-detection.mp4")
 
 
 def detect(run: list[str], folder: Path, *options: str) -> str:
@@ -73,6 +78,64 @@ def print_precision(runs: dict[str, list[str]], data: Path, scratch: Path) -> No
             files = [data / "tools/score.py", labelled / "labels.jsonl", log]
             figures = subprocess.check_output([sys.executable, *map(str, files)], text=True)
             print(f"{title}, {name}: {figures.strip()}")
+
+
+def corners(faces: list[dict]) -> np.ndarray:
+    boxes = np.array([face["box"] for face in faces], float).reshape(-1, 4)
+    return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+
+
+def scored_labels(labels: Path, log: str) -> list[tuple[dict, float]]:
+    """Each labelled face, with the best score of a detection on it, or 0."""
+    lines = map(json.loads, log.splitlines())
+    found = {Path(line["file"]).name: line["faces"] for line in lines}
+    scored = []
+    for row in map(json.loads, labels.read_text().splitlines()):
+        detections = corners(found[row["file"]])
+        scores = np.array([face["score"] for face in found[row["file"]]])
+        for face, box in zip(row["faces"], corners(row["faces"]), strict=True):
+            scored.append((face, scores[overlaps(box, detections) >= 0.5].max(initial=0)))
+    return scored
+
+
+def print_skin(runs: dict[str, list[str]], data: Path) -> None:
+    wider = data / "data/wider-val"
+    for name, run in runs.items():
+        log = detect(run, wider / "images", "--max-faces", "5000")
+        scored = scored_labels(wider / "skin-labels.jsonl", log)
+        for title, types in SKIN_TYPES.items():
+            tags = {f"skin:{kind}" for kind in types}
+            faces = [(face["box"][3], score) for face, score in scored if tags & set(face["in"])]
+            for least, most in SKIN_HEIGHTS_PX:
+                hits = [score > 0 for height, score in faces if least <= height < most]
+                print(f"skin {title}, {least}-{most} px, {name}: {sum(hits)} of {len(hits)}")
+
+
+def print_thresholds(
+    runs: dict[str, list[str]], data: Path, held_out: list[Picture], scratch: Path, recall: float
+) -> None:
+    """Recall on wider-val, beside false faces in the face-free pictures."""
+    wider, low = data / "data/wider-val", ("--min-score", "0.3", "--max-faces", "5000")
+    empty = [picture.pixels for picture in held_out if not len(picture.faces)]
+    folder = write_pictures(scratch / "empty", ((f"{n}.pgm", v) for n, v in enumerate(empty)))
+    for name, run in runs.items():
+        scored = scored_labels(wider / "labels.jsonl", detect(run, wider / "images", *low))
+        true = np.array([score for face, score in scored if face["box"][3] >= LEAST_RECALLED_PX])
+        mistaken = faces_in(detect(run, folder, *low))
+        false = np.array([face["score"] for faces in mistaken for face in faces])
+        for threshold in (*THRESHOLDS, np.quantile(true, 1 - recall)):
+            print(
+                f"from {threshold:.3f}, {name}: recall {np.mean(true >= threshold):.3f} of"
+                f" {len(true)}, {np.sum(false >= threshold)} false faces in {len(empty)} pictures"
+            )
+
+
+def print_clips(runs: dict[str, list[str]], data: Path) -> None:
+    for clip in CLIPS:
+        for name, run in runs.items():
+            log = detect(run, data / "data/hard-clips" / clip, "--pace", "none", "--gate", "off")
+            frames = np.bincount([len(faces) for faces in faces_in(log)])
+            print(f"{clip}, {name}: frames with 0, 1, 2... faces:", *frames)
 
 
 def set_apart(pixels: np.ndarray) -> np.ndarray:
@@ -133,13 +196,14 @@ def print_sweep(runs: dict[str, list[str]], held_out: list[Picture], scratch: Pa
 
 
 def main() -> None:
-    tables = ["precision", "false-faces", "sweep"]
+    tables = ["precision", "thresholds", "skin", "clips", "false-faces", "sweep"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("program", type=Path)
     parser.add_argument("data", type=Path, help="the folder that SACCADE_TEST_DATA names")
     parser.add_argument("--model", type=Path, help="measure this file as the built-in model")
     parser.add_argument("--alone", action="store_true", help="leave YuNet-n out")
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--recall", type=float, default=0.81, help="also find its threshold")
     parser.add_argument("--backend", default="auto")
     options = parser.parse_args()
 
@@ -150,7 +214,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "precision" in options.tables:
             print_precision(runs, options.data, Path(scratch))
+        if "skin" in options.tables:
+            print_skin(runs, options.data)
+        if "clips" in options.tables:
+            print_clips(runs, options.data)
         held_out = load_pictures([options.data / "data/train"], held_out=True)
+        if "thresholds" in options.tables:
+            print_thresholds(runs, options.data, held_out, Path(scratch), options.recall)
         if "false-faces" in options.tables:
             print_false_faces(runs, held_out, Path(scratch))
         if "sweep" in options.tables:
