@@ -7,10 +7,7 @@
 #include "platform/file.h"
 #include "platform/gpu.h"
 #include "stages/detect/cuda/gpu_network.h"
-
-#include <cuda_runtime_api.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "tests/bench/gpu_bench.h"
 
 enum {
     LAUNCHES = 20,
@@ -33,17 +30,6 @@ typedef struct {
 typedef struct {
     double matrix, vector, bytes;
 } work_count;
-
-static void check(bool holds, const char *why) {
-    if (!holds) {
-        fprintf(stderr, "kernel_times: %s\n", why);
-        exit(1);
-    }
-}
-
-static void check_cuda(cudaError_t code) {
-    check(code == cudaSuccess, cudaGetErrorString(code));
-}
 
 static uint8_t *on_gpu(const void *contents, size_t size) {
     void *memory = NULL;
