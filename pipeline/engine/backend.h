@@ -6,6 +6,7 @@
 #include "pipeline/engine/level.h"
 #include "pipeline/frame.h"
 #include "platform/workers.h"
+#include "stages/capture/jpeg/luma.h"
 
 typedef struct backend backend;
 
@@ -20,6 +21,7 @@ typedef struct {
     int index;
     const shared_buffer *buffer; /* that holds the image; NULL for a caller's CUDA memory */
     saccade_image image;
+    const jpeg_luma_job *jpeg; /* NULL, or what makes the image of the picture in `buffer` */
     saccade_frame *frame; /* that gets the stages' times and planes; NULL while only planning */
 } lane_job;
 
@@ -53,6 +55,7 @@ typedef struct {
     char reason[400]; /* for the choice of back end */
     int copies;       /* of each frame, between the shared buffer and the kernels */
     bool gpu_high_priority;
+    bool decodes_jpeg; /* so a job may have `jpeg` */
     /* Jobs that make progress side by side while the host does other things. With 0, the host does
      * the work itself, inside `collect`. */
     int overlapping_jobs;

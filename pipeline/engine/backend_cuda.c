@@ -121,6 +121,7 @@ saccade_status backend_open_cuda(const saccade_settings *settings, const network
     self->weights.sm_count = self->share.sm_count;
     backend_facts *facts = &self->base.facts;
     facts->kernels = METHOD_NAMES[self->weights.method];
+    facts->decodes_jpeg = settings->decode != DECODE_CPU;
     facts->gpu_high_priority = self->share.high_priority;
     snprintf(facts->gpu, sizeof facts->gpu, "%s, sm_%d, %d SMs", gpu.name, gpu.sm_version,
              self->share.sm_count);

@@ -57,7 +57,7 @@ static frame_work work_of(const cuda_lane *lane, const lane_job *job) {
                         .marks = lane->marks,
                         .weights = &owner_of(lane)->weights,
                         .tensors = lane->tensors[job->index],
-                        .upload = job->buffer ? lane->upload : NULL,
+                        .upload = job->buffer && !job->jpeg ? lane->upload : NULL,
                         .job = job};
 }
 
@@ -79,10 +79,10 @@ saccade_status cuda_lane_prepare(backend_lane *base, const lane_job *job, bool *
 
 static saccade_status queue_dumps(const cuda_lane *lane, const lane_job *job,
                                   saccade_error *error) {
+    const frame_work work = work_of(lane, job);
     level *jobs = job->jobs;
     if (jobs->reads_source)
-        level_bind(jobs, lane->upload ? lane->upload
-                                      : job->buffer->gpu + (job->image.data - job->buffer->host));
+        level_bind(jobs, frame_graph_pixels(&work));
     const plane planes[DUMP_COUNT] = {[DUMP_GRAYSCALE] = jobs->binarize.gray,
                                       [DUMP_BINARIZE] = jobs->binarize.binary,
                                       [DUMP_GRADIENT] = jobs->magnitude};

@@ -1,5 +1,6 @@
 #include "pipeline/engine/engine.h"
 
+#include "pipeline/engine/gpu_jpeg.h"
 #include "pipeline/engine/search.h"
 #include "platform/clock.h"
 #include "platform/error.h"
@@ -19,6 +20,7 @@ typedef struct {
     saccade_image image; /* no width if there is no plan */
     int full_width, full_height;
     bool is_plane;
+    bool is_gpu_jpeg; /* though some such frames come decoded */
 } frame_layout;
 
 struct engine {
@@ -31,7 +33,10 @@ struct engine {
     level levels[MAX_LEVELS];
     shared_buffer box_memory;
     box_workspace boxes;
+    gpu_jpeg jpeg;
     lane_job job;
+    int64_t launched_ns;
+    gate_schedule schedule_before; /* of the job's level, to go back to if its JPEG is rejected */
 };
 
 saccade_status engine_open(backend *shared, engine **opened, saccade_error *error) {
@@ -39,6 +44,7 @@ saccade_status engine_open(backend *shared, engine **opened, saccade_error *erro
     if (!detector)
         return FAIL_MEMORY(error, "the detector");
     detector->shared = shared;
+    detector->jpeg.shared.kind = shared->result_memory;
     for (int index = 0; index < MAX_LEVELS; index++)
         detector->levels[index].results.kind = shared->result_memory;
     return shared->calls->open_lane(shared, &detector->lane, error);
@@ -52,6 +58,7 @@ void engine_close(engine *detector) {
     for (int index = 0; index < MAX_LEVELS; index++)
         shared_buffer_free(&detector->levels[index].results);
     shared_buffer_free(&detector->box_memory);
+    gpu_jpeg_free(&detector->jpeg);
     free(detector);
 }
 
@@ -71,6 +78,14 @@ static lane_job job_on(const saccade_frame *frame) {
     return job;
 }
 
+static bool is_gpu_jpeg(const engine *detector, const source_frame *picture) {
+    return detector->shared->facts.decodes_jpeg && picture->encoding == ENCODING_JPEG;
+}
+
+static bool is_left_encoded(const source_frame *picture) {
+    return picture->encoding == ENCODING_JPEG && !picture->image.data;
+}
+
 static bool is_same_layout(const frame_layout *first, const frame_layout *second) {
     const saccade_image *one = &first->image, *other = &second->image;
     return one->width == other->width && one->height == other->height &&
@@ -78,12 +93,13 @@ static bool is_same_layout(const frame_layout *first, const frame_layout *second
            one->range == other->range && one->raw.bits == other->raw.bits &&
            one->raw.shift == other->raw.shift && one->raw.black_level == other->raw.black_level &&
            one->raw.gamma == other->raw.gamma && first->full_width == second->full_width &&
-           first->full_height == second->full_height && first->is_plane == second->is_plane;
+           first->full_height == second->full_height && first->is_plane == second->is_plane &&
+           first->is_gpu_jpeg == second->is_gpu_jpeg;
 }
 
 /* Returns the bytes before the back end's own, which must start as zeros. */
-static size_t place_levels(engine *detector, const lane_job *like, arena *work,
-                           size_t result_bytes[MAX_LEVELS]) {
+static size_t place_levels(engine *detector, const source_frame *picture, const lane_job *like,
+                           arena *work, size_t result_bytes[MAX_LEVELS]) {
     for (int index = 0; index < detector->use.levels; index++) {
         level *placed = &detector->levels[index];
         arena results = {work->base ? placed->results.host : NULL, 0};
@@ -92,6 +108,8 @@ static size_t place_levels(engine *detector, const lane_job *like, arena *work,
         result_bytes[index] = results.used;
     }
     const size_t zeroed = work->used;
+    if (is_gpu_jpeg(detector, picture))
+        gpu_jpeg_place(&detector->jpeg, picture, work);
     detector->shared->calls->place(detector->lane, detector->levels, detector->use.levels, like,
                                    work);
     return zeroed;
@@ -113,9 +131,11 @@ static saccade_status plan_levels(engine *detector, const source_frame *picture,
     for (int index = 0; index < detector->use.levels; index++)
         TRY(level_size(&detector->levels[index], detector->settings, detector->shared->net, picture,
                        is_plane, index, error));
+    if (is_gpu_jpeg(detector, picture))
+        TRY(gpu_jpeg_reserve(&detector->jpeg, picture, error));
     arena work = {0};
     size_t result_bytes[MAX_LEVELS] = {0}, most_result_bytes = 0;
-    const size_t zeroed = place_levels(detector, like, &work, result_bytes);
+    const size_t zeroed = place_levels(detector, picture, like, &work, result_bytes);
     TRY(detector->shared->calls->reserve(detector->lane, work.used, zeroed, &work.base, error));
     for (int index = 0; index < detector->use.levels; index++) {
         level *placed = &detector->levels[index];
@@ -125,15 +145,20 @@ static saccade_status plan_levels(engine *detector, const source_frame *picture,
             result_bytes[index] > most_result_bytes ? result_bytes[index] : most_result_bytes;
     }
     work.used = 0;
-    place_levels(detector, like, &work, result_bytes);
+    place_levels(detector, picture, like, &work, result_bytes);
     return place_boxes(detector, most_result_bytes, error);
 }
 
 /* A stream that has met a caller's CUDA memory keeps a gray plane of its own, so that frames from
- * either place share one plan. */
-static bool reads_in_place(const engine *detector, const lane_job *job) {
+ * either place share one plan. A JPEG has one plan too, wherever it is decoded. */
+static bool reads_in_place(const engine *detector, const source_frame *picture,
+                           const lane_job *job) {
     const backend *shared = detector->shared;
-    return !detector->met_foreign_frame && image_is_plane(&job->image, job->buffer) &&
+    if (detector->met_foreign_frame)
+        return false;
+    if (is_gpu_jpeg(detector, picture))
+        return !image_is_limited_range(&job->image);
+    return image_is_plane(&job->image, job->buffer) &&
            (!shared->calls->caches || shared->calls->caches(shared, job->buffer));
 }
 
@@ -144,7 +169,8 @@ static saccade_status get_ready(engine *detector, const source_frame *picture, l
     const frame_layout layout = {.image = job->image,
                                  .full_width = picture->full_width,
                                  .full_height = picture->full_height,
-                                 .is_plane = reads_in_place(detector, job)};
+                                 .is_plane = reads_in_place(detector, picture, job),
+                                 .is_gpu_jpeg = is_gpu_jpeg(detector, picture)};
     *did_work = !is_same_layout(&detector->planned, &layout);
     if (*did_work) {
         detector->planned.image.width = 0;
@@ -153,6 +179,10 @@ static saccade_status get_ready(engine *detector, const source_frame *picture, l
     }
     job->jobs = &detector->levels[index];
     job->index = index;
+    if (is_left_encoded(picture)) {
+        job->jpeg = &detector->jpeg.job;
+        job->buffer = &detector->jpeg.shared;
+    }
     const backend_calls *calls = detector->shared->calls;
     return calls->prepare ? calls->prepare(detector->lane, job, did_work, error) : SACCADE_OK;
 }
@@ -184,7 +214,7 @@ static saccade_status reserve_faces(saccade_frame *frame, size_t count, saccade_
 saccade_status engine_plan(engine *detector, const saccade_frame *like, const shared_buffer *buffer,
                            saccade_frame *spare, saccade_error *error) {
     lane_job job = job_on(like);
-    if (job.buffer && buffer) {
+    if (job.buffer && buffer && job.image.data) {
         job.image.data = buffer->host + (job.image.data - job.buffer->host);
         job.buffer = buffer;
     }
@@ -197,21 +227,73 @@ saccade_status engine_plan(engine *detector, const saccade_frame *like, const sh
     return reserve_faces(spare, 0, error);
 }
 
-saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
-                             saccade_error *error) {
+static void add_time(saccade_frame *frame, saccade_stage stage, int64_t since_ns) {
+    int64_t *stage_ns = &frame->result.stage_ns[stage];
+    *stage_ns = (*stage_ns > 0 ? *stage_ns : 0) + clock_now_ns() - since_ns;
+}
+
+static saccade_status make_job(engine *detector, saccade_frame *frame, int index,
+                               saccade_error *error) {
     const int64_t start_ns = clock_now_ns();
     lane_job *job = &detector->job;
     *job = job_on(frame);
     job->frame = frame;
     bool planned = false;
     TRY(get_ready(detector, &frame->picture, job, index, &planned, error));
-    level *running = job->jobs;
-    TRY(place_dumps(detector, running, frame, error));
+    TRY(place_dumps(detector, job->jobs, frame, error));
     if (planned)
-        frame->result.stage_ns[SACCADE_STAGE_PLAN] = clock_now_ns() - start_ns;
-    gate_order(&running->schedule, running->binarize.tiles.rows, frame->timing.media_ns,
+        add_time(frame, SACCADE_STAGE_PLAN, start_ns);
+    return SACCADE_OK;
+}
+
+static saccade_status launch_job(engine *detector, saccade_error *error) {
+    const lane_job *job = &detector->job;
+    level *running = job->jobs;
+    detector->schedule_before = running->schedule;
+    detector->launched_ns = clock_now_ns();
+    gate_order(&running->schedule, running->binarize.tiles.rows, job->frame->timing.media_ns,
                running->gate.exchange);
     return detector->shared->calls->submit(detector->lane, job, error);
+}
+
+/* Starts the job's frame again, with libjpeg-turbo. The time since `lost_ns` went on decoding. */
+static saccade_status fall_back(engine *detector, int64_t lost_ns, saccade_error *error) {
+    saccade_frame *frame = detector->job.frame;
+    gpu_jpeg_note_outcome(&detector->jpeg, frame->pool, false);
+    TRY(gpu_jpeg_decode_on_host(&detector->jpeg, &frame->picture, error));
+    add_time(frame, SACCADE_STAGE_CAPTURE, lost_ns);
+    TRY(make_job(detector, frame, detector->job.index, error));
+    return launch_job(detector, error);
+}
+
+saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
+                             saccade_error *error) {
+    TRY(make_job(detector, frame, index, error));
+    if (detector->job.jpeg) {
+        const int64_t start_ns = clock_now_ns();
+        if (!gpu_jpeg_pack(&detector->jpeg, &frame->picture))
+            return fall_back(detector, start_ns, error);
+        add_time(frame, SACCADE_STAGE_CAPTURE, start_ns);
+    }
+    return launch_job(detector, error);
+}
+
+static saccade_status finish_job(engine *detector, bool to_the_end, saccade_error *error) {
+    const backend_calls *calls = detector->shared->calls;
+    const lane_job *job = &detector->job;
+    TRY(calls->collect(detector->lane, job, to_the_end, error));
+    if (!job->jpeg)
+        return SACCADE_OK;
+    if (!*job->jpeg->rejected) {
+        gpu_jpeg_note_outcome(&detector->jpeg, job->frame->pool, true);
+        return SACCADE_OK;
+    }
+    /* The gate has skipped the frame. */
+    job->jobs->schedule = detector->schedule_before;
+    for (saccade_stage stage = SACCADE_STAGE_UPLOAD; stage <= SACCADE_STAGE_SYNC; stage++)
+        job->frame->result.stage_ns[stage] = SACCADE_NOT_MEASURED;
+    TRY(fall_back(detector, detector->launched_ns, error));
+    return calls->collect(detector->lane, job, to_the_end, error);
 }
 
 static size_t select_faces(const engine *detector, const level *done, int width, int height) {
@@ -248,7 +330,7 @@ static size_t select_faces(const engine *detector, const level *done, int width,
 
 saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error) {
     const lane_job *job = &detector->job;
-    TRY(detector->shared->calls->collect(detector->lane, job, to_the_end, error));
+    TRY(finish_job(detector, to_the_end, error));
 
     saccade_frame *frame = job->frame;
     saccade_result *result = &frame->result;
@@ -257,6 +339,8 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     const float tile_count = (float)(done->binarize.tiles.rows * done->binarize.tiles.columns);
     result->width = sideways ? frame->picture.full_height : frame->picture.full_width;
     result->height = sideways ? frame->picture.full_width : frame->picture.full_height;
+    if (frame->picture.encoding == ENCODING_JPEG)
+        result->decode = job->jpeg ? "gpu" : "cpu";
     result->scale = done->scale;
     result->level = job->index;
     result->active_tiles = (float)done->gate.exchange->changed_tiles / tile_count;
@@ -291,10 +375,9 @@ static saccade_status time_one_run(engine *detector, saccade_frame *frame, int i
     return status;
 }
 
-saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, engine_costs *costs,
-                              saccade_error *error) {
+static saccade_status time_levels(engine *detector, saccade_frame *frame, int runs,
+                                  engine_costs *costs, saccade_error *error) {
     const saccade_result untouched = frame->result;
-    TRY(engine_plan(detector, frame, NULL, frame, error));
     for (int index = 0; index < detector->use.levels; index++) {
         gate_schedule *schedule = &detector->levels[index].schedule;
         const gate_schedule fresh = {.period_ns = schedule->period_ns};
@@ -313,4 +396,20 @@ saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, 
         }
     }
     return SACCADE_OK;
+}
+
+saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, engine_costs *costs,
+                              saccade_error *error) {
+    source_frame *picture = &frame->picture;
+    const bool has_both_decoders = is_gpu_jpeg(detector, picture);
+    if (is_left_encoded(picture))
+        TRY(gpu_jpeg_decode_on_host(&detector->jpeg, picture, error));
+    TRY(engine_plan(detector, frame, NULL, frame, error));
+    if (!has_both_decoders || !gpu_jpeg_pack(&detector->jpeg, picture))
+        return time_levels(detector, frame, runs, costs, error);
+    const uint8_t *decoded = picture->image.data;
+    picture->image.data = NULL;
+    const saccade_status status = time_levels(detector, frame, runs, costs, error);
+    picture->image.data = decoded;
+    return status;
 }

@@ -6,7 +6,7 @@
 static bool has_mark(const frame_work *work, int mark) {
     if (mark == MARK_UPLOADED)
         return work->upload != NULL;
-    return mark != MARK_GRAY || !work->job->jobs->reads_source;
+    return mark != MARK_GRAY || !work->job->jobs->reads_source || work->job->jpeg;
 }
 
 static saccade_status queue_mark(const frame_work *work, int mark, saccade_error *error) {
@@ -115,7 +115,9 @@ static saccade_status queue_from_gray(const frame_work *work, node_list *ends,
     TRY(find_last_node(work, &plane_ready, error));
     binarize_gradient_launch(&jobs->binarize, jobs->magnitude, work->stream);
     TRY(queue_side_mark(work, MARK_MEASURED, ends, error));
-    gate_launch(&jobs->gate, work->stream);
+    gate_job gate = jobs->gate;
+    gate.skips = work->job->jpeg ? &work->job->jpeg->progress->rejected : NULL;
+    gate_launch(&gate, work->stream);
     TRY(find_last_node(work, jobs->gate.seen.data ? &plane_ready : &ends->nodes[ends->count++],
                        error));
     for (int pass = 0; pass < jobs->pass_count; pass++) {
@@ -130,16 +132,24 @@ static saccade_status queue_from_gray(const frame_work *work, node_list *ends,
     return SACCADE_OK;
 }
 
+const uint8_t *frame_graph_pixels(const frame_work *work) {
+    const lane_job *job = work->job;
+    if (job->jpeg)
+        return job->jpeg->gray.data;
+    return work->upload ? work->upload : job->buffer->gpu + (job->image.data - job->buffer->host);
+}
+
 static saccade_status queue_to_gray(const frame_work *work, node_list *ends, saccade_error *error) {
     const lane_job *job = work->job;
-    const uint8_t *pixels = job->buffer->gpu + (job->image.data - job->buffer->host);
-    level_bind(job->jobs, work->upload ? work->upload : pixels);
+    level_bind(job->jobs, frame_graph_pixels(work));
     TRY(queue_mark(work, MARK_START, error));
     if (work->upload)
         TRY_CUDA(cudaMemcpyAsync(work->upload, job->image.data, image_luma_bytes(&job->image),
                                  cudaMemcpyHostToDevice, work->stream),
                  "to upload a frame");
     TRY(queue_mark(work, MARK_UPLOADED, error));
+    if (job->jpeg)
+        jpeg_luma_launch(job->jpeg, work->stream);
     if (!job->jobs->reads_source)
         grayscale_launch(&job->jobs->grayscale, work->stream);
     return queue_side_mark(work, MARK_GRAY, ends, error);

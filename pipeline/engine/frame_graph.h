@@ -24,6 +24,9 @@ typedef struct {
     const lane_job *job;
 } frame_work;
 
+/* Where the stages find the pixels of a job that has a buffer. */
+const uint8_t *frame_graph_pixels(const frame_work *work);
+
 saccade_status frame_graph_build(const frame_work *work, cudaGraphExec_t *graph,
                                  saccade_error *error);
 

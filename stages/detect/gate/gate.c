@@ -73,6 +73,8 @@ static void refresh_tiles(const gate_job *job) {
 }
 
 void gate_run(const gate_job *job) {
+    if (gate_skips(job))
+        return;
     compare_tiles(job);
     if (job->seen.data)
         refresh_tiles(job);

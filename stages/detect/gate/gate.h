@@ -19,6 +19,7 @@ typedef struct {
     plane gray; /* may be changed between runs, as may `exchange` and `tiles.cell_gradient` */
     tile_measures tiles;
     gate_exchange *exchange;
+    const uint32_t *skips;  /* NULL, or nonzero while `gray` is no frame, so nothing may change */
     const uint8_t *ignored; /* NULL, or nonzero for each tile that stays black in `seen` */
     plane seen;           /* gray, but inactive tiles keep their earlier pixels; NULL data if off */
     tile_activity active; /* the tiles of `seen` that this frame refreshed; NULL sums if off */

@@ -65,6 +65,8 @@ __device__ __forceinline__ gate_verdict judge_tile(const gate_job &job, int inde
 
 /* A thread for each tile. The last block to finish concludes, and clears the totals. */
 __global__ void __launch_bounds__(COMPARE_THREADS) gate_compare(const gate_job job) {
+    if (gate_skips(&job))
+        return;
     const int index = blockIdx.x * COMPARE_THREADS + threadIdx.x;
     gate_verdict verdict = {0, 0};
     if (index < job.tiles.columns * job.tiles.rows) {
@@ -154,6 +156,8 @@ __device__ __forceinline__ void refresh_tile(const gate_job &job, int column, in
 }
 
 __global__ void __launch_bounds__(REFRESH_WARPS *WARP) gate_refresh(const gate_job job) {
+    if (gate_skips(&job))
+        return;
     const gate_state state = *job.state;
     if (blockIdx.x == 0) {
         sum_active_tiles(job, state);

@@ -53,6 +53,10 @@ typedef struct {
     int contrast;
 } gate_verdict;
 
+HOST_DEVICE bool gate_skips(const gate_job *job) {
+    return job->skips && *job->skips;
+}
+
 HOST_DEVICE int gate_count_bits(uint32_t bits) {
 #ifdef __CUDA_ARCH__
     return __popc(bits);

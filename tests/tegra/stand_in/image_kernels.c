@@ -1,6 +1,7 @@
 /* The image kernels' launchers, which queue the scalar stages instead. */
 #include "platform/checksum.h"
 #include "stages/binarize/binarize.h"
+#include "stages/capture/jpeg/luma.h"
 #include "stages/detect/gate/gate_rule.h"
 #include "stages/gradient/gradient.h"
 #include "stages/grayscale/grayscale.h"
@@ -24,6 +25,27 @@ static void run_checksum(void *argument) {
 void checksum_launch(const uint8_t *bytes, size_t size, uint32_t *sum, gpu_stream stream) {
     const checksum_job job = {bytes, size, sum};
     kernel_launch(__func__, run_checksum, &job, sizeof job, stream);
+}
+
+static void run_jpeg_luma(void *argument) {
+    jpeg_luma_job *job = argument;
+    const jpeg_scan *header = kernel_reach(job->packed, sizeof *header);
+    job->packed = kernel_reach(job->packed, header->packed_bytes);
+    job->scan = kernel_reach(job->scan, header->packed_bytes);
+    job->gray = kernel_reach_plane(job->gray);
+    REACH(job->rejected, 1);
+    REACH(job->progress, 1);
+    REACH(job->pieces.starts, job->most_pieces);
+    REACH(job->pieces.ends, job->most_pieces);
+    REACH(job->pieces.mcus, job->most_pieces);
+    REACH(job->pieces.stale, job->most_pieces);
+    REACH(job->dc_sums, job->most_pieces);
+    REACH(job->blocks, job->most_blocks);
+    jpeg_luma_run(job);
+}
+
+void jpeg_luma_launch(const jpeg_luma_job *job, gpu_stream stream) {
+    kernel_launch(__func__, run_jpeg_luma, job, sizeof *job, stream);
 }
 
 static void run_grayscale(void *argument) {
@@ -77,6 +99,7 @@ static void run_gate(void *argument) {
     job->gray = kernel_reach_plane(job->gray);
     job->seen = kernel_reach_plane(job->seen);
     REACH(job->exchange, 1);
+    REACH(job->skips, 1);
     REACH(job->active.sums, (size_t)(job->active.columns + 1) * (size_t)(job->active.rows + 1));
     REACH(job->earlier, count);
     REACH(job->ignored, count);

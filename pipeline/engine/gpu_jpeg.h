@@ -1,0 +1,35 @@
+/* An engine's JPEG frames on their way to the GPU's decoder, or back to libjpeg-turbo. */
+#ifndef SACCADE_PIPELINE_GPU_JPEG_H
+#define SACCADE_PIPELINE_GPU_JPEG_H
+
+#include "pipeline/frame.h"
+#include "stages/capture/jpeg/luma.h"
+
+/* All zeros, with a kind for `shared`, is a new one. */
+typedef struct {
+    struct jpeg_packer *packer;
+    struct jpeg_reader *reader;
+    shared_buffer shared; /* the packed picture, and whether it was rejected */
+    jpeg_luma_job job;
+    int rejections_in_a_row;
+} gpu_jpeg;
+
+/* Gives it the memory that the host shares, for pictures like this one. */
+saccade_status gpu_jpeg_reserve(gpu_jpeg *decoder, const source_frame *like, saccade_error *error);
+
+/* Lays out `job`, after that. */
+void gpu_jpeg_place(gpu_jpeg *decoder, const source_frame *like, arena *work);
+
+/* False if the picture is not for the GPU after all. */
+bool gpu_jpeg_pack(gpu_jpeg *decoder, const source_frame *picture);
+
+/* Gives the picture its pixels, or the error that its input would have met. */
+saccade_status gpu_jpeg_decode_on_host(gpu_jpeg *decoder, source_frame *picture,
+                                       saccade_error *error);
+
+/* Once for each frame that was left for the GPU. */
+void gpu_jpeg_note_outcome(gpu_jpeg *decoder, frame_pool *pool, bool decoded_on_gpu);
+
+void gpu_jpeg_free(gpu_jpeg *decoder);
+
+#endif
