@@ -1,58 +1,40 @@
 /* saccade bench: latency by back end, memory mode, size and pace, as a table and one JSON file. */
 #include "commands.h"
+#include "flags.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <saccade/bench.h>
-#include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char HELP[] =
+static const char USAGE[] =
     "Usage: saccade bench [options]\n"
     "\n"
-    "Measures the time from a gray frame in host memory to its faces, on a drawn scene with the\n"
-    "gate off, and saves the figures with a description of this machine. A LIST has commas.\n"
-    "\n"
-    "  --backend LIST     any of cuda and cpu (those that work here)\n"
-    "  --memory LIST      any of managed, pinned and device (all, but managed only if integrated)\n"
-    "  --size LIST        frame sizes (640x480,1280x720,1920x1080)\n"
-    "  --pace LIST        frames a second, or none for flat out (none,30)\n"
-    "  --frames N         how many in each case (what fits in 2 s, from 10 to 2000)\n"
-    "  --model FILE.onnx  another model than the built-in one\n"
-    "  --output FILE      the JSON file; - for standard output (saccade-bench.json)\n"
-    "\n"
-    "Exit status: 0 done, 1 a case could not run or the file could not be written, 2 wrong "
-    "usage.\n";
+    "Measures the time from a gray or MJPEG frame in host memory to its faces, on a drawn scene\n"
+    "with the gate off, and saves the figures with a description of this machine. A LIST has\n"
+    "commas.\n\n";
+static const char STATUSES[] = "\nExit status: 0 done, 1 a case could not run or the file could "
+                               "not be written, 2 wrong usage.\n";
 
 enum {
-    MAX_CHOICES = 16
+    MAX_CHOICES = 16,
+    CHOICE_BYTES = 24
 };
 
 typedef struct {
-    const char *items[MAX_CHOICES];
+    char items[MAX_CHOICES][CHOICE_BYTES];
     int count;
 } choices;
 
 typedef struct {
-    bool wants_help;
-    choices backends, memories, sizes, paces;
-    long frames; /* 0: by the clock */
-    const char *model, *output;
+    choices inputs, backends, memories, sizes, paces;
+    int64_t frames; /* 0: by the clock */
+    const char *jpeg, *model, *output;
     FILE *table;
+    saccade_bench *results;
+    int failures;
 } bench;
-
-__attribute__((format(printf, 3, 4))) static bool fail(saccade_error *error, saccade_status status,
-                                                       const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    error->status = status;
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 static bool parse_size(const char *text, int *width, int *height) {
     char spare;
@@ -67,95 +49,155 @@ static bool parse_pace(const char *text, double *fps) {
     return strcmp(text, "none") == 0 || (!*end && *fps >= 0.1 && *fps <= 1e6);
 }
 
-static bool is_choice(int key, const char *item) {
-    saccade_bench_case scratch;
-    switch (key) {
-    case 'b':
-        return !strcmp(item, "cuda") || !strcmp(item, "cpu");
-    case 'm':
-        return !strcmp(item, "managed") || !strcmp(item, "pinned") || !strcmp(item, "device");
-    case 's':
-        return parse_size(item, &scratch.width, &scratch.height);
-    default:
-        return parse_pace(item, &scratch.fps);
+static bool add_choices(const char *text, choices *list, bool (*is_choice)(const char *item)) {
+    for (;; text++) {
+        const size_t length = strcspn(text, ",");
+        if (list->count == MAX_CHOICES || length >= CHOICE_BYTES)
+            return false;
+        if (!is_choice(memcpy(list->items[list->count++], text, length)))
+            return false;
+        text += length;
+        if (!*text)
+            return true;
     }
 }
 
-/* Splits `text` in place. On failure `*wrong` is the item at fault. */
-static bool add_choices(choices *list, int key, char *text, const char **wrong) {
-    while (text) {
-        *wrong = strsep(&text, ",");
-        if (list->count == MAX_CHOICES || !is_choice(key, *wrong))
-            return false;
-        list->items[list->count++] = *wrong;
-    }
+static bool is_input(const char *item) {
+    return !strcmp(item, "gray") || !strcmp(item, "mjpeg");
+}
+
+static bool is_backend(const char *item) {
+    return !strcmp(item, "cuda") || !strcmp(item, "cpu");
+}
+
+static bool is_memory(const char *item) {
+    return !strcmp(item, "managed") || !strcmp(item, "pinned") || !strcmp(item, "device");
+}
+
+static bool is_size(const char *item) {
+    return parse_size(item, &(int){0}, &(int){0});
+}
+
+static bool is_pace(const char *item) {
+    return parse_pace(item, &(double){0});
+}
+
+static bool read_inputs(const char *text, void *list) {
+    return add_choices(text, list, is_input);
+}
+
+static bool read_backends(const char *text, void *list) {
+    return add_choices(text, list, is_backend);
+}
+
+static bool read_memories(const char *text, void *list) {
+    return add_choices(text, list, is_memory);
+}
+
+static bool read_sizes(const char *text, void *list) {
+    return add_choices(text, list, is_size);
+}
+
+static bool read_paces(const char *text, void *list) {
+    return add_choices(text, list, is_pace);
+}
+
+static bool read_frames(const char *text, void *count) {
+    return flag_read_count(text, count) && *(int64_t *)count > 0;
+}
+
+/* The last one given counts. */
+static bool read_path(const char *text, void *path) {
+    *(const char **)path = text;
     return true;
 }
 
-static bool set_option(bench *run, int key, char *value, const char **wrong) {
-    char *end;
-    *wrong = value;
-    switch (key) {
-    case 'b':
-        return add_choices(&run->backends, key, value, wrong);
-    case 'm':
-        return add_choices(&run->memories, key, value, wrong);
-    case 's':
-        return add_choices(&run->sizes, key, value, wrong);
-    case 'p':
-        return add_choices(&run->paces, key, value, wrong);
-    case 'f':
-        run->frames = strtol(value, &end, 10);
-        return !*end && run->frames > 0;
-    case 'M':
-        run->model = value;
-        return *value;
-    default:
-        run->output = value;
-        return *value;
+/* SACCADE_END once it has printed the help. */
+static saccade_status parse_arguments(int argc, char **argv, bench *run, saccade_error *error) {
+    const flag flags[] = {
+        {.name = "input",
+         .value = "LIST",
+         .meaning = "any of gray and mjpeg (both)",
+         .takes = "gray or mjpeg",
+         .read = read_inputs,
+         .target = &run->inputs},
+        {.name = "backend",
+         .value = "LIST",
+         .meaning = "any of cuda and cpu (those that work here)",
+         .takes = "cuda or cpu",
+         .read = read_backends,
+         .target = &run->backends},
+        {.name = "memory",
+         .value = "LIST",
+         .meaning = "any of managed, pinned and device (all, but managed only if integrated)",
+         .takes = "managed, pinned or device",
+         .read = read_memories,
+         .target = &run->memories},
+        {.name = "size",
+         .value = "LIST",
+         .meaning = "frame sizes (640x480,1280x720,1920x1080)",
+         .takes = "sizes such as 640x480, within a frame's limits",
+         .read = read_sizes,
+         .target = &run->sizes},
+        {.name = "pace",
+         .value = "LIST",
+         .meaning = "frames a second, or none for flat out (none,30)",
+         .takes = "rates from 0.1, or none",
+         .read = read_paces,
+         .target = &run->paces},
+        {.name = "frames",
+         .value = "N",
+         .meaning = "how many in each case (what fits in 2 s, from 10 to 2000)",
+         .takes = "a count from 1",
+         .read = read_frames,
+         .target = &run->frames},
+        {.name = "jpeg",
+         .value = "FILE",
+         .meaning = "the MJPEG frame, in place of the drawn ones",
+         .takes = "a file",
+         .read = read_path,
+         .target = &run->jpeg},
+        {.name = "model",
+         .value = "FILE.onnx",
+         .meaning = "another model than the built-in one",
+         .takes = "a file",
+         .read = read_path,
+         .target = &run->model},
+        {.name = "output",
+         .value = "FILE",
+         .meaning = "the JSON file; - for standard output (saccade-bench.json)",
+         .takes = "a file",
+         .read = read_path,
+         .target = &run->output}};
+    const size_t count = sizeof flags / sizeof *flags;
+    if (flags_want_help(argc, argv)) {
+        fputs(USAGE, stdout);
+        flags_print_help(flags, count);
+        fputs(STATUSES, stdout);
+        return SACCADE_END;
     }
-}
-
-static bool parse_arguments(int argc, char **argv, bench *run, saccade_error *error) {
-    static const struct option options[] = {{"backend", required_argument, NULL, 'b'},
-                                            {"memory", required_argument, NULL, 'm'},
-                                            {"size", required_argument, NULL, 's'},
-                                            {"pace", required_argument, NULL, 'p'},
-                                            {"frames", required_argument, NULL, 'f'},
-                                            {"model", required_argument, NULL, 'M'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const char *wrong;
-    for (int key, index = 0; (key = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
-        if (key == 'h')
-            run->wants_help = true;
-        else if (key == ':' || key == '?')
-            return fail(error, SACCADE_ERROR_USAGE, "%s %s; see saccade bench --help",
-                        key == ':' ? "a value must follow" : "unknown option", argv[optind - 1]);
-        else if (!set_option(run, key, optarg, &wrong))
-            return fail(error, SACCADE_ERROR_USAGE,
-                        "--%s cannot take \"%s\"; see saccade bench --help", options[index].name,
-                        wrong);
-    }
-    return optind == argc ||
-           fail(error, SACCADE_ERROR_USAGE, "bench takes no source, such as %s", argv[optind]);
+    const char *operand = NULL;
+    const flag_reader reader = {
+        .command = "bench", .flags = flags, .count = count, .next = argv + 1, .end = argv + argc};
+    const saccade_status status =
+        flags_parse(reader, &(word_list){.items = &operand, .capacity = 1}, error);
+    return operand ? usage_error(error, "bench takes no source, such as %s", operand) : status;
 }
 
 static void choose_defaults(bench *run) {
     const saccade_gpu_kind gpu = saccade_doctor_gpu_kind();
+    if (!run->inputs.count)
+        read_inputs("gray,mjpeg", &run->inputs);
     if (!run->backends.count) /* asking for a memory mode is asking for the GPU */
-        run->backends = gpu != SACCADE_GPU_NONE || run->memories.count
-                            ? (choices){{"cuda", "cpu"}, 2}
-                            : (choices){{"cpu"}, 1};
+        read_backends(gpu != SACCADE_GPU_NONE || run->memories.count ? "cuda,cpu" : "cpu",
+                      &run->backends);
     if (!run->memories.count)
-        run->memories = gpu == SACCADE_GPU_INTEGRATED
-                            ? (choices){{"managed", "pinned", "device"}, 3}
-                            : (choices){{"pinned", "device"}, 2};
+        read_memories(gpu == SACCADE_GPU_INTEGRATED ? "managed,pinned,device" : "pinned,device",
+                      &run->memories);
     if (!run->sizes.count)
-        run->sizes = (choices){{"640x480", "1280x720", "1920x1080"}, 3};
+        read_sizes("640x480,1280x720,1920x1080", &run->sizes);
     if (!run->paces.count)
-        run->paces = (choices){{"none", "30"}, 2};
+        read_paces("none,30", &run->paces);
 }
 
 static void print_finding(const saccade_finding *finding, void *table) {
@@ -163,85 +205,100 @@ static void print_finding(const saccade_finding *finding, void *table) {
         fprintf(table, "Note, %s: %s\n", finding->topic, finding->text);
 }
 
-static bool run_case(saccade_bench *results, const saccade_bench_case *test, FILE *table) {
+static void run_case(bench *run, const saccade_bench_case *test, const char *pace) {
     saccade_bench_figures figures;
     saccade_error error;
-    const bool ran = saccade_bench_run(results, test, &figures, &error) == SACCADE_OK;
-    char pace[32] = "none";
-    if (test->fps > 0)
-        snprintf(pace, sizeof pace, "%g", test->fps);
-    fprintf(table, "%-8s %-8s %5dx%-5d %5s", test->backend, test->memory ? test->memory : "-",
-            test->width, test->height, pace);
-    if (ran)
-        fprintf(table, " %7llu %9.3f %9.3f %9.3f\n", (unsigned long long)figures.frames,
+    const bool ran = saccade_bench_run(run->results, test, &figures, &error) == SACCADE_OK;
+    if (test->decode)
+        fprintf(run->table, "on the %-4s ", test->decode);
+    fprintf(run->table, "%-8s %-8s %5dx%-5d %5s", test->backend, test->memory ? test->memory : "-",
+            figures.width, figures.height, pace);
+    if (ran) {
+        fprintf(run->table, " %7llu %9.3f %9.3f %9.3f\n", (unsigned long long)figures.frames,
                 (double)figures.p50_ns / 1e6, (double)figures.p99_ns / 1e6,
                 (double)figures.max_ns / 1e6);
-    else
-        fprintf(table, "  %s\n", error.message);
-    fflush(table);
-    return ran;
+    } else {
+        saccade_text_make_printable(error.message);
+        fprintf(run->table, "  %s\n", error.message);
+        run->failures++;
+    }
+    fflush(run->table);
 }
 
-/* Returns how many cases could not run. */
-static int run_size(const bench *run, saccade_bench *results, const char *size) {
-    saccade_bench_case test = {.frames = (uint64_t)run->frames};
-    parse_size(size, &test.width, &test.height);
-    int failures = 0;
-    for (int backend = 0; backend < run->backends.count; backend++) {
-        test.backend = run->backends.items[backend];
-        const bool on_gpu = strcmp(test.backend, "cuda") == 0;
-        for (int memory = 0; memory < (on_gpu ? run->memories.count : 1); memory++) {
-            test.memory = on_gpu ? run->memories.items[memory] : NULL;
-            for (int pace = 0; pace < run->paces.count; pace++) {
-                parse_pace(run->paces.items[pace], &test.fps);
-                failures += !run_case(results, &test, run->table);
-            }
+static void run_paces(bench *run, saccade_bench_case test) {
+    for (int pace = 0; pace < run->paces.count; pace++) {
+        parse_pace(run->paces.items[pace], &test.fps);
+        run_case(run, &test, run->paces.items[pace]);
+    }
+}
+
+/* On the GPU, gray frames take each memory mode. MJPEG ones take the first, and each decoder. */
+static void run_backend(bench *run, saccade_bench_case test, bool mjpeg) {
+    const bool on_gpu = strcmp(test.backend, "cuda") == 0;
+    const int variants = !on_gpu ? 1 : mjpeg ? 2 : run->memories.count;
+    for (int variant = 0; variant < variants; variant++) {
+        test.memory = on_gpu ? run->memories.items[mjpeg ? 0 : variant] : NULL;
+        test.decode = !mjpeg ? NULL : on_gpu && variant == 0 ? "gpu" : "cpu";
+        run_paces(run, test);
+    }
+}
+
+static void run_input(bench *run, bool mjpeg) {
+    fprintf(run->table, "%s%-8s %-8s %-11s %5s %7s %9s %9s %9s\n", mjpeg ? "\nMJPEG       " : "",
+            "back end", "memory", "   size", "pace", "frames", "p50 ms", "p99 ms", "max ms");
+    saccade_bench_case test = {.frames = (uint64_t)run->frames,
+                               .jpeg_path = mjpeg ? run->jpeg : NULL};
+    for (int size = 0; size < (test.jpeg_path ? 1 : run->sizes.count); size++) {
+        if (!test.jpeg_path)
+            parse_size(run->sizes.items[size], &test.width, &test.height);
+        for (int backend = 0; backend < run->backends.count; backend++) {
+            test.backend = run->backends.items[backend];
+            run_backend(run, test, mjpeg);
         }
     }
-    return failures;
 }
 
 /* Returns the bench file, or NULL if memory ran out. */
-static char *run_all(const bench *run, int *failures) {
-    saccade_bench *results = saccade_bench_create(run->model, print_finding, run->table);
-    if (!results)
+static char *run_all(bench *run) {
+    run->results = saccade_bench_create(run->model, print_finding, run->table);
+    if (!run->results)
         return NULL;
-    fprintf(run->table, "%-8s %-8s %-11s %5s %7s %9s %9s %9s\n", "back end", "memory", "   size",
-            "pace", "frames", "p50 ms", "p99 ms", "max ms");
-    for (int size = 0; size < run->sizes.count; size++)
-        *failures += run_size(run, results, run->sizes.items[size]);
-    char *text = saccade_bench_render(results);
-    saccade_bench_free(results);
+    for (int input = 0; input < run->inputs.count; input++)
+        run_input(run, strcmp(run->inputs.items[input], "mjpeg") == 0);
+    char *text = saccade_bench_render(run->results);
+    saccade_bench_free(run->results);
     return text;
 }
 
-static bool measure(bench *run, saccade_error *error) {
+static saccade_status cannot_write(const bench *run, saccade_error *error) {
+    snprintf(error->message, sizeof error->message, "cannot write %s: %s", run->output,
+             strerror(errno));
+    return error->status = SACCADE_ERROR_OUTPUT;
+}
+
+static saccade_status measure(bench *run, saccade_error *error) {
     const bool to_stdout = strcmp(run->output, "-") == 0;
     run->table = to_stdout ? stderr : stdout;
     FILE *file = to_stdout ? stdout : fopen(run->output, "w");
     if (!file)
-        return fail(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", run->output,
-                    strerror(errno));
+        return cannot_write(run, error);
     choose_defaults(run);
-    int failures = 0;
-    char *text = run_all(run, &failures);
+    char *text = run_all(run);
     const bool intact = text && fputs(text, file) != EOF;
     free(text);
     if ((to_stdout ? fflush(stdout) : fclose(file)) != 0 || !intact)
-        return fail(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", run->output,
-                    strerror(errno));
+        return cannot_write(run, error);
     if (!to_stdout)
         printf("\nSaved in %s, the one file to send with a report on this machine.\n", run->output);
-    return !failures || fail(error, SACCADE_ERROR_SYSTEM, "cases that could not run: %d", failures);
+    snprintf(error->message, sizeof error->message, "cases that could not run: %d", run->failures);
+    return error->status = run->failures ? SACCADE_ERROR_SYSTEM : SACCADE_OK;
 }
 
 int command_bench(int argc, char **argv) {
     bench run = {.output = "saccade-bench.json"};
     saccade_error error;
-    bool done = parse_arguments(argc, argv, &run, &error);
-    if (done && run.wants_help)
-        fputs(HELP, stdout);
-    else if (done)
-        done = measure(&run, &error);
-    return done ? EXIT_DONE : exit_status_for(&error);
+    saccade_status status = parse_arguments(argc, argv, &run, &error);
+    if (status == SACCADE_OK)
+        status = measure(&run, &error);
+    return status == SACCADE_OK || status == SACCADE_END ? EXIT_DONE : exit_status_for(&error);
 }

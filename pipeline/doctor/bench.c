@@ -3,7 +3,11 @@
 
 #include "platform/clock.h"
 #include "platform/error.h"
+#include "platform/file.h"
+#include "platform/image.h"
 #include "platform/json.h"
+#include "stages/capture/picture/picture.h"
+#include "stages/output/encode.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,14 +17,17 @@
 enum {
     MIN_FRAMES = 10,
     MAX_FRAMES = 2000,
-    PACE_DECIMALS = 6
+    PACE_DECIMALS = 6,
+    JPEG_QUALITY = 80,
+    GRAIN_LEVELS = 23 /* which costs about as many bytes as a camera's picture of a room */
 };
 
 struct saccade_bench {
     char *model;
     saccade_finding_callback callback;
     void *user;
-    byte_buffer text; /* the file, with its array of cases still open */
+    byte_buffer text;        /* the file, with its array of gray cases still open */
+    byte_buffer mjpeg_cases; /* the elements of another array */
 };
 
 static void write_text_or_null(byte_buffer *text, const char *key, const char *value) {
@@ -72,6 +79,7 @@ void saccade_bench_free(saccade_bench *bench) {
     if (!bench)
         return;
     bytes_free(&bench->text);
+    bytes_free(&bench->mjpeg_cases);
     free(bench->model);
     free(bench);
 }
@@ -80,9 +88,14 @@ char *saccade_bench_render(const saccade_bench *bench) {
     byte_buffer file = {0};
     bytes_append(&file, bench->text.data, bench->text.size);
     json_close(&file, ']');
+    json_new_line(&file, 0);
+    json_open(&file, "mjpeg_cases", '[');
+    if (bench->mjpeg_cases.size)
+        bytes_append(&file, bench->mjpeg_cases.data, bench->mjpeg_cases.size);
+    json_close(&file, ']');
     json_close(&file, '}');
     bytes_append_text(&file, "\n");
-    if (file.failed || bench->text.failed)
+    if (file.failed || bench->text.failed || bench->mjpeg_cases.failed)
         bytes_free(&file);
     return (char *)file.data;
 }
@@ -95,13 +108,29 @@ static void write_pace(byte_buffer *text, double fps) {
     bytes_free(&number);
 }
 
+/* One case, from its settings to its end. */
+typedef struct {
+    saccade_bench_case test;
+    saccade_settings *settings;
+    saccade_pipeline *pipeline;
+    byte_buffer scene, jpeg;
+    saccade_input input;
+    uint8_t *shared; /* that a gray frame is written to */
+} trial;
+
 /* Takes either a report or a failure. */
-static void write_case(byte_buffer *text, const saccade_bench_case *test,
-                       const saccade_report *report, const char *failure) {
+static void write_case(saccade_bench *bench, const trial *run, const saccade_report *report,
+                       const char *failure) {
+    const saccade_bench_case *test = &run->test;
+    byte_buffer *text = test->decode ? &bench->mjpeg_cases : &bench->text;
     json_new_line(text, 0);
     json_open(text, NULL, '{');
     write_text_or_null(text, "backend", test->backend);
     write_text_or_null(text, "memory", test->memory);
+    if (test->decode) {
+        json_string(text, "decode", test->decode);
+        json_count(text, "jpeg_bytes", run->jpeg.size);
+    }
     write_pace(text, test->fps);
     write_text_or_null(text, "error", failure);
     json_number(text, "width", test->width, 0);
@@ -118,9 +147,8 @@ static bool wants_more(const saccade_bench_case *test, uint64_t frames, int64_t 
     return frames < MIN_FRAMES || (frames < MAX_FRAMES && elapsed_ns < CASE_NS);
 }
 
-static saccade_status push_frames(const saccade_bench_case *test, const saccade_image *image,
-                                  const uint8_t *scene, uint8_t *buffer, saccade_pipeline *pipeline,
-                                  saccade_error *error) {
+static saccade_status push_frames(trial *run, saccade_error *error) {
+    const saccade_bench_case *test = &run->test;
     const int64_t start_ns = clock_now_ns();
     for (uint64_t frame = 0; wants_more(test, frame, clock_now_ns() - start_ns); frame++) {
         if (test->fps > 0) {
@@ -129,69 +157,105 @@ static saccade_status push_frames(const saccade_bench_case *test, const saccade_
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
         }
         /* Writing the frame counts, since the memory mode decides what that costs. */
-        const int64_t capture_ns = clock_now_ns();
-        memcpy(buffer, scene, image->stride * (size_t)image->height);
+        run->input.monotonic_ns = clock_now_ns();
+        if (run->shared)
+            memcpy(run->shared, run->scene.data, run->scene.size);
         const saccade_result *result;
-        TRY(saccade_pipeline_push(pipeline, image, capture_ns, &result, error));
+        TRY(saccade_pipeline_push_input(run->pipeline, &run->input, &result, error));
         if (result->status == SACCADE_FAILED)
             return FAIL(error, SACCADE_ERROR_FRAME, "%s",
                         result->detail ? result->detail : "failed");
+        if (test->decode && strcmp(test->decode, "gpu") == 0 && strcmp(result->decode, "gpu") != 0)
+            return FAIL(error, SACCADE_ERROR_FRAME, "the GPU leaves this JPEG to the CPU");
+        run->test.width = result->width;
+        run->test.height = result->height;
     }
-    return saccade_pipeline_finish(pipeline, error);
+    return saccade_pipeline_finish(run->pipeline, error);
 }
 
-static saccade_status time_gray_frames(const saccade_bench_case *test, saccade_pipeline *pipeline,
-                                       saccade_error *error) {
-    saccade_image image = {
-        .width = test->width, .height = test->height, .stride = (size_t)test->width};
-    uint8_t *buffer;
-    TRY(saccade_pipeline_prepare(pipeline, &image, &buffer, error));
-    image.data = buffer;
-    uint8_t *scene = malloc(image.stride * (size_t)image.height);
-    if (!scene)
+/* With room for `channels` of each pixel. */
+static saccade_status draw_scene(trial *run, size_t channels, saccade_error *error) {
+    const saccade_bench_case *test = &run->test;
+    TRY(image_check_size(test->width, test->height, error));
+    const size_t pixels = (size_t)test->width * (size_t)test->height;
+    if (!bytes_reserve(&run->scene, pixels * channels))
         return FAIL_MEMORY(error, "the scene");
-    saccade_doctor_draw_scene(scene, image.width, image.height, image.stride);
-    const saccade_status status = push_frames(test, &image, scene, buffer, pipeline, error);
-    free(scene);
-    return status;
+    run->scene.size = pixels;
+    saccade_doctor_draw_scene(run->scene.data, test->width, test->height, (size_t)test->width);
+    return SACCADE_OK;
 }
 
-static saccade_status measure(const saccade_bench *bench, const saccade_bench_case *test,
-                              saccade_settings *settings, saccade_pipeline **pipeline,
-                              saccade_error *error) {
-    if (!settings)
+static saccade_status prepare_gray(trial *run, saccade_error *error) {
+    saccade_image *image = &run->input.image;
+    TRY(draw_scene(run, 1, error));
+    *image = (saccade_image){
+        .width = run->test.width, .height = run->test.height, .stride = (size_t)run->test.width};
+    TRY(saccade_pipeline_prepare(run->pipeline, image, &run->shared, error));
+    image->data = run->shared;
+    return SACCADE_OK;
+}
+
+/* A smooth drawing would be far quicker to decode than a photograph, so it gets a sensor's grain.
+ */
+static saccade_status encode_scene(trial *run, saccade_error *error) {
+    TRY(draw_scene(run, 3, error));
+    uint8_t *samples = run->scene.data;
+    uint32_t noise = 1;
+    for (size_t at = 3 * run->scene.size; at-- > 0;) {
+        noise = noise * 1664525 + 1013904223;
+        const int grain = (int)((noise >> 16) % GRAIN_LEVELS) - GRAIN_LEVELS / 2;
+        samples[at] = (uint8_t)clamp_int(samples[at / 3] + grain, 0, 255);
+    }
+    return encode_jpeg(samples, run->test.width, run->test.height, JPEG_QUALITY, &run->jpeg, error);
+}
+
+static saccade_status prepare_mjpeg(trial *run, saccade_error *error) {
+    const char *path = run->test.jpeg_path;
+    TRY(path ? file_read(path, PICTURE_MAX_BYTES, &run->jpeg, error) : encode_scene(run, error));
+    if (path && !jpeg_starts_at(run->jpeg.data, run->jpeg.size))
+        return FAIL(error, SACCADE_ERROR_INPUT, "%s is not a JPEG", path);
+    run->input = (saccade_input){.encoded = run->jpeg.data, .encoded_size = run->jpeg.size};
+    return saccade_pipeline_prepare_input(run->pipeline, 0, &run->input, error);
+}
+
+static saccade_status measure(const saccade_bench *bench, trial *run, saccade_error *error) {
+    if (!(run->settings = saccade_settings_create()))
         return FAIL_MEMORY(error, "the settings");
     const char *const choices[][2] = {{"gate", "off"},
                                       {"model", bench->model},
-                                      {"backend", test->backend},
-                                      {"memory", test->memory}};
-    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
+                                      {"backend", run->test.backend},
+                                      {"memory", run->test.memory},
+                                      {"decode", run->test.decode}};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
         if (choices[i][1])
-            TRY(saccade_settings_set(settings, choices[i][0], choices[i][1], error));
-    TRY(saccade_pipeline_open(NULL, settings, pipeline, error));
-    return time_gray_frames(test, *pipeline, error);
+            TRY(saccade_settings_set(run->settings, choices[i][0], choices[i][1], error));
+    TRY(saccade_pipeline_open(NULL, run->settings, &run->pipeline, error));
+    TRY(run->test.decode ? prepare_mjpeg(run, error) : prepare_gray(run, error));
+    return push_frames(run, error);
 }
 
 saccade_status saccade_bench_run(saccade_bench *bench, const saccade_bench_case *test,
                                  saccade_bench_figures *figures, saccade_error *error) {
-    saccade_settings *settings = saccade_settings_create();
-    saccade_pipeline *pipeline = NULL;
+    trial run = {.test = *test};
     saccade_error failure;
-    const saccade_status status = measure(bench, test, settings, &pipeline, &failure);
+    const saccade_status status = measure(bench, &run, &failure);
+    *figures = (saccade_bench_figures){.width = run.test.width, .height = run.test.height};
     if (status == SACCADE_OK) {
-        const saccade_report *report = saccade_pipeline_report(pipeline);
-        write_case(&bench->text, test, report, NULL);
-        *figures = (saccade_bench_figures){.frames = saccade_report_count(report, SACCADE_ON_TIME) +
-                                                     saccade_report_count(report, SACCADE_LATE),
-                                           .p50_ns = saccade_report_latency_ns(report, 0.5),
-                                           .p99_ns = saccade_report_latency_ns(report, 0.99),
-                                           .max_ns = saccade_report_latency_ns(report, 1)};
+        const saccade_report *report = saccade_pipeline_report(run.pipeline);
+        write_case(bench, &run, report, NULL);
+        figures->frames = saccade_report_count(report, SACCADE_ON_TIME) +
+                          saccade_report_count(report, SACCADE_LATE);
+        figures->p50_ns = saccade_report_latency_ns(report, 0.5);
+        figures->p99_ns = saccade_report_latency_ns(report, 0.99);
+        figures->max_ns = saccade_report_latency_ns(report, 1);
     } else {
-        write_case(&bench->text, test, NULL, failure.message);
+        write_case(bench, &run, NULL, failure.message);
         error_write(error, status, "%s", failure.message);
     }
-    if (pipeline)
-        saccade_pipeline_close(pipeline);
-    saccade_settings_free(settings);
+    if (run.pipeline)
+        saccade_pipeline_close(run.pipeline);
+    saccade_settings_free(run.settings);
+    bytes_free(&run.scene);
+    bytes_free(&run.jpeg);
     return status;
 }

@@ -16,9 +16,13 @@ typedef struct saccade_bench_case {
     int width, height;
     double fps;      /* 0: flat out */
     uint64_t frames; /* 0: what fits in 2 s, from 10 to 2000 */
+    /* NULL for gray frames. For MJPEG ones, a value of the setting "decode". */
+    const char *decode;
+    const char *jpeg_path; /* NULL, or the MJPEG frame, whose size then stands for the one above */
 } saccade_bench_case;
 
 typedef struct saccade_bench_figures {
+    int width, height;
     uint64_t frames;
     int64_t p50_ns, p99_ns, max_ns;
 } saccade_bench_figures;
