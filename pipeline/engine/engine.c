@@ -256,25 +256,38 @@ static saccade_status launch_job(engine *detector, saccade_error *error) {
     return detector->shared->calls->submit(detector->lane, job, error);
 }
 
-/* Starts the job's frame again, with libjpeg-turbo. The time since `lost_ns` went on decoding. */
-static saccade_status fall_back(engine *detector, int64_t lost_ns, saccade_error *error) {
-    saccade_frame *frame = detector->job.frame;
+/* Starts the frame again, with libjpeg-turbo. The time since `lost_ns` went on decoding. */
+static saccade_status fall_back(engine *detector, saccade_frame *frame, int index, int64_t lost_ns,
+                                saccade_error *error) {
     gpu_jpeg_note_outcome(&detector->jpeg, frame->pool, false);
     TRY(gpu_jpeg_decode_on_host(&detector->jpeg, &frame->picture, error));
     add_time(frame, SACCADE_STAGE_CAPTURE, lost_ns);
-    TRY(make_job(detector, frame, detector->job.index, error));
+    TRY(make_job(detector, frame, index, error));
     return launch_job(detector, error);
+}
+
+/* A new plan forgets the gate's picture, which a damaged header must not cause. */
+static bool would_lose_gate(const engine *detector, const source_frame *picture) {
+    const frame_layout *planned = &detector->planned;
+    return detector->use.gate && planned->image.width &&
+           (planned->full_width != picture->full_width ||
+            planned->full_height != picture->full_height);
 }
 
 saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
                              saccade_error *error) {
-    TRY(make_job(detector, frame, index, error));
-    if (detector->job.jpeg) {
-        const int64_t start_ns = clock_now_ns();
-        if (!gpu_jpeg_pack(&detector->jpeg, &frame->picture))
-            return fall_back(detector, start_ns, error);
-        add_time(frame, SACCADE_STAGE_CAPTURE, start_ns);
+    const source_frame *picture = &frame->picture;
+    if (!is_left_encoded(picture)) {
+        TRY(make_job(detector, frame, index, error));
+        return launch_job(detector, error);
     }
+    /* A size that cannot be planned for may be damage too, which fails only its own frame. */
+    const bool planned = !would_lose_gate(detector, picture) &&
+                         make_job(detector, frame, index, error) == SACCADE_OK;
+    const int64_t start_ns = clock_now_ns();
+    if (!planned || !gpu_jpeg_pack(&detector->jpeg, picture))
+        return fall_back(detector, frame, index, start_ns, error);
+    add_time(frame, SACCADE_STAGE_CAPTURE, start_ns);
     return launch_job(detector, error);
 }
 
@@ -292,7 +305,7 @@ static saccade_status finish_job(engine *detector, bool to_the_end, saccade_erro
     job->jobs->schedule = detector->schedule_before;
     for (saccade_stage stage = SACCADE_STAGE_UPLOAD; stage <= SACCADE_STAGE_SYNC; stage++)
         job->frame->result.stage_ns[stage] = SACCADE_NOT_MEASURED;
-    TRY(fall_back(detector, detector->launched_ns, error));
+    TRY(fall_back(detector, job->frame, job->index, detector->launched_ns, error));
     return calls->collect(detector->lane, job, to_the_end, error);
 }
 

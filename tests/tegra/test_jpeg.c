@@ -33,7 +33,13 @@ static void inflate_coefficients(void) {
     memset(table + 5, 200, 64);
 }
 
-/* A letter for each frame: sound, cut short, inflated or progressive. */
+static void claim_more_rows(void) {
+    uint8_t *header = memmem(picture.data, picture.size, "\xff\xc0", 2);
+    require(header);
+    header[5]++;
+}
+
+/* A letter for each frame: sound, cut short, taller than its bits, inflated or progressive. */
 static void save_clip(const char *frames) {
     byte_buffer clip = {0};
     saccade_error error;
@@ -41,6 +47,8 @@ static void save_clip(const char *frames) {
         encode_portrait(FRAME_WIDTH, FRAME_HEIGHT, index / 3);
         if (frames[index] == 'c')
             cut_short();
+        if (frames[index] == 't')
+            claim_more_rows();
         if (frames[index] == 'i')
             inflate_coefficients();
         if (frames[index] == 'p')
@@ -87,7 +95,7 @@ static void assert_like_libjpeg(const char *name, const char *choices, const cha
 
 TEST(frames_that_the_gpu_cannot_take_leave_no_trace) {
     char choices[64];
-    save_clip("scscsisps");
+    save_clip("scstsisps");
     for (size_t mode = 0; mode < COUNT_OF(MEMORY_MODES); mode++) {
         snprintf(choices, sizeof choices, "memory=%s gate-refresh=200ms", MEMORY_MODES[mode]);
         assert_like_libjpeg("clip", choices, "g-g-gcgcg");
