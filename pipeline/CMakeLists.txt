@@ -1,7 +1,7 @@
 saccade_add_module(settings SOURCES settings/ini.c settings/regions.c settings/sources.c
   settings/table.c settings/values.c LIBRARIES system::inih)
 saccade_add_module(frame SOURCES events.c frame.c)
-saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/level.c
+saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/gpu_jpeg.c engine/level.c
   engine/search.c)
 saccade_add_module(device SOURCES device/device.c device/graph_check.c device/history.c
   device/model.c device/scheduler.c)
@@ -16,14 +16,14 @@ saccade_add_module(api SOURCES api/camera_listing.c api/load.c api/pipeline.c ap
   api/nvmm.c api/push.c api/queries.c api/results.c api/run_info.c api/start.c)
 target_compile_definitions(api PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
 
-set(host_modules platform board gpu capture grayscale binarize gradient gate detect frame_log
+set(host_modules platform board gpu capture jpeg_luma grayscale binarize gradient gate detect frame_log
   pictures recorder report doctor settings frame engine device stream sinks api)
 set(device_modules)
 if(SACCADE_HAS_CUDA)
   target_sources(engine PRIVATE engine/backend_cuda.c engine/cuda_lane.c engine/frame_graph.c)
   target_link_libraries(engine PUBLIC cuda::headers)
   list(APPEND host_modules detect_jobs)
-  set(device_modules gpu_kernels grayscale_kernels binarize_kernels gate_kernels detect_kernels
+  set(device_modules gpu_kernels jpeg_kernels grayscale_kernels binarize_kernels gate_kernels detect_kernels
     cuda::runtime)
 else()
   target_sources(engine PRIVATE engine/backend_absent.c)

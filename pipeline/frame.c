@@ -56,6 +56,8 @@ saccade_frame *frame_pool_take(frame_pool *pool) {
         return NULL;
     frame->references = 1;
     frame->foreign.gpu = NULL;
+    frame->picture.leaves_jpeg = pool->leaves_jpeg && pool->frames_to_decode <= 0;
+    pool->frames_to_decode -= pool->frames_to_decode > 0;
     frame_clear_result(frame);
     return frame;
 }

@@ -61,6 +61,8 @@ struct frame_pool {
     doorbell *returned; /* rung when a frame comes back to an empty pool; or NULL */
     int quarter_turns;  /* that make its pictures upright */
     void *owner;        /* of the pool, for whoever hands its frames to a caller */
+    bool leaves_jpeg;   /* for the GPU to decode */
+    atomic_int frames_to_decode; /* before it leaves any again */
     saccade_frame *frames;
     int count;
     atomic_int free_count, borrowed_count;

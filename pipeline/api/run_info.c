@@ -43,6 +43,7 @@ static void write_machine(const frame_stream *stream, byte_buffer *json) {
     json_string(json, "backend", facts->backend);
     json_string(json, "backend_reason", facts->reason);
     write_if_given(json, "gpu", facts->gpu);
+    json_string(json, "decode", facts->decodes_jpeg ? "gpu" : "cpu");
     json_string(json, "kernels", facts->kernels);
     json_string(json, "memory", facts->memory);
     json_count(json, "threads", (uint64_t)facts->threads);

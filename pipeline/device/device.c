@@ -32,12 +32,16 @@ static saccade_status open_backend(shared_device *device, const saccade_settings
 saccade_status shared_device_open(shared_device *device, const saccade_settings *settings,
                                   int lane_count, saccade_error *error) {
     device->plan.lane_count = lane_count;
+    if (settings->decode == DECODE_GPU && settings->backend == BACKEND_CPU)
+        return FAIL(error, SACCADE_ERROR_USAGE, "--decode gpu cannot go with --backend cpu");
     TRY(model_load(settings->model, &device->net, error));
     saccade_error reason = {.message = "as asked"};
     if (settings->backend != BACKEND_CPU) {
         const saccade_status status = open_backend(device, settings, true, &reason);
         if (status != SACCADE_OK && settings->backend == BACKEND_CUDA)
             return FAIL(error, status, "cannot use the CUDA back end: %s", reason.message);
+        if (status != SACCADE_OK && settings->decode == DECODE_GPU)
+            return FAIL(error, status, "cannot decode on the GPU: %s", reason.message);
         if (status != SACCADE_OK)
             close_backend(device);
         else if (settings->backend == BACKEND_AUTO)

@@ -33,6 +33,11 @@ enum {
     MEMORY_DEVICE
 };
 enum {
+    DECODE_AUTO,
+    DECODE_GPU,
+    DECODE_CPU
+};
+enum {
     KERNELS_AUTO,
     KERNELS_PORTABLE,
     KERNELS_WMMA
@@ -105,7 +110,7 @@ struct saccade_settings {
     int loops, on_overload, hold;
     double max_miss_rate, min_scale;
 
-    int backend, memory, kernels, threads, gpu_sms;
+    int backend, memory, decode, kernels, threads, gpu_sms;
     int realtime_priority, gpu_high_priority, wait;
     cpu_set_t cpus;
     bool lock_memory;

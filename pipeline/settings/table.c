@@ -126,6 +126,8 @@ static const setting SETTINGS[] = {
     {{MACHINE, "memory", "auto|managed|pinned|device",
       "buffers that host and GPU share (auto: managed on an integrated GPU, else device)"},
      read_choice, AT(memory), 0, 0},
+    {{MACHINE, "decode", "auto|gpu|cpu", "where JPEG is decoded (auto: where detection runs)"},
+     read_choice, AT(decode), 0, 0},
     {{MACHINE, "kernels", "auto|portable|wmma",
       "portable uses no tensor cores and no AVX or NEON; wmma is Xavier's way (auto)"},
      read_choice, AT(kernels), 0, 0},

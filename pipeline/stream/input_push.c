@@ -100,6 +100,7 @@ static void describe(source_frame *picture, const saccade_input *given) {
     *picture = (source_frame){.pixels = picture->pixels,
                               .encoded = picture->encoded,
                               .reduce = picture->reduce,
+                              .leaves_jpeg = picture->leaves_jpeg,
                               .dequeued_ns = SACCADE_NOT_MEASURED,
                               .lost_before = given->lost_before};
     if (given->encoded)

@@ -23,7 +23,10 @@ static void complete_stages(const frame_timing *timing, detector_times times,
                             saccade_result *result) {
     int64_t *stage_ns = result->stage_ns, before_ns = times.taken_ns - timing->release_ns;
     result->latency_ns = times.done_ns - timing->release_ns;
-    stage_ns[SACCADE_STAGE_CAPTURE] = take_up_to(&before_ns, timing->decode_ns);
+    /* The engine has its own share of a JPEG's decoding there already. */
+    stage_ns[SACCADE_STAGE_CAPTURE] =
+        sum_stages(result, SACCADE_STAGE_CAPTURE, SACCADE_STAGE_CAPTURE) +
+        take_up_to(&before_ns, timing->decode_ns);
     stage_ns[SACCADE_STAGE_SOURCE] = take_up_to(&before_ns, timing->source_ns);
     stage_ns[SACCADE_STAGE_QUEUE] = before_ns + times.paused_ns;
     /* The moments between stages go to the last, so that the stages add up. */

@@ -100,6 +100,7 @@ saccade_status stream_open_source(frame_stream *stream, saccade_error *error) {
     const saccade_status status =
         input_open(input, stream->location, context->device.shared->facts.frame_memory, error);
     choose_use(stream);
+    input->pool.leaves_jpeg = input->is_pushed && context->device.shared->facts.decodes_jpeg;
     sink_source *seen = &context->sinks.sources[input->source_index];
     seen->input = input->source;
     seen->facts = input->source ? source_describe(input->source) : NULL;
@@ -111,6 +112,9 @@ saccade_status stream_open_source(frame_stream *stream, saccade_error *error) {
 saccade_status stream_prime(frame_stream *stream, saccade_error *error) {
     frame_input *input = &stream->input;
     TRY(input_prime(input, &stream->first, error));
+    /* Only now, since it takes a whole decode to know that the first frame is sound. */
+    input->pool.leaves_jpeg = input->primed->picture.leaves_jpeg =
+        stream->context->device.shared->facts.decodes_jpeg;
     if (!stream->first || stream->context->sinks.source_count == 1)
         return SACCADE_OK;
     /* The first decode also paid for its memory. */

@@ -49,6 +49,7 @@ saccade_status source_read(source *input, source_frame *frame, saccade_error *er
                             .encoded = frame->encoded,
                             .reduce = frame->reduce,
                             .levels = source_level_choice(&input->options),
+                            .leaves_jpeg = frame->leaves_jpeg,
                             .time_ns = SACCADE_NOT_MEASURED,
                             .dequeued_ns = SACCADE_NOT_MEASURED};
     saccade_error unheard;

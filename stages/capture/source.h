@@ -115,7 +115,8 @@ typedef struct {
     level_choice levels;
     saccade_image unstretched; /* the 16-bit samples in `encoded`, if `image` was made of them */
     /* Set by the caller, before source_decode. */
-    int reduce; /* decode a JPEG at 1/2, 1/4 or 1/8 of its size, rounded up; 0 means 1 */
+    int reduce;       /* decode a JPEG at 1/2, 1/4 or 1/8 of its size, rounded up; 0 means 1 */
+    bool leaves_jpeg; /* give a JPEG that a GPU can decode an `image` with no `data` */
     /* Set by source_decode. */
     int full_width, full_height; /* upright and unreduced */
     bool was_deep;               /* `image` has eight bits of deeper samples, by `levels` */

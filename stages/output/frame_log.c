@@ -31,6 +31,8 @@ static void append_times(byte_buffer *text, const saccade_result *result) {
 
 static void append_work(byte_buffer *text, const saccade_result *result) {
     append_measured(text, "preempted_us", result->preempted_ns);
+    if (result->decode)
+        json_string(text, "decode", result->decode);
     json_number(text, "scale", result->scale, SHARE_DECIMALS);
     json_number(text, "level", result->level, 0);
     json_number(text, "active_tiles", result->active_tiles, SHARE_DECIMALS);

@@ -6,7 +6,18 @@ set(programs frame_time)
 if(SACCADE_HAS_CUDA)
   add_executable(kernel_times kernel_times.c)
   target_link_libraries(kernel_times PRIVATE ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES})
-  list(APPEND programs kernel_times)
+  add_executable(jpeg_times jpeg_times.c)
+  target_link_libraries(jpeg_times PRIVATE ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES})
+  list(APPEND programs kernel_times jpeg_times)
+
+  find_path(nvjpeg_INCLUDE_DIR nvjpeg.h HINTS ${cudart_INCLUDE_DIR} NO_DEFAULT_PATH)
+  find_library(nvjpeg_LIBRARY nvjpeg HINTS ${CMAKE_CUDA_HOST_IMPLICIT_LINK_DIRECTORIES}
+    NO_DEFAULT_PATH)
+  if(nvjpeg_INCLUDE_DIR AND nvjpeg_LIBRARY)
+    target_compile_definitions(jpeg_times PRIVATE WITH_NVJPEG)
+    target_include_directories(jpeg_times SYSTEM PRIVATE ${nvjpeg_INCLUDE_DIR})
+    target_link_libraries(jpeg_times PRIVATE ${nvjpeg_LIBRARY})
+  endif()
 endif()
 
 set_target_properties(${programs} PROPERTIES

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs many raw 1080p sources at 30 frames a second on 8 SMs, with the gate off.
+"""Runs many 1080p sources, raw or MJPEG, at 30 frames a second on 8 SMs, with the gate off.
 
 It says whether 16 hold their deadlines, how many do, and what each further one takes of memory.
 With --released it also times one source beside an earlier build. It never allocates managed memory
@@ -30,19 +30,31 @@ def camera_frames(bench: Bench) -> Path:
     return path
 
 
-def command_for(bench: Bench, count: int, *options: object) -> list[str]:
+def camera_stream(bench: Bench) -> Path:
+    path = bench.scratch / "frames.mjpeg"
+    if not path.exists():
+        path.write_bytes((bench.data / "data/jpeg/1080p-422-q80.jpg").read_bytes() * RATE)
+    return path
+
+
+def command_for(bench: Bench, mjpeg: bool, count: int, *options: object) -> list[str]:
+    layout = () if mjpeg else ("--size", f"{HD[0]}x{HD[1]}", "--format", "YUYV")
     words = (
-        *(bench.build / "saccade", "run", *[camera_frames(bench)] * count),
-        *("--size", f"{HD[0]}x{HD[1]}", "--format", "YUYV", "--fps", RATE, "--loop", 0),
+        *(
+            bench.build / "saccade",
+            "run",
+            *[(camera_stream if mjpeg else camera_frames)(bench)] * count,
+        ),
+        *(*layout, "--fps", RATE, "--loop", 0),
         *("--backend", "cuda", "--memory", bench.memories[0], "--gpu-sms", 8, "--gate", "off"),
         *options,
     )
     return [str(word) for word in words]
 
 
-def holds(bench: Bench, count: int, seconds: int) -> bool:
+def holds(bench: Bench, mjpeg: bool, count: int, seconds: int) -> bool:
     path = bench.scratch / "report.json"
-    command = command_for(bench, count, "--duration", f"{seconds}s", "--report", path)
+    command = command_for(bench, mjpeg, count, "--duration", f"{seconds}s", "--report", path)
     subprocess.run(command, stderr=subprocess.DEVNULL, check=True)
     report = json.loads(path.read_text())
     frames, latency_us, sources = report["frames"], report["latency_us"], report["sources"].values()
@@ -56,16 +68,16 @@ def holds(bench: Bench, count: int, seconds: int) -> bool:
     return bool(missed == 0)
 
 
-def find_most(bench: Bench, seconds: int) -> None:
+def find_most(bench: Bench, mjpeg: bool, seconds: int) -> None:
     most, too_many = PROMISED, 3 * PROMISED
     while too_many - most > 1:
         count = (most + too_many) // 2
-        most, too_many = (count, too_many) if holds(bench, count, seconds) else (most, count)
+        most, too_many = (count, too_many) if holds(bench, mjpeg, count, seconds) else (most, count)
     print(f"{most} sources hold for {seconds} s")
 
 
-def measure_memory(bench: Bench) -> None:
-    few, many = (memory_in_use(command_for(bench, count), True) for count in (2, PROMISED))
+def measure_memory(bench: Bench, mjpeg: bool) -> None:
+    few, many = (memory_in_use(command_for(bench, mjpeg, count), True) for count in (2, PROMISED))
     host, device = ((after - before) / (PROMISED - 2) for before, after in zip(few, many))
     print(f"Each further source: {host:.1f} MB host, {device:.1f} MB device")
 
@@ -88,6 +100,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--data", type=Path, default=Path("../shared"), help="SACCADE_TEST_DATA")
     parser.add_argument("--memory", default="device")
+    parser.add_argument("--mjpeg", action="store_true", help="4:2:2 at quality 80, not YUYV")
     parser.add_argument("--released", type=Path, help="the build folder of an earlier release")
     parser.add_argument(
         "--model", type=Path, default=Path("config/model/saccade-face.onnx"), help="for both builds"
@@ -100,9 +113,10 @@ def main() -> None:
         if arguments.released:
             released = Bench(arguments.released, bench.data, bench.scratch, bench.memories)
             compare_with_release(bench, released, arguments.model)
-        measure_memory(bench)
-        if holds(bench, PROMISED, arguments.seconds) and arguments.search_seconds:
-            find_most(bench, arguments.search_seconds)
+        mjpeg = arguments.mjpeg
+        measure_memory(bench, mjpeg)
+        if holds(bench, mjpeg, PROMISED, arguments.seconds) and arguments.search_seconds:
+            find_most(bench, mjpeg, arguments.search_seconds)
 
 
 if __name__ == "__main__":

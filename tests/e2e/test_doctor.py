@@ -106,6 +106,20 @@ def test_bench_saves_every_case_in_one_file(saccade, tmp_path):
     assert len(re.findall(rb"^cpu ", run.stdout, re.MULTILINE)) == 4
 
 
+def test_bench_times_mjpeg_apart_from_gray(saccade, portrait, tmp_path):
+    options = *QUICK, "--backend", "cpu", "--output", "-"
+    [drawn] = json.loads(saccade("bench", *options).stdout)["mjpeg_cases"]
+    assert (drawn["decode"], drawn["width"], drawn["report"]["frames"]["total"]) == ("cpu", 96, 3)
+    portrait.resize((70, 50)).save(tmp_path / "frame.jpg")
+    saved = json.loads(saccade("bench", *options, "--input", "mjpeg", "--jpeg", "frame.jpg").stdout)
+    [own] = saved["mjpeg_cases"]
+    assert (own["width"], own["height"], saved["cases"]) == (70, 50, [])
+    assert own["jpeg_bytes"] == (tmp_path / "frame.jpg").stat().st_size
+    portrait.save(tmp_path / "frame.png")
+    run = saccade("bench", *options, "--jpeg", "frame.png", status=1)
+    assert "frame.png is not a JPEG" in run.stderr
+
+
 def test_bench_records_a_case_that_cannot_run(saccade):
     options = "--backend", "cpu", "--model", 'no "such" modèle.onnx', "--output", "-"
     [case] = json.loads(saccade("bench", *QUICK, *options, status=1).stdout)["cases"]

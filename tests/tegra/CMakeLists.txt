@@ -43,7 +43,7 @@ saccade_add_test(tegra_cuda_frames SOURCES ../api/test_cuda_frames.c ../api/clie
 target_compile_definitions(test_tegra_cuda_frames PRIVATE ON_STAND_IN)
 
 if(SACCADE_SANITIZE MATCHES thread)
-  foreach(topic IN ITEMS failures frames commands)
+  foreach(topic IN ITEMS failures frames jpeg commands)
     saccade_skip_tegra_test(tegra_${topic} "slow under TSan, and the others cover the threads")
   endforeach()
   return()
@@ -52,9 +52,12 @@ endif()
 saccade_add_tegra_test(failures loaded_once.c)
 target_link_options(test_tegra_failures PRIVATE LINKER:--wrap=network_load,--wrap=network_free)
 
-saccade_add_tegra_test(frames allocation_count.c)
-target_link_options(test_tegra_frames PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+foreach(topic IN ITEMS frames jpeg)
+  saccade_add_tegra_test(${topic} allocation_count.c)
+  target_link_options(test_tegra_${topic} PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+endforeach()
+target_link_libraries(test_tegra_jpeg PRIVATE capture_samples)
 
 get_target_property(program_sources saccade_program SOURCES)
 list(TRANSFORM program_sources PREPEND ${PROJECT_SOURCE_DIR}/pipeline/)

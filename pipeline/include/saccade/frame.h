@@ -19,7 +19,7 @@ typedef struct saccade_input {
     /* NV12's chroma plane, or I420's Cb and Cr planes. Without them the frame is gray. */
     const uint8_t *chroma[2];
     size_t chroma_stride;
-    /* A JPEG or another picture file's bytes, instead of `image`; decoded during the call. */
+    /* A JPEG or another picture file's bytes, instead of `image`; copied during the call. */
     const uint8_t *encoded;
     size_t encoded_size;
     saccade_memory memory;
@@ -47,7 +47,7 @@ SACCADE_API const saccade_result *saccade_frame_result(const saccade_frame *fram
 
 /* A frame as its source gave it, in host memory: not turned by "rotate". */
 typedef struct saccade_pixels {
-    saccade_image image;      /* of a compressed frame, the gray that was decoded, or no `data` */
+    saccade_image image; /* of a compressed frame, the gray that the CPU decoded, or no `data` */
     const uint8_t *chroma[2]; /* as in saccade_input */
     size_t chroma_stride;
     uint32_t fourcc;        /* V4L2's name for the exact layout of `image` */

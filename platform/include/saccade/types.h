@@ -165,6 +165,7 @@ typedef struct saccade_result {
     const char *waited_for;     /* with SACCADE_CAUSE_OTHER_SOURCE, that source's name; else NULL */
     const struct saccade_visit *visits; /* who arrived or left with this frame: <saccade/visit.h> */
     size_t visit_count;
+    const char *decode; /* where its JPEG was decoded, "gpu" or "cpu"; NULL for any other frame */
 } saccade_result;
 
 #endif

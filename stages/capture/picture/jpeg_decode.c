@@ -1,5 +1,6 @@
 #include "platform/error.h"
 #include "platform/image.h"
+#include "stages/capture/picture/jpeg_inspect.h"
 #include "stages/capture/picture/jpeg_pool.h"
 #include "stages/capture/picture/orientation.h"
 #include "stages/capture/picture/picture.h"
@@ -132,6 +133,33 @@ static void read_converted(j_decompress_ptr codec, const upright_target *target)
     }
 }
 
+static bool has_usual_components(const struct jpeg_decompress_struct *codec) {
+    const jpeg_component_info *luma = codec->comp_info, *blue = luma + 1;
+    if (codec->jpeg_color_space == JCS_GRAYSCALE)
+        return true;
+    return codec->jpeg_color_space == JCS_YCbCr && codec->cur_comp_info[0] == luma &&
+           luma->h_samp_factor == codec->max_h_samp_factor &&
+           luma->v_samp_factor == codec->max_v_samp_factor && codec->cur_comp_info[1] == blue &&
+           blue[0].dc_tbl_no == blue[1].dc_tbl_no && blue[0].ac_tbl_no == blue[1].ac_tbl_no;
+}
+
+/* Once the header is read. */
+static bool is_plain(j_decompress_ptr codec) {
+    return image_check_size(codec->image_width, codec->image_height, NULL) == SACCADE_OK &&
+           codec->data_precision == 8 && !codec->arith_code && !jpeg_has_multiple_scans(codec) &&
+           has_usual_components(codec) && orientation_is_upright(find_orientation(codec)) &&
+           codec->src->bytes_in_buffer <=
+               jpeg_most_plain_bytes((int)codec->image_width, (int)codec->image_height);
+}
+
+/* Gives the frame all of its image but the pixels. */
+static void leave_encoded(j_decompress_ptr codec, source_frame *frame) {
+    jpeg_calc_output_dimensions(codec);
+    frame->image = picture_layout((int)codec->output_width, (int)codec->output_height, 1);
+    frame->full_width = (int)codec->image_width;
+    frame->full_height = (int)codec->image_height;
+}
+
 static saccade_status read_picture(j_decompress_ptr codec, bool colour, source_frame *frame,
                                    saccade_error *error) {
     jpeg_read_header(codec, TRUE);
@@ -142,6 +170,10 @@ static saccade_status read_picture(j_decompress_ptr codec, bool colour, source_f
     codec->out_color_space = inked ? JCS_CMYK : (colour ? JCS_RGB : JCS_GRAYSCALE);
     codec->scale_num = 1;
     codec->scale_denom = (unsigned)clamp_int(frame->reduce, 1, 8);
+    if (frame->leaves_jpeg && !colour && is_plain(codec)) {
+        leave_encoded(codec, frame);
+        return SACCADE_OK;
+    }
     const orientation turn = find_orientation(codec);
     jpeg_start_decompress(codec);
 
@@ -170,22 +202,50 @@ static saccade_status read_guarded(jpeg_reader *reader, const uint8_t *data, siz
     return read_picture(&reader->codec, colour, frame, error);
 }
 
-saccade_status jpeg_decode(jpeg_reader **reader, const uint8_t *data, size_t size, bool colour,
-                           source_frame *frame, saccade_error *error) {
-    if (!*reader) {
-        *reader = calloc(1, sizeof **reader);
-        if (!*reader || !start_codec(*reader)) {
-            jpeg_reader_free(*reader);
-            *reader = NULL;
-            return FAIL_MEMORY(error, "the JPEG decoder");
-        }
-    }
-    /* Zeros that pad a cut frame would decode without complaint. */
+static bool have_reader(jpeg_reader **reader) {
+    if (*reader)
+        return true;
+    *reader = calloc(1, sizeof **reader);
+    if (*reader && start_codec(*reader))
+        return true;
+    jpeg_reader_free(*reader);
+    *reader = NULL;
+    return false;
+}
+
+/* Zeros that pad a cut frame would decode without complaint. */
+static size_t unpadded_size(const uint8_t *data, size_t size) {
     while (size && !data[size - 1])
         size--;
-    const saccade_status status = read_guarded(*reader, data, size, colour, frame, error);
+    return size;
+}
+
+saccade_status jpeg_decode(jpeg_reader **reader, const uint8_t *data, size_t size, bool colour,
+                           source_frame *frame, saccade_error *error) {
+    if (!have_reader(reader))
+        return FAIL_MEMORY(error, "the JPEG decoder");
+    const saccade_status status =
+        read_guarded(*reader, data, unpadded_size(data, size), colour, frame, error);
     forget_picture(*reader);
     return status;
+}
+
+static bool inspect_guarded(jpeg_reader *reader, const uint8_t *data, size_t size,
+                            jpeg_inspector inspect, void *user) {
+    if (setjmp(reader->escape))
+        return false;
+    jpeg_mem_src(&reader->codec, data, size);
+    jpeg_read_header(&reader->codec, TRUE);
+    return is_plain(&reader->codec) && inspect(&reader->codec, user);
+}
+
+bool jpeg_inspect(jpeg_reader **reader, const uint8_t *data, size_t size, jpeg_inspector inspect,
+                  void *user) {
+    if (!have_reader(reader))
+        return false;
+    const bool passed = inspect_guarded(*reader, data, unpadded_size(data, size), inspect, user);
+    forget_picture(*reader);
+    return passed;
 }
 
 void jpeg_reader_free(jpeg_reader *reader) {

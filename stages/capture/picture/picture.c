@@ -73,17 +73,20 @@ saccade_status picture_place(source_frame *frame, const stored_picture *stored,
     return SACCADE_OK;
 }
 
+saccade_image picture_layout(int width, int height, int channels) {
+    return (saccade_image){.width = width,
+                           .height = height,
+                           .stride = round_up_size((size_t)width * (size_t)channels, ROW_ALIGNMENT),
+                           .format = channels == 1 ? SACCADE_FORMAT_GREY : SACCADE_FORMAT_RGB,
+                           .range = SACCADE_RANGE_FULL};
+}
+
 saccade_status picture_reserve(source_frame *frame, int width, int height, int channels,
                                saccade_error *error) {
-    const size_t stride = round_up_size((size_t)width * (size_t)channels, ROW_ALIGNMENT);
-    TRY(shared_buffer_reserve(&frame->pixels, stride * (size_t)height, error));
-    frame->image =
-        (saccade_image){.data = frame->pixels.host,
-                        .width = width,
-                        .height = height,
-                        .stride = stride,
-                        .format = channels == 1 ? SACCADE_FORMAT_GREY : SACCADE_FORMAT_RGB,
-                        .range = SACCADE_RANGE_FULL};
+    const saccade_image layout = picture_layout(width, height, channels);
+    TRY(shared_buffer_reserve(&frame->pixels, layout.stride * (size_t)height, error));
+    frame->image = layout;
+    frame->image.data = frame->pixels.host;
     frame->full_width = width;
     frame->full_height = height;
     return SACCADE_OK;

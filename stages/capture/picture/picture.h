@@ -78,6 +78,8 @@ typedef struct {
 /* For the decoders: copies a picture into the frame, upright. */
 saccade_status picture_place(source_frame *frame, const stored_picture *stored,
                              saccade_error *error);
+/* A decoded picture's image, with no pixels. */
+saccade_image picture_layout(int width, int height, int channels);
 
 /* For the decoders: makes `frame->image` a view of enough `pixels`, of one or three channels. */
 saccade_status picture_reserve(source_frame *frame, int width, int height, int channels,
