@@ -25,6 +25,8 @@ endif()
 
 saccade_add_test(element SOURCES test_element.c ../tegra/portrait.c LABELS gstreamer
   MODULES saccade_element ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES} ${gstcheck_LIBRARY})
+set(glib_leaks LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/glib.supp)
+set_property(TEST element APPEND PROPERTY ENVIRONMENT ${glib_leaks})
 
 add_executable(element_time ../bench/element_time.c)
 target_link_libraries(element_time PRIVATE saccade_element push_timer ${gstcheck_LIBRARY})
@@ -37,5 +39,6 @@ endif()
 
 saccade_add_test(nvmm SOURCES test_nvmm.c nvmm_board.c nvmm_camera.c LABELS gstreamer tegra
   MODULES saccade_element ${SACCADE_HOST_MODULES} cuda_stand_in tegra_trial)
+set_property(TEST nvmm APPEND PROPERTY ENVIRONMENT ${glib_leaks})
 set_target_properties(test_nvmm PROPERTIES ENABLE_EXPORTS ON)
 target_link_options(test_nvmm PRIVATE LINKER:--wrap=dlopen)

@@ -116,7 +116,7 @@ static bool read_cameras(parameters *self) {
         return REFUSE("there are %zu names for %zu topics", name_count, self->camera_count);
     for (size_t index = 0; index < self->camera_count; index++) {
         char *name = self->names[index];
-        if (!name_count)
+        if (index >= name_count)
             snprintf(name, sizeof *self->names, "cam%zu", index);
         else if ((size_t)snprintf(name, sizeof *self->names, "%s", names[index]) >=
                  sizeof *self->names)
