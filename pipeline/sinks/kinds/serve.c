@@ -1,0 +1,92 @@
+/* --serve: the live page, its pictures and events, and metrics. */
+#include "pipeline/sinks/live/follower.h"
+#include "pipeline/sinks/serve/server.h"
+#include "platform/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef WITH_SERVE
+typedef struct {
+    frame_follower follower;
+    web_server *server;
+} serve_sink;
+
+static saccade_status open_server(sink *self, saccade_error *error) {
+    const saccade_settings *settings = self->settings;
+    for (size_t index = 0; index < self->source_count; index++)
+        if (sink_serves(self, index) && strcmp(self->sources[index].settings->serve_token_file,
+                                               settings->serve_token_file) != 0)
+            return FAIL(error, SACCADE_ERROR_USAGE,
+                        "the sources that are served on %s must have the same serve-token-file",
+                        self->target);
+    access_rules rules;
+    TRY(access_decide(self->target, settings->serve_token_file, settings->serve_hosts, &rules,
+                      error));
+    serve_sink *serving = self->state = calloc(1, sizeof *serving);
+    if (!serving)
+        return FAIL_MEMORY(error, "the live page");
+    TRY(follower_open(&serving->follower, self, error));
+    TRY(web_server_open(&rules, serving->follower.state, self->report, &serving->server, error));
+    char message[EVENT_MESSAGE_BYTES];
+    snprintf(message, sizeof message, "the live page is at http://%s/%s",
+             endpoint_describe(&rules.place).text, rules.token[0] ? " and asks for the token" : "");
+    event_queue_tell(self->notices, message);
+    return SACCADE_OK;
+}
+
+static bool see_frame(sink *self, const saccade_frame *frame) {
+    serve_sink *serving = self->state;
+    const bool wants_picture = follower_see(&serving->follower, frame);
+    if (frame->result.visit_count)
+        web_server_wake(serving->server);
+    return wants_picture;
+}
+
+static void show_last_visits(sink *self, const saccade_visit *visits, size_t count) {
+    serve_sink *serving = self->state;
+    follower_add_visits(&serving->follower, visits, count);
+    web_server_wake(serving->server);
+}
+
+static saccade_status show_frame(sink *self, const saccade_frame *frame, saccade_error *error) {
+    serve_sink *serving = self->state;
+    (void)error;
+    follower_make_picture(&serving->follower, frame);
+    web_server_wake(serving->server);
+    return SACCADE_OK;
+}
+
+static saccade_status close_server(sink *self, saccade_error *error) {
+    serve_sink *serving = self->state;
+    (void)error;
+    if (serving) {
+        web_server_close(serving->server);
+        follower_close(&serving->follower);
+    }
+    free(serving);
+    return SACCADE_OK;
+}
+#else
+static saccade_status open_server(sink *self, saccade_error *error) {
+    (void)self;
+    return FAIL(error, SACCADE_ERROR_USAGE,
+                "this build cannot serve: install libmicrohttpd-dev, and build again");
+}
+#endif
+
+const sink_kind SERVE_SINK = {
+    .setting = "serve",
+    .offset = offsetof(saccade_settings, serve),
+    .is_address = true,
+    .can_share = true,
+    .queue_frames = FOLLOWER_QUEUE_FRAMES,
+    .open = open_server,
+#ifdef WITH_SERVE
+    .wants = see_frame,
+    .take = show_frame,
+    .take_last_visits = show_last_visits,
+    .close = close_server,
+#endif
+};

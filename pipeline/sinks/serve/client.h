@@ -1,0 +1,50 @@
+/* The server's connections. Only its own thread touches them. */
+#ifndef SACCADE_SINKS_SERVE_CLIENT_H
+#define SACCADE_SINKS_SERVE_CLIENT_H
+
+#include "pipeline/sinks/serve/access.h"
+#include "pipeline/sinks/serve/metrics.h"
+#include "pipeline/sinks/serve/microhttpd.h"
+
+#include <saccade/report.h>
+
+enum {
+    MAX_CONNECTIONS = 64,
+    MAX_VIEWERS = 48, /* so that streams leave room for /health and /metrics */
+    MAX_REQUEST_BYTES = 8192,
+    IDLE_SECONDS = 10
+};
+
+/* What all connections share. */
+typedef struct {
+    access_rules rules;
+    live_state *state;
+    const saccade_report *report;
+    server_counts counts;
+    bool is_closing;
+} web_site;
+
+typedef enum {
+    FEED_NONE = 0,
+    FEED_SNAPSHOT,
+    FEED_PICTURES,
+    FEED_EVENTS
+} feed_kind;
+
+typedef struct {
+    web_site *site;
+    struct MHD_Connection *connection; /* NULL for a free place */
+    int descriptor;
+    int64_t awaited_since_ns; /* when it could begin to send its next request; 0 within one */
+
+    feed_kind feed;
+    size_t source;
+    uint64_t last_number; /* of the picture or event that it has */
+    bool is_parked;       /* suspended, until its feed has more */
+    bool has_hung_up;
+    int64_t fed_ns;
+    byte_buffer item, outgoing;
+    size_t sent;
+} web_client;
+
+#endif

@@ -1,0 +1,12 @@
+/* A run's state as JSON, for the page and for health checks. */
+#ifndef SACCADE_SINKS_SERVE_STATUS_H
+#define SACCADE_SINKS_SERVE_STATUS_H
+
+#include "pipeline/sinks/live/live_state.h"
+
+void status_write(byte_buffer *text, live_state *state);
+
+/* True if every source is healthy. */
+bool status_write_health(byte_buffer *text, live_state *state);
+
+#endif
