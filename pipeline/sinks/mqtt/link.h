@@ -1,0 +1,28 @@
+/* The thread that stays joined to a broker, and publishes a live state there. */
+#ifndef SACCADE_SINKS_MQTT_LINK_H
+#define SACCADE_SINKS_MQTT_LINK_H
+
+#include "pipeline/sinks/live/live_state.h"
+#include "pipeline/sinks/mqtt/broker.h"
+#include "platform/event.h"
+
+typedef struct mqtt_link mqtt_link;
+
+typedef struct {
+    const broker_options *broker;
+    const char *discovery_prefix; /* empty for no discovery */
+    uint64_t pictured;            /* a bit for each source that has snapshots */
+    live_state *state;
+    /* Called on the link's thread, or by the close. An event with no kind is not for the log. */
+    void (*tell)(void *listener, run_event event);
+    void *listener;
+} mqtt_link_options;
+
+/* It does not wait for the broker. Close the link even if this fails. */
+saccade_status mqtt_link_open(const mqtt_link_options *options, mqtt_link **opened,
+                              saccade_error *error);
+
+/* Gives the broker two seconds to take what is left. Afterwards nothing in the options is used. */
+void mqtt_link_close(mqtt_link *link);
+
+#endif

@@ -1,0 +1,78 @@
+"""A real Mosquitto on loopback, and a subscriber to all of it."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+from live_run import Lines, eventually
+
+SEARCHED = os.environ.get("PATH", "") + ":/usr/sbin"
+
+
+def tool(name):
+    return shutil.which(name, path=SEARCHED) or pytest.skip(f"{name} is missing")
+
+
+class Broker:
+    """Its port stays the test's own while it is down."""
+
+    def __init__(self, folder):
+        self.program, self.folder = tool("mosquitto"), folder
+        self.holder = socket.socket()
+        self.holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.holder.bind(("127.0.0.1", 0))
+        self.port = self.holder.getsockname()[1]
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.process = None
+        self.subscribers = []
+
+    def start(self, *settings):
+        lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1"]
+        path = self.folder / "mosquitto.conf"
+        path.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
+        self.process = subprocess.Popen([self.program, "-c", path], stderr=subprocess.DEVNULL)
+        eventually(self._listens)
+
+    def _listens(self):
+        assert self.process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        for process in filter(None, [*self.subscribers, self.process]):
+            process.kill()
+            process.wait()
+        self.process, self.subscribers = None, []
+
+    def command(self, name, *options):
+        return [tool(name), "-h", "127.0.0.1", "-p", str(self.port), *map(str, options)]
+
+    def publish(self, topic, payload, *options):
+        command = self.command("mosquitto_pub", "-q", 1, "-t", topic, "-m", payload, *options)
+        subprocess.run(command, check=True)
+
+    def subscribe(self, *options):
+        """Returns once the subscription holds."""
+        self.publish("test/ready", "yes", "-r", *options)
+        command = self.command("mosquitto_sub", "-t", "#", "-F", "%x %t", *options)
+        self.subscribers.append(subprocess.Popen(command, stdout=subprocess.PIPE))
+        messages = Messages(self.subscribers[-1].stdout)
+        messages.await_last("test/ready", b"yes")
+        return messages
+
+
+class Messages(Lines):
+    def on(self, topic):
+        pairs = [line.split(" ", 1) for line in self.lines]
+        return [bytes.fromhex(payload) for payload, named in pairs if named == topic]
+
+    def await_last(self, topic, payload):
+        eventually(lambda: self.on(topic)[-1:] == [payload])
+
+    def await_json(self, topic, count=1):
+        eventually(lambda: len(self.on(topic)) >= count)
+        return [json.loads(payload) for payload in self.on(topic)]
