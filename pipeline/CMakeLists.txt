@@ -12,12 +12,14 @@ saccade_add_module(stream SOURCES stream/backlog.c stream/degrade.c stream/dispa
 file(GLOB sink_kinds CONFIGURE_DEPENDS sinks/kinds/*.c)
 saccade_add_module(sinks SOURCES sinks/kinds.c sinks/paths.c sinks/pictures.c sinks/runner.c
   sinks/sensors.c sinks/sinks.c ${sink_kinds})
+include(sinks/live/live.cmake)
 saccade_add_module(api SOURCES api/camera_listing.c api/load.c api/pipeline.c api/priority.c
   api/nvmm.c api/push.c api/queries.c api/results.c api/run_info.c api/start.c)
 target_compile_definitions(api PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
 
 set(host_modules platform board gpu capture jpeg_luma grayscale binarize gradient gate detect frame_log
   pictures recorder report doctor settings frame engine device stream sinks api)
+list(APPEND host_modules live)
 set(device_modules)
 if(SACCADE_HAS_CUDA)
   target_sources(engine PRIVATE engine/backend_cuda.c engine/cuda_lane.c engine/frame_graph.c)
@@ -44,7 +46,7 @@ set_target_properties(saccade_library PROPERTIES
 # It has only the public headers to include.
 add_executable(saccade_program cli/command_bench.c cli/command_doctor.c cli/command_report.c
   cli/command_run.c cli/console.c cli/flags.c cli/main.c
-  cli/run_options.c)
+  cli/run_options.c cli/service.c)
 target_link_libraries(saccade_program PRIVATE saccade_library Threads::Threads m)
 set_target_properties(saccade_program PROPERTIES
   OUTPUT_NAME saccade RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH_USE_ORIGIN ON)

@@ -68,6 +68,7 @@ endfunction()
 
 add_subdirectory(unit/board)
 add_subdirectory(unit/capture)
+add_subdirectory(unit/live)
 add_subdirectory(unit/output)
 add_subdirectory(unit/report)
 add_subdirectory(unit/pipeline)

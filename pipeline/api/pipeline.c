@@ -110,6 +110,7 @@ static saccade_status open_parts(saccade_pipeline *pipeline, const saccade_setti
     stream_context *context = &pipeline->context;
     TRY(doorbell_open(&context->detector.bell, error));
     TRY(add_streams(pipeline, settings, error));
+    context->sinks.notices = &pipeline->notices;
     TRY(sinks_plan(&context->sinks, &pipeline->settings, error));
     TRY(shared_device_open(&context->device, &pipeline->settings, pipeline->stream_count, error));
     TRY(pipeline_for_each_source(pipeline, stream_open_source, error));

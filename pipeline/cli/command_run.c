@@ -3,6 +3,7 @@
 #include "console.h"
 #include "flags.h"
 #include "run_options.h"
+#include "service.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -63,13 +64,18 @@ static int check_frames_were_usable(const saccade_report *report) {
 
 static int run_pipeline(saccade_pipeline *pipeline) {
     run_console console;
+    service_link service;
     saccade_error ending = {0}, verdict = {0};
     const saccade_result *result = NULL;
     uint64_t frames = 0;
     answer_signals(pipeline);
     console_open(&console, pipeline);
-    for (; saccade_pipeline_next(pipeline, &result, &ending) == SACCADE_OK; frames++)
+    service_open(&service);
+    for (; saccade_pipeline_next(pipeline, &result, &ending) == SACCADE_OK; frames++) {
         console_note(&console, result);
+        service_note(&service, result);
+    }
+    service_close(&service);
     const saccade_status finished = saccade_pipeline_finish(pipeline, &verdict);
     console_close(&console);
 

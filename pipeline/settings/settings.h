@@ -117,10 +117,13 @@ struct saccade_settings {
 
     setting_text output, trace, record, annotate, dumps[DUMP_COUNT], reports[MAX_REPORTS];
     int report_count;
-    bool overwrite;
+    bool overwrite, mqtt_snapshots;
     setting_text events, crops, redact;
     int max_crops;
     int redact_with; /* a redact_style, or UNSET */
+
+    setting_text serve, serve_token_file, serve_hosts;
+    setting_text mqtt, mqtt_password_file, mqtt_ca, mqtt_cert, mqtt_key, mqtt_discovery;
 
     setting_text config;         /* the file last loaded, which no output may overwrite */
     bool reports_from_config;    /* so that the first flag replaces them */

@@ -24,6 +24,7 @@ const saccade_settings DEFAULT_SETTINGS = {
     .gate_refresh_ns = NS_PER_S,
     .max_consecutive_misses = UNSET,
     .loops = 1,
+    .mqtt_snapshots = true,
     .redact_with = UNSET,
     .hold = UNSET,
     .name = "cam0",
@@ -32,6 +33,7 @@ const saccade_settings DEFAULT_SETTINGS = {
 
 static const char SOURCE[] = "Source", CAMERA[] = "Camera", DETECTION[] = "Detection",
                   TIME[] = "Time", MACHINE[] = "Machine", OUTPUT[] = "Output";
+static const char NETWORK[] = "Network";
 
 /* clang-format off */
 static const setting SETTINGS[] = {
@@ -172,6 +174,27 @@ static const setting SETTINGS[] = {
      read_dump, AT(dumps), 0, 0},
     {{OUTPUT, "hold", "N", "frames of a source that a program may hold through the library (4)"},
      read_int, AT(hold), 0, MAX_HELD_FRAMES},
+
+    {{NETWORK, "serve", "[HOST:]PORT", "a live page, pictures, events and metrics (127.0.0.1)"},
+     read_text, AT(serve), 0, 0},
+    {{NETWORK, "serve-token-file", "FILE", "its token, needed beyond loopback (SACCADE_SERVE_TOKEN)"},
+     read_text, AT(serve_token_file), 0, 0},
+    {{NETWORK, "serve-hosts", "NAME,...", "further host names that it answers to"},
+     read_text, AT(serve_hosts), 0, 0},
+    {{NETWORK, "mqtt", "URL", "publish to mqtt[s]://[USER@]HOST[:PORT][/PREFIX]"},
+     read_text, AT(mqtt), 0, 0},
+    {{NETWORK, "mqtt-password-file", "FILE", "the user's password (SACCADE_MQTT_PASSWORD)"},
+     read_text, AT(mqtt_password_file), 0, 0},
+    {{NETWORK, "mqtt-ca", "FILE", "who may sign the broker's certificate (the system's list)"},
+     read_text, AT(mqtt_ca), 0, 0},
+    {{NETWORK, "mqtt-cert", "FILE", "this board's certificate, for a broker that asks"},
+     read_text, AT(mqtt_cert), 0, 0},
+    {{NETWORK, "mqtt-key", "FILE", "that certificate's key"},
+     read_text, AT(mqtt_key), 0, 0},
+    {{NETWORK, "mqtt-snapshots", "on|off", "publish a picture of each arrival (on)"},
+     read_switch, AT(mqtt_snapshots), 0, 0},
+    {{NETWORK, "mqtt-discovery", "PREFIX|off", "where Home Assistant looks (homeassistant)"},
+     read_text, AT(mqtt_discovery), 0, 0},
 };
 /* clang-format on */
 

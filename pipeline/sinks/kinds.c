@@ -12,6 +12,8 @@
     ROW(ANNOTATE_SINK)                                                                             \
     ROW(REDACT_SINK)                                                                               \
     ROW(DUMP_SINK)                                                                                 \
+    ROW(MQTT_SINK)                                                                                 \
+    ROW(SERVE_SINK)                                                                                \
     ROW(RECORD_SINK)
 
 #define DECLARE(kind) extern const sink_kind kind;

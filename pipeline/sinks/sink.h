@@ -27,6 +27,7 @@ typedef struct {
     uint64_t served; /* a bit for each source whose frames it gets */
     bool is_shared;  /* the run has several sources, and this target is not one source's own */
     const saccade_report *report; /* of the whole run so far; any thread may read it */
+    event_queue *notices;         /* for what the user should hear of no one source */
 
     void *state;      /* the kind's own */
     byte_buffer text; /* with SINK_TEXT, what open, take and close append for the file */

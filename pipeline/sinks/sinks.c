@@ -76,6 +76,7 @@ static saccade_status plan_target(run_sinks *sinks, const saccade_settings *for_
                .first_source = source_index,
                .served = UINT64_C(1) << source_index,
                .is_shared = sinks->source_count > 1 && is_for_all(for_all, kind, target),
+               .notices = sinks->notices,
                .report = sinks->report};
     return SACCADE_OK;
 }

@@ -18,6 +18,7 @@ typedef struct {
     size_t source_count;
     planned_sink *first; /* in the order of their kinds */
     saccade_report *report;
+    event_queue *notices;
     sensor_watch sensors;
     frame_telemetry reading;
     uint64_t reading_owed;   /* a bit for each source that has not carried it */

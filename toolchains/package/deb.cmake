@@ -27,6 +27,6 @@ else()
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libc6, libstdc++6, ${jpeg_package}, libpng16-16, libinih1, libcjson1")
 endif()
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libmicrohttpd12, libmosquitto1")
 
 include(CPack)

@@ -16,7 +16,7 @@ if(TARGET gstsaccade)
 endif()
 install(DIRECTORY platform/include/saccade pipeline/include/saccade TYPE INCLUDE)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/saccade
-  FILES_MATCHING PATTERN *.ini PATTERN *.service)
+  FILES_MATCHING PATTERN *.ini PATTERN *.service PATTERN *.logrotate)
 install(DIRECTORY docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES config/model/NOTICE TYPE DOC RENAME model-notice OPTIONAL)
