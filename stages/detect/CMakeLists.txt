@@ -11,6 +11,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(cpu/rows_avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
 endif()
 
+# So that its square roots are taken a vector at a time.
+set_source_files_properties(camera_motion.c PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+
 if(SACCADE_MODEL)
   get_filename_component(model_path "${SACCADE_MODEL}" ABSOLUTE BASE_DIR ${PROJECT_SOURCE_DIR})
   if(NOT EXISTS "${model_path}")

@@ -18,38 +18,59 @@ static const float MOST_UNEXPLAINED = 0.85F;
 /* With a rim of one for the blur. */
 typedef float sketch_values[SKETCH_ROWS + 2][SKETCH_COLUMNS + 2];
 
+_Static_assert(TILE_CELLS == 16 && 4 * 255 * CELL_SIDE * CELL_SIDE <= UINT16_MAX,
+               "four of a tile's cells must add up within 16 bits");
+
+/* Four cells at a time, as this is most of the estimate's work on a large frame. */
 static uint32_t sum_tile(const uint16_t *cells) {
-    uint32_t sum = 0;
-    for (int cell = 0; cell < TILE_CELLS; cell++)
-        sum += cells[cell];
-    return sum;
+    const uint64_t EVEN_LANES = UINT64_C(0x0000ffff0000ffff);
+    uint64_t rows[CELLS_ACROSS];
+    memcpy(rows, cells, sizeof rows);
+    const uint64_t columns = rows[0] + rows[1] + rows[2] + rows[3];
+    const uint64_t halves = (columns & EVEN_LANES) + (columns >> 16 & EVEN_LANES);
+    return (uint32_t)(halves + (halves >> 32));
 }
 
-static uint32_t sum_square(const tile_measures *tiles, int left, int top, int side) {
-    const bool whole_tiles = side % CELLS_ACROSS == 0;
-    const int step = whole_tiles ? CELLS_ACROSS : 1;
-    uint32_t sum = 0;
-    for (int y = top; y < top + side; y += step)
-        for (int x = left; x < left + side; x += step) {
-            const ptrdiff_t tile = y / CELLS_ACROSS * tiles->columns + x / CELLS_ACROSS;
-            const uint16_t *cells = tiles->cell_gradient + tile * TILE_CELLS;
-            sum += whole_tiles ? sum_tile(cells)
-                               : cells[y % CELLS_ACROSS * CELLS_ACROSS + x % CELLS_ACROSS];
+/* For one row of the sketch, whose pixels are squares of `side` tiles. */
+static void add_tiles(const tile_measures *tiles, int row, int side, int columns, int32_t *sums) {
+    for (ptrdiff_t y = (ptrdiff_t)row * side; y < (ptrdiff_t)(row + 1) * side; y++)
+        for (ptrdiff_t within = 0; within < side; within++) {
+            const uint16_t *cells =
+                tiles->cell_gradient + (y * tiles->columns + within) * TILE_CELLS;
+            for (ptrdiff_t x = 0; x < columns; x++)
+                sums[x] += (int32_t)sum_tile(cells + x * side * TILE_CELLS);
         }
-    return sum;
+}
+
+/* The same for squares of `side` cells. */
+static void add_cells(const tile_measures *tiles, int row, int side, int columns, int32_t *sums) {
+    for (size_t y = (size_t)row * side; y < (size_t)(row + 1) * side; y++) {
+        const uint16_t *cells = tiles->cell_gradient +
+                                y / CELLS_ACROSS * tiles->columns * TILE_CELLS +
+                                y % CELLS_ACROSS * CELLS_ACROSS;
+        for (size_t column = 0, x = 0; column < (size_t)columns; column++)
+            for (int within = 0; within < side; within++, x++)
+                sums[column] += cells[x / CELLS_ACROSS * TILE_CELLS + x % CELLS_ACROSS];
+    }
 }
 
 /* The root keeps a few hard edges from outvoting the rest. Returns the mean. */
 static float reduce(const frame_sketch *sketch, const tile_measures *tiles, sketch_values values) {
     const int side = sketch->side_px / CELL_SIDE;
-    float total = 0;
+    float totals[SKETCH_COLUMNS] = {0}, total = 0;
     for (int y = 1; y <= sketch->rows; y++) {
-        for (int x = 1; x <= sketch->columns; x++)
-            total += values[y][x] =
-                sqrtf((float)sum_square(tiles, (x - 1) * side, (y - 1) * side, side) + 1);
+        int32_t sums[SKETCH_COLUMNS] = {0};
+        if (side % CELLS_ACROSS == 0)
+            add_tiles(tiles, y - 1, side / CELLS_ACROSS, sketch->columns, sums);
+        else
+            add_cells(tiles, y - 1, side, sketch->columns, sums);
+        for (int x = 0; x < SKETCH_COLUMNS; x++)
+            totals[x] += values[y][x + 1] = sqrtf((float)sums[x] + 1);
         values[y][0] = values[y][1];
         values[y][sketch->columns + 1] = values[y][sketch->columns];
     }
+    for (int x = 0; x < sketch->columns; x++)
+        total += totals[x];
     memcpy(values[0], values[1], sizeof values[0]);
     memcpy(values[sketch->rows + 1], values[sketch->rows], sizeof values[0]);
     return total / (float)(sketch->rows * sketch->columns);
