@@ -7,26 +7,9 @@
 #include <sys/prctl.h>
 
 enum {
-    USUAL_VISITS = 16,    /* so that one more seldom allocates */
     MISSES_IN_A_TURN = 16 /* so that one source's long gap does not hold up the others */
 };
 static const int64_t SLEEPING_POLL_NS = 100 * NS_PER_US;
-
-static saccade_status open_visits(dispatcher *self, const frame_stream *stream,
-                                  saccade_error *error) {
-    const sink_runner *crops = sinks_find(&self->context->sinks, "crops", (size_t)stream->lane);
-    visit_book *book = &self->visits[stream->lane];
-    *book = (visit_book){.zones = &stream->settings.zones,
-                         .crop_folder = crops ? crops->self.target : NULL,
-                         .tracks = stream->has_tracks ? &stream->tracks : NULL};
-    const size_t usual_bytes = USUAL_VISITS * sizeof(saccade_visit);
-    const frame_pool *pool = &stream->input.pool;
-    bool reserved = bytes_reserve(&book->followed, 4 * usual_bytes);
-    for (int index = 0; index < pool->count; index++)
-        reserved &= bytes_reserve(&pool->frames[index].visits, usual_bytes) &&
-                    (!crops || bytes_reserve(&pool->frames[index].crops, usual_bytes));
-    return reserved ? SACCADE_OK : FAIL_MEMORY(error, "the visits");
-}
 
 saccade_status dispatcher_open(dispatcher *self, stream_context *context, frame_stream *streams,
                                int wait, saccade_error *error) {
@@ -37,9 +20,9 @@ saccade_status dispatcher_open(dispatcher *self, stream_context *context, frame_
     self->should_look = true;
     self->ending = (saccade_error){SACCADE_END, "the run is over"};
     size_t frames = 0;
-    for (const frame_stream *stream = streams; stream < streams + self->stream_count; stream++) {
+    for (frame_stream *stream = streams; stream < streams + self->stream_count; stream++) {
         frames += (size_t)(stream->input.pool.count + stream->bare_frames.count);
-        TRY(open_visits(self, stream, error));
+        TRY(stream_open_visits(stream, error));
     }
     if (!bytes_reserve(&self->last_visits, USUAL_VISITS * sizeof(saccade_visit)))
         return FAIL_MEMORY(error, "the visits");
@@ -56,43 +39,12 @@ static void come_back(dispatcher *self) {
     device_note_absence(&context->device, since_ns, now_ns);
 }
 
-static void add_visits(dispatcher *self, saccade_frame *frame) {
-    saccade_result *result = &frame->result;
-    if (!frame_has_result(result))
-        return;
-    visits_follow(&self->visits[result->source_index], result,
-                  clock_utc_ns_at(result->monotonic_ns), &frame->visits, &frame->crops);
-    result->visits = (const saccade_visit *)(const void *)frame->visits.data;
-    result->visit_count = frame->visits.size / sizeof *result->visits;
-}
-
-static void note_lost_crops(dispatcher *self, const saccade_frame *frame) {
-    const size_t index = frame->result.source_index;
-    if (frame->crops.size &&
-        !sinks_find(&self->context->sinks, "crops", index)->shares[index].takes_next)
-        visits_lose_crops(&self->visits[index]);
-}
-
-static void end_visits(dispatcher *self, const frame_stream *stream) {
-    byte_buffer *last = &self->last_visits;
-    const size_t earlier_size = last->size;
-    visits_end(&self->visits[stream->lane], last);
-    sinks_deliver_last_visits(&self->context->sinks, (size_t)stream->lane,
-                              (const saccade_visit *)(const void *)(last->data + earlier_size),
-                              (last->size - earlier_size) / sizeof(saccade_visit));
-}
-
 static void deliver(dispatcher *self, saccade_frame *frame) {
     stream_context *context = self->context;
     come_back(self);
     context->detector.away_since_ns = clock_now_ns();
     profile_range_begin("saccade deliver");
-    /* Sinks read the host's copy, so a source's small pool of CUDA buffers need not wait. */
-    if (frame->foreign.gpu && frame->picture.image.data)
-        frame_return_borrowed(frame);
-    add_visits(self, frame);
-    sinks_deliver(&context->sinks, frame);
-    note_lost_crops(self, frame);
+    stream_deliver(&self->streams[frame->result.source_index], frame);
     profile_range_end();
     /* The queue has room for every frame of every pool. */
     queue_add(&self->results, &frame, sizeof(saccade_frame *));
@@ -103,7 +55,7 @@ static void deliver(dispatcher *self, saccade_frame *frame) {
 
 static void end_stream(dispatcher *self, frame_stream *stream, const saccade_error *ending) {
     self->ended |= UINT64_C(1) << stream->lane;
-    end_visits(self, stream);
+    stream_end_visits(stream, &self->last_visits);
     scheduler_retire(&self->context->device.plan, stream->lane);
     if (ending->status != SACCADE_END && self->ending.status == SACCADE_END)
         error_write(&self->ending, ending->status, "%s%s%s",
@@ -315,7 +267,7 @@ void dispatcher_finish(dispatcher *self) {
         for (discard_results(self); input_look(&stream->input, &oldest) != INPUT_ENDED;
              discard_results(self))
             deliver(self, stream_take_missed(stream));
-        end_visits(self, stream);
+        stream_end_visits(stream, &self->last_visits);
         if (stream->has_delivered)
             event_queue_tell_unlogged(&stream->events);
     }
@@ -326,7 +278,5 @@ void dispatcher_finish(dispatcher *self) {
 void dispatcher_close(dispatcher *self) {
     dispatcher_take_back(self);
     queue_close(&self->results);
-    for (int index = 0; index < self->stream_count; index++)
-        visits_free(&self->visits[index]);
     bytes_free(&self->last_visits);
 }

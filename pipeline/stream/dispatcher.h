@@ -4,7 +4,6 @@
 #define SACCADE_STREAM_DISPATCHER_H
 
 #include "pipeline/stream/stream.h"
-#include "pipeline/stream/visits.h"
 
 /* All zeros is a closed one. */
 typedef struct {
@@ -18,7 +17,6 @@ typedef struct {
     thread worker;
     atomic_bool has_begun, closing;
 
-    visit_book visits[SACCADE_MAX_SOURCES];
     byte_buffer last_visits; /* the leavings at the sources' ends; complete once `is_over` */
 
     bounded_queue results; /* pointers to frames */

@@ -1,5 +1,5 @@
 /* One source's way through the run: its input, its place on the device, the causes of its misses,
- * and its tracks. Apart from the input, only the detector's thread uses it. */
+ * its tracks and its visits. Apart from the input, only the detector's thread uses it. */
 #ifndef SACCADE_STREAM_STREAM_H
 #define SACCADE_STREAM_STREAM_H
 
@@ -7,8 +7,13 @@
 #include "pipeline/stream/degrade.h"
 #include "pipeline/stream/input.h"
 #include "pipeline/stream/miss_cause.h"
+#include "pipeline/stream/visits.h"
 #include "stages/detect/camera_motion.h"
 #include "stages/detect/tracks.h"
+
+enum {
+    USUAL_VISITS = 16 /* so that one more seldom allocates */
+};
 
 /* What the streams of a run share. */
 typedef struct {
@@ -38,6 +43,8 @@ typedef struct {
     usual_times usual;
     tracker tracks;
     camera_motion motion;
+    visit_book visits;
+    const sink_runner *crops; /* or NULL */
     saccade_frame *running;
     detector_times times;                 /* of that frame */
     int64_t preempted_at_ns, away_at_ns;  /* the context's counts when it was taken */
@@ -68,6 +75,15 @@ saccade_frame *stream_collect(frame_stream *stream, bool to_the_end);
 /* The oldest frame as a result with no pixels: dropped with `SACCADE_CAUSE_STOPPED`, unless it has
  * missed already. NULL if the caller has too many results uncollected. */
 saccade_frame *stream_take_missed(frame_stream *stream);
+
+/* Once the source is open. */
+saccade_status stream_open_visits(frame_stream *stream, saccade_error *error);
+
+/* Gives the result its visits, and the sinks the frame. */
+void stream_deliver(frame_stream *stream, saccade_frame *frame);
+
+/* Appends to `leavings` those of the visits that are still open, and tells the sinks. */
+void stream_end_visits(frame_stream *stream, byte_buffer *leavings);
 
 /* For a result that the caller is done with. */
 void stream_recycle(frame_stream *stream, saccade_frame *frame);
