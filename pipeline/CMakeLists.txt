@@ -7,8 +7,8 @@ saccade_add_module(device SOURCES device/device.c device/graph_check.c device/hi
   device/model.c device/scheduler.c)
 saccade_add_module(stream SOURCES stream/backlog.c stream/degrade.c stream/dispatcher.c
   stream/input.c stream/input_backlog.c stream/input_capture.c stream/input_push.c
-  stream/input_silence.c stream/miss_cause.c stream/stream.c stream/stream_results.c
-  stream/timetable.c stream/visits.c)
+  stream/input_silence.c stream/miss_cause.c stream/stream.c stream/stream_delivery.c
+  stream/stream_results.c stream/timetable.c stream/visits.c)
 file(GLOB sink_kinds CONFIGURE_DEPENDS sinks/kinds/*.c)
 saccade_add_module(sinks SOURCES sinks/kinds.c sinks/paths.c sinks/pictures.c sinks/runner.c
   sinks/sensors.c sinks/sinks.c ${sink_kinds})
