@@ -93,7 +93,8 @@ def test_structs_and_constants_are_the_headers(package, tmp_path):
             checks.append(f"SACCADE_{name} == {value}")
         elif isinstance(value, type) and hasattr(value, "_fields_"):
             struct = "saccade" + "".join("_" + c.lower() if c.isupper() else c for c in name)
-            checks.append(f"sizeof({struct}) == {ctypes.sizeof(value)}")
+            relation = ">=" if name == "Result" else "=="  # it may grow at its end
+            checks.append(f"sizeof({struct}) {relation} {ctypes.sizeof(value)}")
             for field, _ in value._fields_:
                 checks.append(f"offsetof({struct}, {field}) == {getattr(value, field).offset}")
     assert len(checks) > 100

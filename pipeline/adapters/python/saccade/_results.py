@@ -59,7 +59,7 @@ class Visit(NamedTuple):
 
 @dataclass
 class Result:
-    """What became of one frame. The fields are those of a line of the frame log."""
+    """What became of one frame. Its fields mean what the frame log's do."""
 
     source: str
     frame: int
