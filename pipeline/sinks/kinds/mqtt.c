@@ -31,7 +31,7 @@ static saccade_status choose_discovery(const char *setting, const char **prefix,
         *prefix = setting;
     else
         return FAIL(error, SACCADE_ERROR_USAGE,
-                    "mqtt-discovery takes off, or a prefix for topics, not \"%.200s\"", setting);
+                    "mqtt-discovery takes off, or a prefix of at most 255 bytes with no + or #");
     return SACCADE_OK;
 }
 

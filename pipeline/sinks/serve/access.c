@@ -28,9 +28,7 @@ static saccade_status parse_target(const char *target, endpoint *place, saccade_
     snprintf(text, sizeof text, "%s%s", strchr(target, ':') ? "" : ":", target);
     if (!endpoint_parse(text, strlen(text), place) || place->port == NO_PORT)
         return FAIL(error, SACCADE_ERROR_USAGE,
-                    "serve takes PORT or HOST:PORT, such as 8080, 0.0.0.0:8080 or [::1]:8080, "
-                    "not \"%.200s\"",
-                    target);
+                    "serve takes PORT or HOST:PORT, such as 8080, 0.0.0.0:8080 or [::1]:8080");
     if (!place->host[0])
         snprintf(place->host, sizeof place->host, "127.0.0.1");
     return SACCADE_OK;
@@ -66,8 +64,7 @@ static saccade_status list_names(access_rules *rules, const char *more_names,
         endpoint parsed;
         if (!endpoint_parse(name, length, &parsed) || strlen(parsed.host) != length)
             return FAIL(error, SACCADE_ERROR_USAGE,
-                        "serve-hosts takes host names, with no scheme or port, not \"%.*s\"",
-                        (int)length, name);
+                        "serve-hosts takes host names, with no scheme or port");
         name += length;
     }
     char machine[HOST_NAME_MAX + 1] = "";

@@ -39,8 +39,11 @@ TEST(a_wrong_target_is_explained) {
         assert_int_equal(decide(WRONG[index], "", ""), SACCADE_ERROR_USAGE);
         assert_contains(error.message, "PORT or HOST:PORT");
     }
-    assert_int_equal(decide("80", "", "door.lan, http://door"), SACCADE_ERROR_USAGE);
-    assert_contains(error.message, "\"http://door\"");
+    assert_int_equal(decide("80", "", "door.lan, http://me:sesame@door"), SACCADE_ERROR_USAGE);
+    assert_contains(error.message, "no scheme or port");
+    assert_null(strstr(error.message, "sesame"));
+    assert_int_equal(decide("mqtt://me:sesame@hub", "", ""), SACCADE_ERROR_USAGE);
+    assert_null(strstr(error.message, "sesame"));
 }
 
 TEST(a_foreign_host_is_refused) {
