@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <saccade/report.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +19,7 @@ const int64_t TALLY_LATENCY_BOUNDS_NS[TALLY_LATENCY_BOUNDS] = {
 static void add_event(source_tally *tally, const char *kind) {
     for (int index = 0; index < TALLY_EVENT_KINDS; index++) {
         if (!tally->events[index].times)
-            snprintf(tally->events[index].kind, sizeof tally->events[index].kind, "%s", kind);
+            memcpy(tally->events[index].kind, kind, strnlen(kind, sizeof tally->events->kind - 1));
         if (strcmp(tally->events[index].kind, kind) == 0) {
             tally->events[index].times++;
             return;
