@@ -1,43 +1,13 @@
-#include "pipeline/engine/engine.h"
+#include "pipeline/engine/plan.h"
 
-#include "pipeline/engine/gpu_jpeg.h"
 #include "pipeline/engine/search.h"
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/detect/boxes.h"
 #include "stages/detect/pose.h"
 #include "stages/gradient/gradient.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    USUAL_FACES = 64 /* so that one more face seldom allocates */
-};
-
-/* All that a plan depends on. */
-typedef struct {
-    saccade_image image; /* no width if there is no plan */
-    int full_width, full_height;
-    bool is_plane;
-    bool is_gpu_jpeg; /* though some such frames come decoded */
-} frame_layout;
-
-struct engine {
-    const saccade_settings *settings;
-    backend *shared;
-    backend_lane *lane;
-    engine_use use;
-    bool met_foreign_frame;
-    frame_layout planned;
-    level levels[MAX_LEVELS];
-    shared_buffer box_memory;
-    box_workspace boxes;
-    gpu_jpeg jpeg;
-    lane_job job;
-    int64_t launched_ns;
-    gate_schedule schedule_before; /* of the job's level, to go back to if its JPEG is rejected */
-};
 
 saccade_status engine_open(backend *shared, engine **opened, saccade_error *error) {
     engine *detector = *opened = calloc(1, sizeof *detector);
@@ -67,166 +37,6 @@ void engine_set_use(engine *detector, const saccade_settings *settings, engine_u
     detector->use = use;
 }
 
-static lane_job job_on(const saccade_frame *frame) {
-    const source_frame *picture = &frame->picture;
-    lane_job job = {.buffer = picture->borrowed ? picture->borrowed : &picture->pixels,
-                    .image = picture->image};
-    if (frame->foreign.gpu) {
-        job.buffer = NULL;
-        job.image.data = frame->foreign.gpu;
-    }
-    return job;
-}
-
-static bool is_gpu_jpeg(const engine *detector, const source_frame *picture) {
-    return detector->shared->facts.decodes_jpeg && picture->encoding == ENCODING_JPEG;
-}
-
-static bool is_left_encoded(const source_frame *picture) {
-    return picture->encoding == ENCODING_JPEG && !picture->image.data;
-}
-
-static bool is_same_layout(const frame_layout *first, const frame_layout *second) {
-    const saccade_image *one = &first->image, *other = &second->image;
-    return one->width == other->width && one->height == other->height &&
-           one->stride == other->stride && one->format == other->format &&
-           one->range == other->range && one->raw.bits == other->raw.bits &&
-           one->raw.shift == other->raw.shift && one->raw.black_level == other->raw.black_level &&
-           one->raw.gamma == other->raw.gamma && first->full_width == second->full_width &&
-           first->full_height == second->full_height && first->is_plane == second->is_plane &&
-           first->is_gpu_jpeg == second->is_gpu_jpeg;
-}
-
-/* Returns the bytes before the back end's own, which must start as zeros. */
-static size_t place_levels(engine *detector, const source_frame *picture, const lane_job *like,
-                           arena *work, size_t result_bytes[MAX_LEVELS]) {
-    for (int index = 0; index < detector->use.levels; index++) {
-        level *placed = &detector->levels[index];
-        arena results = {work->base ? placed->results.host : NULL, 0};
-        level_place(placed, detector->settings, detector->shared->net, &like->image,
-                    detector->use.gate, work, &results);
-        result_bytes[index] = results.used;
-    }
-    const size_t zeroed = work->used;
-    if (is_gpu_jpeg(detector, picture))
-        gpu_jpeg_place(&detector->jpeg, picture, work);
-    detector->shared->calls->place(detector->lane, detector->levels, detector->use.levels, like,
-                                   work);
-    return zeroed;
-}
-
-static saccade_status place_boxes(engine *detector, size_t most_result_bytes,
-                                  saccade_error *error) {
-    const size_t candidates = most_result_bytes / sizeof(candidate);
-    arena memory = {0};
-    boxes_place(candidates, search_max_faces(detector->settings), &memory);
-    TRY(shared_buffer_reserve(&detector->box_memory, memory.used, error));
-    detector->boxes = boxes_place(candidates, search_max_faces(detector->settings),
-                                  &(arena){detector->box_memory.host, 0});
-    return SACCADE_OK;
-}
-
-static saccade_status plan_levels(engine *detector, const source_frame *picture,
-                                  const lane_job *like, bool is_plane, saccade_error *error) {
-    for (int index = 0; index < detector->use.levels; index++)
-        TRY(level_size(&detector->levels[index], detector->settings, detector->shared->net, picture,
-                       is_plane, index, error));
-    if (is_gpu_jpeg(detector, picture))
-        TRY(gpu_jpeg_reserve(&detector->jpeg, picture, error));
-    arena work = {0};
-    size_t result_bytes[MAX_LEVELS] = {0}, most_result_bytes = 0;
-    const size_t zeroed = place_levels(detector, picture, like, &work, result_bytes);
-    TRY(detector->shared->calls->reserve(detector->lane, work.used, zeroed, &work.base, error));
-    for (int index = 0; index < detector->use.levels; index++) {
-        level *placed = &detector->levels[index];
-        TRY(shared_buffer_reserve(&placed->results, result_bytes[index], error));
-        memset(placed->results.host, 0, placed->zeroed_result_bytes);
-        most_result_bytes =
-            result_bytes[index] > most_result_bytes ? result_bytes[index] : most_result_bytes;
-    }
-    work.used = 0;
-    place_levels(detector, picture, like, &work, result_bytes);
-    return place_boxes(detector, most_result_bytes, error);
-}
-
-/* A stream that has met a caller's CUDA memory keeps a gray plane of its own, so that frames from
- * either place share one plan. A JPEG has one plan too, wherever it is decoded. */
-static bool reads_in_place(const engine *detector, const source_frame *picture,
-                           const lane_job *job) {
-    const backend *shared = detector->shared;
-    if (detector->met_foreign_frame)
-        return false;
-    if (is_gpu_jpeg(detector, picture))
-        return !image_is_limited_range(&job->image);
-    return image_is_plane(&job->image, job->buffer) &&
-           (!shared->calls->caches || shared->calls->caches(shared, job->buffer));
-}
-
-/* Points the job at the level `index`, and plans what that needs. */
-static saccade_status get_ready(engine *detector, const source_frame *picture, lane_job *job,
-                                int index, bool *did_work, saccade_error *error) {
-    detector->met_foreign_frame |= !job->buffer;
-    const frame_layout layout = {.image = job->image,
-                                 .full_width = picture->full_width,
-                                 .full_height = picture->full_height,
-                                 .is_plane = reads_in_place(detector, picture, job),
-                                 .is_gpu_jpeg = is_gpu_jpeg(detector, picture)};
-    *did_work = !is_same_layout(&detector->planned, &layout);
-    if (*did_work) {
-        detector->planned.image.width = 0;
-        TRY(plan_levels(detector, picture, job, layout.is_plane, error));
-        detector->planned = layout;
-    }
-    job->jobs = &detector->levels[index];
-    job->index = index;
-    if (is_left_encoded(picture)) {
-        job->jpeg = &detector->jpeg.job;
-        job->buffer = &detector->jpeg.shared;
-    }
-    const backend_calls *calls = detector->shared->calls;
-    return calls->prepare ? calls->prepare(detector->lane, job, did_work, error) : SACCADE_OK;
-}
-
-/* Each has room for the largest level, and is laid out like the planes of `running`. */
-static saccade_status place_dumps(const engine *detector, const level *running,
-                                  saccade_frame *frame, saccade_error *error) {
-    for (int stage = 0; stage < DUMP_COUNT; stage++) {
-        if (!detector->settings->dumps[stage][0])
-            continue;
-        shared_buffer *memory = &frame->dump_memory[stage];
-        arena largest = {0};
-        arena_take_plane(&largest, detector->levels[0].width, detector->levels[0].height);
-        memory->kind = detector->shared->dump_memory;
-        TRY(shared_buffer_reserve(memory, largest.used, error));
-        frame->dumps[stage] =
-            arena_take_plane(&(arena){memory->host, 0}, running->width, running->height);
-    }
-    return SACCADE_OK;
-}
-
-static saccade_status reserve_faces(saccade_frame *frame, size_t count, saccade_error *error) {
-    if (!bytes_reserve(&frame->faces,
-                       (count > USUAL_FACES ? count : USUAL_FACES) * sizeof(saccade_face)))
-        return FAIL_MEMORY(error, "the faces");
-    return SACCADE_OK;
-}
-
-saccade_status engine_plan(engine *detector, const saccade_frame *like, const shared_buffer *buffer,
-                           saccade_frame *spare, saccade_error *error) {
-    lane_job job = job_on(like);
-    if (job.buffer && buffer && job.image.data) {
-        job.image.data = buffer->host + (job.image.data - job.buffer->host);
-        job.buffer = buffer;
-    }
-    bool did_work = false;
-    for (int index = 0; index < detector->use.levels; index++)
-        TRY(get_ready(detector, &like->picture, &job, index, &did_work, error));
-    if (!spare)
-        return SACCADE_OK;
-    TRY(place_dumps(detector, &detector->levels[0], spare, error));
-    return reserve_faces(spare, 0, error);
-}
-
 static void add_time(saccade_frame *frame, saccade_stage stage, int64_t since_ns) {
     int64_t *stage_ns = &frame->result.stage_ns[stage];
     *stage_ns = (*stage_ns > 0 ? *stage_ns : 0) + clock_now_ns() - since_ns;
@@ -235,12 +45,8 @@ static void add_time(saccade_frame *frame, saccade_stage stage, int64_t since_ns
 static saccade_status make_job(engine *detector, saccade_frame *frame, int index,
                                saccade_error *error) {
     const int64_t start_ns = clock_now_ns();
-    lane_job *job = &detector->job;
-    *job = job_on(frame);
-    job->frame = frame;
     bool planned = false;
-    TRY(get_ready(detector, &frame->picture, job, index, &planned, error));
-    TRY(place_dumps(detector, job->jobs, frame, error));
+    TRY(plan_job(detector, frame, index, &planned, error));
     if (planned)
         add_time(frame, SACCADE_STAGE_PLAN, start_ns);
     return SACCADE_OK;
@@ -360,7 +166,7 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     result->recomputed_tiles =
         done->is_gated ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
     const size_t count = select_faces(detector, done, result->width, result->height);
-    TRY(reserve_faces(frame, count, error));
+    TRY(plan_faces(frame, count, error));
     result->face_count = search_choose_reported(detector->settings, detector->shared->net, result,
                                                 detector->boxes.faces, count);
     frame->unreported_faces = count - result->face_count;

@@ -1,0 +1,171 @@
+#include "pipeline/engine/plan.h"
+
+#include "pipeline/engine/search.h"
+#include "platform/error.h"
+
+#include <string.h>
+
+enum {
+    USUAL_FACES = 64 /* so that one more face seldom allocates */
+};
+
+static lane_job job_on(const saccade_frame *frame) {
+    const source_frame *picture = &frame->picture;
+    lane_job job = {.buffer = picture->borrowed ? picture->borrowed : &picture->pixels,
+                    .image = picture->image};
+    if (frame->foreign.gpu) {
+        job.buffer = NULL;
+        job.image.data = frame->foreign.gpu;
+    }
+    return job;
+}
+
+static bool is_same_layout(const frame_layout *first, const frame_layout *second) {
+    const saccade_image *one = &first->image, *other = &second->image;
+    return one->width == other->width && one->height == other->height &&
+           one->stride == other->stride && one->format == other->format &&
+           one->range == other->range && one->raw.bits == other->raw.bits &&
+           one->raw.shift == other->raw.shift && one->raw.black_level == other->raw.black_level &&
+           one->raw.gamma == other->raw.gamma && first->full_width == second->full_width &&
+           first->full_height == second->full_height && first->is_plane == second->is_plane &&
+           first->is_gpu_jpeg == second->is_gpu_jpeg;
+}
+
+/* Returns the bytes before the back end's own, which must start as zeros. */
+static size_t place_levels(engine *detector, const source_frame *picture, const lane_job *like,
+                           arena *work, size_t result_bytes[MAX_LEVELS]) {
+    for (int index = 0; index < detector->use.levels; index++) {
+        level *placed = &detector->levels[index];
+        arena results = {work->base ? placed->results.host : NULL, 0};
+        level_place(placed, detector->settings, detector->shared->net, &like->image,
+                    detector->use.gate, work, &results);
+        result_bytes[index] = results.used;
+    }
+    const size_t zeroed = work->used;
+    if (is_gpu_jpeg(detector, picture))
+        gpu_jpeg_place(&detector->jpeg, picture, work);
+    detector->shared->calls->place(detector->lane, detector->levels, detector->use.levels, like,
+                                   work);
+    return zeroed;
+}
+
+static saccade_status place_boxes(engine *detector, size_t most_result_bytes,
+                                  saccade_error *error) {
+    const size_t candidates = most_result_bytes / sizeof(candidate);
+    arena memory = {0};
+    boxes_place(candidates, search_max_faces(detector->settings), &memory);
+    TRY(shared_buffer_reserve(&detector->box_memory, memory.used, error));
+    detector->boxes = boxes_place(candidates, search_max_faces(detector->settings),
+                                  &(arena){detector->box_memory.host, 0});
+    return SACCADE_OK;
+}
+
+static saccade_status plan_levels(engine *detector, const source_frame *picture,
+                                  const lane_job *like, bool is_plane, saccade_error *error) {
+    for (int index = 0; index < detector->use.levels; index++)
+        TRY(level_size(&detector->levels[index], detector->settings, detector->shared->net, picture,
+                       is_plane, index, error));
+    if (is_gpu_jpeg(detector, picture))
+        TRY(gpu_jpeg_reserve(&detector->jpeg, picture, error));
+    arena work = {0};
+    size_t result_bytes[MAX_LEVELS] = {0}, most_result_bytes = 0;
+    const size_t zeroed = place_levels(detector, picture, like, &work, result_bytes);
+    TRY(detector->shared->calls->reserve(detector->lane, work.used, zeroed, &work.base, error));
+    for (int index = 0; index < detector->use.levels; index++) {
+        level *placed = &detector->levels[index];
+        TRY(shared_buffer_reserve(&placed->results, result_bytes[index], error));
+        memset(placed->results.host, 0, placed->zeroed_result_bytes);
+        most_result_bytes =
+            result_bytes[index] > most_result_bytes ? result_bytes[index] : most_result_bytes;
+    }
+    work.used = 0;
+    place_levels(detector, picture, like, &work, result_bytes);
+    return place_boxes(detector, most_result_bytes, error);
+}
+
+/* A stream that has met a caller's CUDA memory keeps a gray plane of its own, so that frames from
+ * either place share one plan. A JPEG has one plan too, wherever it is decoded. */
+static bool reads_in_place(const engine *detector, const source_frame *picture,
+                           const lane_job *job) {
+    const backend *shared = detector->shared;
+    if (detector->met_foreign_frame)
+        return false;
+    if (is_gpu_jpeg(detector, picture))
+        return !image_is_limited_range(&job->image);
+    return image_is_plane(&job->image, job->buffer) &&
+           (!shared->calls->caches || shared->calls->caches(shared, job->buffer));
+}
+
+/* Points the job at the level `index`, and plans what that needs. */
+static saccade_status get_ready(engine *detector, const source_frame *picture, lane_job *job,
+                                int index, bool *did_work, saccade_error *error) {
+    detector->met_foreign_frame |= !job->buffer;
+    const frame_layout layout = {.image = job->image,
+                                 .full_width = picture->full_width,
+                                 .full_height = picture->full_height,
+                                 .is_plane = reads_in_place(detector, picture, job),
+                                 .is_gpu_jpeg = is_gpu_jpeg(detector, picture)};
+    *did_work = !is_same_layout(&detector->planned, &layout);
+    if (*did_work) {
+        detector->planned.image.width = 0;
+        TRY(plan_levels(detector, picture, job, layout.is_plane, error));
+        detector->planned = layout;
+    }
+    job->jobs = &detector->levels[index];
+    job->index = index;
+    if (is_left_encoded(picture)) {
+        job->jpeg = &detector->jpeg.job;
+        job->buffer = &detector->jpeg.shared;
+    }
+    const backend_calls *calls = detector->shared->calls;
+    return calls->prepare ? calls->prepare(detector->lane, job, did_work, error) : SACCADE_OK;
+}
+
+/* Each has room for the largest level, and is laid out like the planes of `running`. */
+static saccade_status place_dumps(const engine *detector, const level *running,
+                                  saccade_frame *frame, saccade_error *error) {
+    for (int stage = 0; stage < DUMP_COUNT; stage++) {
+        if (!detector->settings->dumps[stage][0])
+            continue;
+        shared_buffer *memory = &frame->dump_memory[stage];
+        arena largest = {0};
+        arena_take_plane(&largest, detector->levels[0].width, detector->levels[0].height);
+        memory->kind = detector->shared->dump_memory;
+        TRY(shared_buffer_reserve(memory, largest.used, error));
+        frame->dumps[stage] =
+            arena_take_plane(&(arena){memory->host, 0}, running->width, running->height);
+    }
+    return SACCADE_OK;
+}
+
+saccade_status plan_faces(saccade_frame *frame, size_t count, saccade_error *error) {
+    if (!bytes_reserve(&frame->faces,
+                       (count > USUAL_FACES ? count : USUAL_FACES) * sizeof(saccade_face)))
+        return FAIL_MEMORY(error, "the faces");
+    return SACCADE_OK;
+}
+
+saccade_status engine_plan(engine *detector, const saccade_frame *like, const shared_buffer *buffer,
+                           saccade_frame *spare, saccade_error *error) {
+    lane_job job = job_on(like);
+    if (job.buffer && buffer && job.image.data) {
+        job.image.data = buffer->host + (job.image.data - job.buffer->host);
+        job.buffer = buffer;
+    }
+    bool did_work = false;
+    for (int index = 0; index < detector->use.levels; index++)
+        TRY(get_ready(detector, &like->picture, &job, index, &did_work, error));
+    if (!spare)
+        return SACCADE_OK;
+    TRY(place_dumps(detector, &detector->levels[0], spare, error));
+    return plan_faces(spare, 0, error);
+}
+
+saccade_status plan_job(engine *detector, saccade_frame *frame, int index, bool *did_work,
+                        saccade_error *error) {
+    lane_job *job = &detector->job;
+    *job = job_on(frame);
+    job->frame = frame;
+    TRY(get_ready(detector, &frame->picture, job, index, did_work, error));
+    return place_dumps(detector, job->jobs, frame, error);
+}
