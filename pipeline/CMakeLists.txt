@@ -1,8 +1,8 @@
 saccade_add_module(settings SOURCES settings/ini.c settings/regions.c settings/sources.c
   settings/table.c settings/values.c LIBRARIES system::inih)
 saccade_add_module(frame SOURCES events.c frame.c)
-saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/gpu_jpeg.c engine/level.c
-  engine/search.c)
+saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/gpu_jpeg.c
+  engine/level.c engine/plan.c engine/search.c)
 saccade_add_module(device SOURCES device/device.c device/graph_check.c device/history.c
   device/model.c device/scheduler.c)
 saccade_add_module(stream SOURCES stream/backlog.c stream/degrade.c stream/dispatcher.c

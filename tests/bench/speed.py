@@ -191,6 +191,25 @@ def pace(bench: Bench) -> None:
         show(f"--wait {wait}", (p50, p99), f"{p99 / p50:.2f}x, {figures['frames']}")
 
 
+def time_jpeg(bench: Bench) -> None:
+    pictures = bench.data / "data/jpeg"
+    print(output_of(bench.build / "bench/jpeg_times", 8, *sorted(pictures.glob("*.jpg"))))
+    print("MJPEG bytes to faces on 8 SMs, 4:2:2 at quality 80, gate off")
+    clip, report = bench.scratch / "camera.mjpeg", bench.scratch / "mjpeg.json"
+    clip.write_bytes((pictures / "1080p-422-q80.jpg").read_bytes() * 200)
+    medians_us = []
+    for decoder in ("cpu", "gpu"):
+        output_of(
+            *(bench.build / "saccade", "run", clip, "--decode", decoder, "--report", report),
+            *("--backend", "cuda", "--memory", bench.memories[0], "--gpu-sms", 8),
+            *("--pace", "none", "--gate", "off"),
+        )
+        latency_us = json.loads(report.read_text())["latency_us"]
+        medians_us.append(latency_us["p50"])
+        times_us = latency_us["p50"], latency_us["p99"]
+        show(f"--decode {decoder}", times_us, f"{medians_us[0] / medians_us[-1]:.1f}x")
+
+
 def memory_in_use(command: list[str], on_gpu: bool) -> tuple[float, float]:
     """Megabytes on the host and on the device, once a run has settled."""
     import torch
@@ -255,6 +274,7 @@ PARTS = {
     "gpu": compare_on_gpu,
     "models": compare_models_on_gpu,
     "kernels": list_kernels,
+    "jpeg": time_jpeg,
     "paced": pace,
     "memory": measure_memory,
     "threads": scale_over_threads,
