@@ -20,9 +20,12 @@ find_cuda() {
     fi
 }
 
+# Ubuntu 24.04, and so JetPack 7, fortifies at this level unless told not to.
+strictly=(-DSACCADE_WERROR=ON "-DCMAKE_C_FLAGS=-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3")
+
 build_native() {
     find_cuda
-    SACCADE_BUILD=$work/native toolchains/build all -DSACCADE_WERROR=ON "${cuda[@]}"
+    SACCADE_BUILD=$work/native toolchains/build all "${strictly[@]}" "${cuda[@]}"
 }
 
 # build_preset NAME TARGET [CMAKE_OPTION...]
@@ -67,7 +70,7 @@ step_test() {
     toolchains/setup ffmpeg locales # fewer tests skip with these
     toolchains/setup libheif-examples python3-gi gir1.2-gst-rtsp-server-1.0
     find_cuda
-    SACCADE_BUILD=$work/native toolchains/test -DSACCADE_WERROR=ON "${cuda[@]}"
+    SACCADE_BUILD=$work/native toolchains/test "${strictly[@]}" "${cuda[@]}"
 }
 
 step_demo() {
