@@ -52,3 +52,11 @@ if(NOT SACCADE_SANITIZE AND NOT SACCADE_FUZZ)
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT SACCADE_CMAKE=${CMAKE_COMMAND})
   endforeach()
 endif()
+
+if(SACCADE_HAS_CUDA AND NOT SACCADE_SANITIZE)
+  add_test(NAME python_tensors
+    COMMAND ${python} -B ${PROJECT_SOURCE_DIR}/tests/adapters/gpu_tensors.py)
+  saccade_label_test(python_tensors tensors)
+  set_property(TEST python_tensors APPEND PROPERTY
+    ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()

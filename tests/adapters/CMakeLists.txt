@@ -1,11 +1,5 @@
 # The element and NVMM in C, so that the sanitizers reach them. tests/e2e has the rest.
 
-if(SACCADE_HAS_CUDA AND NOT CMAKE_CROSSCOMPILING AND NOT SACCADE_SANITIZE)
-  add_test(NAME python_tensors COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/gpu_tensors.py)
-  saccade_label_test(python_tensors tensors)
-  set_property(TEST python_tensors APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
-endif()
-
 add_library(push_timer SHARED ../bench/push_timer.c)
 target_include_directories(push_timer PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(push_timer PUBLIC saccade_library)
