@@ -62,6 +62,7 @@ TEAM_STEP void reader_skip(bit_reader *reader, uint32_t bits) {
 TEAM_STEP uint32_t search_long_codes(const code_list *list, uint32_t window) {
     if (window >> (32 - MAX_CODE_BITS) >= FIRST_LONG_CODE)
         return 0;
+    ROLLED
     for (int length = LOOKUP_BITS + 1; length <= MAX_CODE_BITS; length++) {
         const int code = (int)(window >> (32 - length));
         if (code < list->end[length])

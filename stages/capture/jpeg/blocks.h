@@ -50,7 +50,7 @@ TEAM_STEP bool read_coefficients(const jpeg_luma_job *job, const batch_memory *m
         const uint32_t window = reader_window(&reader);
         uint32_t symbol = memory->lookup.symbols[lookup_index(window)];
         /* Indexing has read these same symbols, so each is a code, within the bits. */
-        if (!symbol)
+        if (RARELY(!symbol))
             symbol = search_long_codes(&scan->codes.lists[TABLE_LUMA_AC], window);
         reader_skip(&reader, symbol_bits(symbol));
         last += symbol_coefficients(symbol);

@@ -63,16 +63,24 @@ TEAM_STEP scan_cursor cursor_from(const scan_view *view, uint32_t piece, uint32_
     return cursor;
 }
 
-/* The next symbol or stride, which begins before the bit `end`; 0 for no code. */
+TEAM_STEP int cursor_table(const scan_view *view, const scan_cursor *cursor) {
+    return (cursor->block < view->luma_blocks ? TABLE_LUMA_DC : TABLE_CHROMA_DC) +
+           (cursor->coefficient > 0);
+}
+
+/* The next symbol or stride, which begins before the bit `end`; 0 if the lookup has none. */
 TEAM_STEP uint32_t cursor_symbol(const scan_view *view, const scan_cursor *cursor, uint32_t end) {
     const uint32_t window = reader_window(&cursor->reader);
-    const int table = (cursor->block < view->luma_blocks ? TABLE_LUMA_DC : TABLE_CHROMA_DC) +
-                      (cursor->coefficient > 0);
+    const int table = cursor_table(view, cursor);
     const bool may_stride = cursor->coefficient < BLOCK_COEFFICIENTS - STRIDE_COEFFICIENTS &&
                             (int)cursor->reader.at < (int)end - LOOKUP_BITS;
-    const uint32_t symbol =
-        view->lookups[table + (may_stride ? STRIDE_TABLES : 0)].symbols[lookup_index(window)];
-    return symbol ? symbol : search_long_codes(&view->scan->codes.lists[table], window);
+    return view->lookups[table + (may_stride ? STRIDE_TABLES : 0)].symbols[lookup_index(window)];
+}
+
+/* Where the lookup gives 0. */
+TEAM_STEP uint32_t cursor_long_symbol(const scan_view *view, const scan_cursor *cursor) {
+    return search_long_codes(&view->scan->codes.lists[cursor_table(view, cursor)],
+                             reader_window(&cursor->reader));
 }
 
 /* True if the symbol ends an MCU. */
@@ -87,10 +95,11 @@ TEAM_STEP bool cursor_pass(const scan_view *view, scan_cursor *cursor, uint32_t 
     return ends_mcu;
 }
 
-/* Bits that are no code are taken for a restart marker, and the padding before it. */
-TEAM_STEP void cursor_restart(scan_cursor *cursor) {
-    reader_skip(&cursor->reader, (0 - cursor->reader.at) % 8 + RESTART_BITS);
-    cursor->block = cursor->coefficient = 0;
+/* Bits that are no code are taken for a restart marker, and the padding before it. Returns the
+ * symbol that passes them and ends an MCU once more, which is not to be counted. */
+TEAM_STEP uint32_t cursor_restart(const scan_view *view, scan_cursor *cursor) {
+    cursor->block = view->mcu_blocks - 1;
+    return symbol_make((int)((0 - cursor->reader.at) % 8 + RESTART_BITS), 0, BLOCK_COEFFICIENTS);
 }
 
 /* A featureless area repeats one MCU, where a wrong guess would stay wrong. So look for that MCU.
@@ -111,11 +120,12 @@ TEAM_STEP void skim_piece(const scan_view *view, piece_arrays pieces, uint32_t s
     scan_cursor cursor = cursor_from(view, piece, pieces.starts[slot]);
     uint32_t mcus = 0;
     for (const uint32_t end = piece_end(view, piece); cursor.reader.at < end;) {
-        const uint32_t symbol = cursor_symbol(view, &cursor, end);
-        if (symbol)
-            mcus += cursor_pass(view, &cursor, symbol);
-        else
-            cursor_restart(&cursor);
+        uint32_t symbol = cursor_symbol(view, &cursor, end);
+        if (RARELY(!symbol) && !(symbol = cursor_long_symbol(view, &cursor))) {
+            symbol = cursor_restart(view, &cursor);
+            mcus--;
+        }
+        mcus += cursor_pass(view, &cursor, symbol);
     }
     pieces.ends[slot] = cursor_state(&cursor);
     pieces.mcus[slot] = mcus;
@@ -220,15 +230,17 @@ TEAM_STEP void index_piece(const scan_view *view, const jpeg_luma_job *job, uint
     const uint32_t first_mcu = job->pieces.mcus[piece];
     uint32_t mcu = first_mcu, dc_sum = 0;
     while (cursor.reader.at < end && mcu < mcu_count) {
-        const uint32_t symbol = cursor_symbol(view, &cursor, end);
-        if (!symbol) {
+        uint32_t symbol = cursor_symbol(view, &cursor, end);
+        bool starts_luma = !cursor.coefficient && cursor.block < view->luma_blocks;
+        if (RARELY(!symbol) && !(symbol = cursor_long_symbol(view, &cursor))) {
             if (!is_at_restart(view->scan, &cursor, mcu))
                 break;
             team_count_up(&job->progress->restarts_met);
-            cursor_restart(&cursor);
-            continue;
+            symbol = cursor_restart(view, &cursor);
+            starts_luma = false;
+            mcu--;
         }
-        if (!cursor.coefficient && cursor.block < view->luma_blocks) {
+        if (starts_luma) {
             dc_sum += (uint32_t)symbol_value(symbol, reader_window(&cursor.reader));
             const block_entry entry = {.at = cursor.reader.at,
                                        .dc_bits = (uint16_t)symbol_bits(symbol),

@@ -12,10 +12,14 @@
 #ifdef __CUDACC__
 #define TEAM_STEP static __forceinline__ __device__
 #define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #else
 #define TEAM_STEP static inline
 #define UNROLLED
+#define ROLLED
 #endif
+
+#define RARELY(condition) __builtin_expect(condition, 0)
 
 enum {
     WARP_THREADS = 32
