@@ -33,6 +33,7 @@ typedef struct {
 
     monitor guard; /* of this group */
     backlog frames;
+    bool awaits_taking; /* capture is to be woken when the detector takes a frame */
     bool clock_started, ended;
     atomic_bool is_pushing;
     saccade_error ending; /* SACCADE_END, or the error that ended the source */
@@ -121,6 +122,9 @@ void input_add_failed(frame_input *input, saccade_frame *frame, saccade_cause ca
 /* One last, failed frame, with an event that lets no limit pass. */
 void input_add_unaccounted(frame_input *input, const char *why);
 void input_set_ended(frame_input *input, const saccade_error *ending);
+
+/* Returns once the detector has taken all that waits, or at `until_ns`. */
+void input_await_taking(frame_input *input, int64_t until_ns);
 
 /* True if results that are uncollected or held take up the room for new frames. */
 bool input_caller_is_behind(const frame_input *input);

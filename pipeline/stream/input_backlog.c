@@ -127,12 +127,24 @@ input_state input_look(frame_input *input, frame_timing *oldest) {
     return state;
 }
 
+void input_await_taking(frame_input *input, int64_t until_ns) {
+    for (bool waits = true; waits;) {
+        monitor_enter(&input->guard);
+        waits = input->awaits_taking =
+            input->frames.count && !input->stopping && clock_now_ns() < until_ns;
+        monitor_leave(&input->guard);
+        if (waits)
+            doorbell_wait(&input->room, until_ns);
+    }
+}
+
 backlog_entry input_take(frame_input *input) {
     monitor_enter(&input->guard);
     const bool was_full = !backlog_has_room(&input->frames);
     const backlog_entry taken = backlog_take(&input->frames);
+    const bool wakes = was_full || input->awaits_taking;
     monitor_leave(&input->guard);
-    if (was_full)
+    if (wakes)
         doorbell_ring(&input->room);
     return taken;
 }
@@ -144,9 +156,9 @@ saccade_frame *input_take_frame(frame_input *input, uint64_t number) {
     saccade_frame *frame = entry && entry->frame && entry->frame->timing.number == number
                                ? backlog_take(&input->frames).frame
                                : NULL;
-    const bool made_room = was_full && backlog_has_room(&input->frames);
+    const bool wakes = (was_full && backlog_has_room(&input->frames)) || input->awaits_taking;
     monitor_leave(&input->guard);
-    if (made_room)
+    if (wakes)
         doorbell_ring(&input->room);
     return frame;
 }

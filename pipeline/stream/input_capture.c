@@ -161,7 +161,9 @@ static bool should_skip(const frame_input *input, const frame_timing *timing, in
         times->pace == PACE_LIVE
             ? !input->frames.source_can_wait && input->skipped_in_a_row < MOST_LIVE_SKIPS
             : reading_ns < times->period_ns / 2;
-    return input->frames.newest_wins && can_catch_up &&
+    const bool has_time_left = source_describe(input->source)->networked &&
+                               now_ns - timing->release_ns < times->deadline_ns / 2;
+    return input->frames.newest_wins && can_catch_up && !has_time_left &&
            timetable_is_overtaken(times, timing, now_ns) && source_has_more(input->source);
 }
 
@@ -278,6 +280,19 @@ static void pass_on(frame_input *input, saccade_frame *frame, const capture_outc
     }
 }
 
+/* Networks, pipes and encoders that reorder give frames in bursts. A frame gets half a period to be
+ * taken before the next may replace it. */
+static void spread_burst(frame_input *input, int64_t decode_ns) {
+    const source_facts *facts = source_describe(input->source);
+    if (input->times.pace != PACE_LIVE || !input->frames.newest_wins ||
+        (!facts->networked && !facts->piped))
+        return;
+    const int64_t began_ns = clock_now_ns();
+    input_await_taking(input,
+                       began_ns + llround(NS_PER_S / input->times.media_fps / 2) - decode_ns);
+    timetable_spent(&input->times, SACCADE_CAUSE_QUEUEING, clock_now_ns() - began_ns, 0);
+}
+
 /* Anything but SACCADE_OK ends the source. */
 static saccade_status capture_frame(frame_input *input, saccade_error *error) {
     saccade_frame *frame = timetable_is_over(&input->times) ? NULL : wait_for_slot(input);
@@ -292,9 +307,12 @@ static saccade_status capture_frame(frame_input *input, saccade_error *error) {
     /* The detector that this wakes may take capture's CPU, which the next frames pay for. */
     const bool paced = input->times.pace != PACE_NONE;
     const int64_t before_ns = paced ? preemption_read_ns(&input->preemption) : 0;
+    const int64_t decode_ns = frame->timing.decode_ns;
     pass_on(input, frame, &outcome);
     const int64_t preempted_ns = paced ? preemption_read_ns(&input->preemption) - before_ns : 0;
     timetable_spent(&input->times, SACCADE_CAUSE_HOST_PREEMPTED, preempted_ns, 0);
+    if (!outcome.skipped)
+        spread_burst(input, decode_ns);
     if (is_frame(outcome.failure.status))
         return SACCADE_OK;
     return FAIL(error, outcome.failure.status, "%s", outcome.failure.message);

@@ -42,8 +42,8 @@ typedef struct {
     capture_io io;
     capture_clock clock;
     const char *controls; /* "name=value,name=value" */
-    bool manual_exposure; /* leave a raw sensor's exposure and gain alone */
     int64_t timeout_ns;   /* of silence before giving up; for URLs too */
+    bool manual_exposure; /* leave a raw sensor's exposure and gain alone */
     bool reconnect;       /* open a live URL again after it hangs up or goes silent */
     bool live_pipe;       /* whoever writes to the pipe sets the pace, and does not wait */
 } source_options;

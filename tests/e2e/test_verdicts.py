@@ -292,6 +292,12 @@ def test_what_piled_up_in_a_live_pipe_before_the_run_is_not_dropped(saccade):
     saccade("run", "-", "--pace", "live", "--deadline", "1h", "--max-miss-rate", 0, stdin=clip)
 
 
+def test_frames_that_come_in_bursts_are_not_dropped(saccade, clips):
+    options = ["--frames", 30, "--fps", 0.1, "--max-miss-rate", 0]
+    with senders.http_camera(Fault(), lambda jpeg, _: senders.tidy_part(jpeg, 0) * 6) as url:
+        saccade("run", url, *options)
+
+
 LOOSE_PARTS = {
     "no opening boundary": lambda jpeg, _: (
         b"Content-Type: image/jpeg\r\n\r\n%s\r\n--edge\r\n" % jpeg
