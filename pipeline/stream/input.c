@@ -119,7 +119,6 @@ saccade_status input_open(frame_input *input, const char *location, const memory
     if (!location)
         return SACCADE_OK;
     const source_options options = options_from(input, memory);
-    input->opened_ns = clock_now_ns();
     input_limit_first_wait(input, location);
     TRY(input_explain_first_wait(input, source_open(location, &options, &input->source, error),
                                  error));
@@ -143,6 +142,7 @@ saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_er
     for (*first = NULL; !*first && tries > 0; tries--) {
         outcome->status =
             input_explain_first_wait(input, input_read(input, frame, outcome), outcome);
+        input->primed_ns = clock_now_ns();
         if (outcome->status == SACCADE_END && !input->stopping)
             return FAIL(error, SACCADE_ERROR_INPUT, "%s has no frames", input->settings->source);
         if (outcome->status != SACCADE_OK && outcome->status != SACCADE_ERROR_FRAME)

@@ -42,9 +42,9 @@ typedef struct {
     saccade_frame *primed; /* read ahead of the clock, with this outcome */
     saccade_error primed_outcome;
     bool began, read_met_outage;
-    int64_t opened_ns;
-    int piled_frames,
-        usual_slots; /* while a live pipe gives up what came before the clock started */
+    int64_t primed_ns;
+    int64_t pile_ends_ns; /* until then a live pipe's waiting frames go one by one; else 0 */
+    int usual_slots;
     bool limits_first_wait, ending_is_logged;
     int64_t silence_limit_ns;
     int loops_done, skipped_in_a_row;

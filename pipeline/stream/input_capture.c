@@ -11,10 +11,10 @@
 
 enum {
     MOST_LIVE_SKIPS = 16, /* a live source that is always ahead must still get frames through */
-    FEWEST_DRIVER_BUFFERS = 2,
-    FEWEST_PILED_FRAMES = 4,
-    MOST_PILED_FRAMES = 1000
+    FEWEST_DRIVER_BUFFERS = 2
 };
+/* What a live source may take to clear the frames that came before the run. */
+static const int64_t USUAL_CATCH_UP_NS = 250 * NS_PER_MS;
 static const int64_t SPIN_BEFORE_RELEASE_NS = 200 * NS_PER_US;
 
 static saccade_status stopped(saccade_error *error) {
@@ -71,27 +71,32 @@ static void set_slot_count(frame_input *input, int count) {
     monitor_leave(&input->guard);
 }
 
-/* What a live pipe piled up during start-up is no fault of the run's. Those frames wait for the
- * detector one by one, as do as many again that come meanwhile. */
+/* What a live source piled up during start-up is no fault of the run's. A URL leaves it out, and
+ * the duration makes up for a long time at that. A pipe's frames wait for the detector one by one,
+ * for too short a time to hide a detector that is slow. */
 static void begin_run(frame_input *input) {
-    const timetable *times = &input->times;
+    timetable *times = &input->times;
+    const source_facts *facts = source_describe(input->source);
     input->began = true;
     source_begin(input->source, input->frames.newest_wins ? times->deadline_ns : 0);
-    if (times->pace != PACE_LIVE || !source_describe(input->source)->piped)
+    if (facts->networked && input->settings->duration_ns)
+        times->duration_ns += later_ns(clock_now_ns() - times->start_ns - USUAL_CATCH_UP_NS, 0);
+    if (times->pace != PACE_LIVE || !facts->piped)
         return;
-    const double piled = (double)(times->start_ns - input->opened_ns) / NS_PER_S * times->media_fps;
-    input->piled_frames = 2 * (int)fmin(piled, MOST_PILED_FRAMES) + FEWEST_PILED_FRAMES;
+    const int64_t allowed_ns = USUAL_CATCH_UP_NS + times->start_ns - input->primed_ns;
+    const int64_t most_ns = times->duration_ns / 4;
+    input->pile_ends_ns = times->start_ns + (allowed_ns < most_ns ? allowed_ns : most_ns);
     input->usual_slots = input->frames.slot_count;
     input->primed->picture.arrived_ns = 0;
     set_slot_count(input, 1);
 }
 
 static void work_off_pile(frame_input *input) {
-    const bool is_waiting = source_has_more(input->source);
     source_begin(input->source, 0);
-    input->piled_frames = is_waiting ? input->piled_frames - 1 : 0;
-    if (!input->piled_frames)
-        set_slot_count(input, input->usual_slots);
+    if (clock_now_ns() < input->pile_ends_ns && source_has_more(input->source))
+        return;
+    input->pile_ends_ns = 0;
+    set_slot_count(input, input->usual_slots);
 }
 
 static bool is_frame(saccade_status status) {
@@ -100,7 +105,7 @@ static bool is_frame(saccade_status status) {
 
 static saccade_status read_next(frame_input *input, saccade_frame *frame, saccade_error *error) {
     source_frame *picture = &frame->picture;
-    if (input->piled_frames && !input->primed)
+    if (input->pile_ends_ns && !input->primed)
         work_off_pile(input);
     saccade_status status =
         input->primed ? input->primed_outcome.status : input_read(input, frame, error);
@@ -215,9 +220,9 @@ static saccade_status fill_frame(frame_input *input, saccade_frame *frame, captu
     timetable *times = &input->times;
     frame_timing *timing = &frame->timing;
     saccade_error *failure = &outcome->failure;
-    input_limit_silence(input);
     if (!input->began)
         begin_run(input);
+    input_limit_silence(input);
     const capture_mark start = mark_now(input);
     failure->status = read_next(input, frame, failure);
     if (!is_frame(failure->status)) {
