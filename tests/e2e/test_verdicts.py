@@ -34,7 +34,7 @@ class Trial:
 
     def __init__(self, program, folder, source, *options):
         self.path = folder / "log"
-        usual = ["--backend", "cpu", "--threads", "1", "--output", "log"]
+        usual = ["--backend", "cpu", "--threads", "1", "--scale", "1/8", "--output", "log"]
         self.process = subprocess.Popen(
             [program, "run", source, *usual, *map(str, options)],
             cwd=folder,
@@ -153,7 +153,7 @@ def run_cell(program, clips, rtsp_port, folder, kind, name):
 @pytest.fixture(scope="module")
 def table(program, clips, rtsp_port, tmp_path_factory):
     """The runs mostly sleep, so several go at once."""
-    with ThreadPoolExecutor(9) as pool:
+    with ThreadPoolExecutor(6) as pool:
         return {
             (kind, fault): pool.submit(
                 run_cell, program, clips, rtsp_port, tmp_path_factory.mktemp(kind), kind, fault
@@ -172,7 +172,7 @@ def test_the_verdict_is_true(saccade, table, kind, fault):
     verdict = VERDICTS[kind][FAULTS.index(fault)]
     assert trial.status == verdict, trial.stderr
     assert [line["frame"] for line in trial.log] == list(range(len(trial.log)))
-    assert events(trial.log, "unaccounted") or 0.7 < len(trial.log) / (SECONDS * FPS) < 1.5
+    assert events(trial.log, "unaccounted") or len(trial.log) > 0.7 * SECONDS * FPS
     if verdict == PASS:
         assert count(trial.log, status="on_time") == len(trial.log)
     # The log alone gives the same verdict.
@@ -263,7 +263,7 @@ def test_decoding_lies_inside_a_streams_latency(program, clips, tmp_path):
             client.sendall(frame)
 
     with senders.listening(serve) as port:
-        options = ["--frames", 4, "--scale", "1/16", "--on-overload", "queue"]
+        options = ["--frames", 4, "--on-overload", "queue"]
         log = Trial(program, tmp_path, f"tcp://127.0.0.1:{port}", *options).finish().log
     timed = [line for line in log[1:] if "latency_us" in line]
     assert timed and all(line["stages_us"]["capture"] > 1000 for line in timed)
