@@ -1,9 +1,9 @@
 #include "stages/capture/container/ffmpeg.h"
 
 #include "platform/clock.h"
+#include "platform/library.h"
 #include "stages/capture/timing/media_clock.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -21,36 +21,20 @@ enum {
 ffmpeg_functions ffmpeg;
 static char load_failure[320];
 
-static void note_failure(void) {
-    if (!load_failure[0])
-        snprintf(load_failure, sizeof load_failure, "FFmpeg's libraries are not installed (%s)",
-                 dlerror());
-}
-
-static void *open_library(const char *file) {
-    void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
-        note_failure();
-    return library;
-}
-
-static void bind_function(void *library, const char *name, void *pointer) {
-    void *address = library ? dlsym(library, name) : NULL;
-    if (!address)
-        note_failure();
-    memcpy(pointer, &address, sizeof address);
-}
-
 static void load_once(void) {
     const bool host_uses_it = dlopen(AVUTIL_FILE, RTLD_LAZY | RTLD_NOLOAD) != NULL;
-    void *library = open_library(AVFORMAT_FILE);
-#define BIND(name) bind_function(library, #name, &ffmpeg.name);
+    library_loader loader = {0};
+#define BIND(name) LIBRARY_BIND(&loader, ffmpeg, name);
+    library_open(&loader, AVFORMAT_FILE);
     FFMPEG_FUNCTIONS(BIND)
-    library = open_library(SWSCALE_FILE);
+    library_open(&loader, SWSCALE_FILE);
     SWSCALE_FUNCTIONS(BIND)
 #undef BIND
-    if (load_failure[0])
+    if (loader.failure[0]) {
+        snprintf(load_failure, sizeof load_failure, "FFmpeg's libraries are not installed (%s)",
+                 loader.failure);
         return;
+    }
     /* The log level is the whole process's, so a program that has FFmpeg keeps its own. */
     if (!host_uses_it)
         ffmpeg.av_log_set_level(AV_LOG_QUIET);

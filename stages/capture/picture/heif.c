@@ -2,9 +2,9 @@
  * first used, so neither the build nor other pictures need it. */
 #include "platform/error.h"
 #include "platform/image.h"
+#include "platform/library.h"
 #include "stages/capture/picture/picture.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -38,22 +38,24 @@ static struct {
     void (*image_release)(const void *image);
 } heif;
 
-static bool bind_function(void *library, const char *name, void *pointer) {
-    void *address = dlsym(library, name);
-    memcpy(pointer, &address, sizeof address);
-    return address != NULL;
-}
-
 static void load_once(void) {
-    void *library = dlopen("libheif.so.1", RTLD_LAZY | RTLD_LOCAL);
-#define BIND(name) bind_function(library, "heif_" #name, &heif.name)
-    heif.loaded = library && BIND(context_alloc) && BIND(context_free) &&
-                  BIND(context_read_from_memory_without_copy) &&
-                  BIND(context_get_primary_image_handle) && BIND(image_handle_get_width) &&
-                  BIND(image_handle_get_height) && BIND(image_handle_release) &&
-                  BIND(decode_image) && BIND(image_get_width) && BIND(image_get_height) &&
-                  BIND(image_get_plane_readonly) && BIND(image_release);
+    library_loader loader = {0};
+    library_open(&loader, "libheif.so.1");
+#define BIND(name) library_bind(&loader, "heif_" #name, &heif.name)
+    BIND(context_alloc);
+    BIND(context_free);
+    BIND(context_read_from_memory_without_copy);
+    BIND(context_get_primary_image_handle);
+    BIND(image_handle_get_width);
+    BIND(image_handle_get_height);
+    BIND(image_handle_release);
+    BIND(decode_image);
+    BIND(image_get_width);
+    BIND(image_get_height);
+    BIND(image_get_plane_readonly);
+    BIND(image_release);
 #undef BIND
+    heif.loaded = !loader.failure[0];
 }
 
 bool heif_is_installed(void) {
