@@ -67,6 +67,17 @@ def test_ffmpeg_finds_the_bytes_and_times(detect, clip, tmp_path):
     assert subprocess.check_output(copy.split(), cwd=tmp_path) == clip.read_bytes()
 
 
+def test_a_recording_keeps_no_index_and_can_still_be_searched(detect, clip, tmp_path):
+    if not shutil.which("ffprobe"):
+        pytest.skip("ffprobe is missing")
+    detect(clip, "--fps", 1, "--loop", 4, "--pace", "none", "--record", "out.nut")
+    index_start_code = bytes.fromhex("4e58dd672f23e64e")
+    assert index_start_code not in (tmp_path / "out.nut").read_bytes()
+    probe = "ffprobe -v fatal -of json -select_streams v -show_packets -read_intervals 20 out.nut"
+    first = json.loads(subprocess.check_output(probe.split(), cwd=tmp_path))["packets"][0]
+    assert 10 < float(first["pts_time"]) <= 20
+
+
 def test_a_recording_is_replaced_only_when_asked(saccade, detect, clip):
     detect(clip, "--record", "out.nut")
     assert "--overwrite" in saccade("run", clip, "--record", "out.nut", status=1).stderr

@@ -154,7 +154,12 @@ static saccade_status write_metadata(muxer *writer, saccade_error *error) {
 }
 
 static saccade_status start(muxer *writer, saccade_error *error) {
-    TRY(check(ffmpeg.avformat_write_header(writer->format, NULL), error));
+    /* An index would grow in memory for as long as the run. NUT can be searched without one. */
+    AVDictionary *options = NULL;
+    ffmpeg.av_dict_set(&options, "write_index", "0", 0);
+    const int code = ffmpeg.avformat_write_header(writer->format, &options);
+    ffmpeg.av_dict_free(&options);
+    TRY(check(code, error));
     writer->started = true;
     return write_metadata(writer, error);
 }
