@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* The smallest face height in docs/model.md's table of recall. */
 static const double BUILT_IN_FACE_FLOOR_PX = 16;
@@ -10,11 +11,12 @@ static const double BUILT_IN_FACE_FLOOR_PX = 16;
 static const size_t BYTES_BEFORE_HISTOGRAMS = offsetof(source_statistics, histograms);
 
 source_statistics *statistics_create(const char *name) {
-    /* calloc could touch the histograms' unused rows, which are most of the size. */
-    source_statistics *report = malloc(sizeof *report);
-    if (!report)
+    /* Mapped, so that the histograms' unused rows take no memory, and a copy that was made for a
+     * viewer leaves none behind in the heap of its thread. */
+    source_statistics *report =
+        mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (report == MAP_FAILED)
         return NULL;
-    memset(report, 0, BYTES_BEFORE_HISTOGRAMS);
     for (int index = 0; index < REPORT_HISTOGRAMS; index++)
         histogram_clear(&report->histograms[index]);
     keep_text(report->name, sizeof report->name, name);
@@ -26,7 +28,7 @@ void statistics_free(source_statistics *report) {
         return;
     statistics_free(report->baseline.run);
     run_info_free(&report->info);
-    free(report);
+    munmap(report, sizeof *report);
 }
 
 bool statistics_copy(source_statistics *copy, const source_statistics *report) {
