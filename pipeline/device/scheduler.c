@@ -64,7 +64,7 @@ static bool try_to_admit(scheduler *plan, int lane, double *slack_ns) {
 
 /* The lightest go first, so the one left out is the one that asks most. */
 void scheduler_admit(scheduler *plan) {
-    double rank[SACCADE_MAX_SOURCES], slack_ns[SACCADE_MAX_SOURCES] = {0}, load = 0;
+    double rank[SACCADE_MAX_SOURCES] = {0}, slack_ns[SACCADE_MAX_SOURCES] = {0}, load = 0;
     for (int lane = 0; lane < plan->lane_count; lane++) {
         lane_claim *claim = &plan->lanes[lane];
         rank[lane] = claim->terms.paced

@@ -88,6 +88,7 @@ typedef struct {
 } level_choice;
 
 /* Reused from frame to frame. All zeros is an empty one in host memory. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its fields are grouped by setter */
 typedef struct {
     shared_buffer pixels;
     byte_buffer encoded;

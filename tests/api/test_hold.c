@@ -19,8 +19,8 @@ static bool shows_frame(const saccade_frame *held, int frame) {
 TEST(held_frames_are_never_overwritten_and_outlast_their_pipeline) {
     saccade_pipeline *pipeline =
         OPEN("clip.y4m", "pace", "2000", "loop", "5", "on-overload", "queue", "hold", "3");
-    saccade_frame *held[3], *refused;
-    uint64_t digests[3];
+    saccade_frame *held[3] = {0}, *refused;
+    uint64_t digests[3] = {0};
     int frames = 0;
     for (; saccade_pipeline_next(pipeline, &result, &error) == SACCADE_OK; frames++) {
         if (frames < 3) {
