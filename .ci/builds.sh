@@ -3,9 +3,10 @@
 
 : "${work:?}"
 
-# Tests that take many minutes under a sanitizer, and whose code other tests reach there.
+# Long tests, which some steps leave out since other tests there reach their code.
 whole_data_sets='^e2e_published_models$'
 mostly_arithmetic='^e2e_(detection|doctor)$'
+mostly_waiting='^e2e_verdicts$'
 
 # Sets $cuda to the options of a native build with CUDA, taking nvcc from NVIDIA's wheels if this
 # machine has none. Without it, half of the code would go unchecked.
@@ -103,7 +104,8 @@ step_discrete_gpu() {
 step_asan() {
     find_cuda
     build_preset asan all "${cuda[@]}" -DSACCADE_CUDA_SM=75
-    cd "$work/asan" && ctest --label-exclude gpu --exclude-regex "$whole_data_sets" --no-tests=error
+    cd "$work/asan" && ctest --label-exclude gpu --no-tests=error \
+        --exclude-regex "$whole_data_sets|$mostly_waiting"
 }
 
 # ThreadSanitizer cannot start where the kernel randomises addresses widely.

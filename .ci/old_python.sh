@@ -20,7 +20,7 @@ step_python_3_8() {
     "$python" -c 'import numpy, PIL, pytest'
     cmake -B "$work/native" -DSACCADE_PYTHON="$python"
     ctest --test-dir "$work/native" --label-regex '^(e2e|install)$' --label-exclude 'gpu|managed' \
-        --exclude-regex "${whole_data_sets:?}" || status=$?
+        --exclude-regex "${whole_data_sets:?}|${mostly_waiting:?}" || status=$?
     cmake -B "$work/native" -DSACCADE_PYTHON=
     return $status
 }
