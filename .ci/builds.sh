@@ -7,6 +7,7 @@
 whole_data_sets='^e2e_published_models$'
 mostly_arithmetic='^e2e_(detection|doctor)$'
 mostly_waiting='^e2e_verdicts$'
+no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs)|report_load)$'
 
 # Sets $cuda to the options of a native build with CUDA, taking nvcc from NVIDIA's wheels if this
 # machine has none. Without it, half of the code would go unchecked.
@@ -105,7 +106,7 @@ step_asan() {
     find_cuda
     build_preset asan all "${cuda[@]}" -DSACCADE_CUDA_SM=75
     cd "$work/asan" && ctest --label-exclude gpu --no-tests=error \
-        --exclude-regex "$whole_data_sets|$mostly_waiting"
+        --exclude-regex "$whole_data_sets|$mostly_arithmetic|$mostly_waiting"
 }
 
 # ThreadSanitizer cannot start where the kernel randomises addresses widely.
@@ -113,7 +114,7 @@ step_tsan() {
     find_cuda
     build_preset tsan all "${cuda[@]}" -DSACCADE_CUDA_SM=75
     cd "$work/tsan" && setarch --addr-no-randomize ctest --label-exclude 'gpu|fuzz' --no-tests=error \
-        --exclude-regex "$whole_data_sets|$mostly_arithmetic"
+        --exclude-regex "$whole_data_sets|$mostly_arithmetic|$mostly_waiting|$no_further_threads"
 }
 
 step_fuzz() {

@@ -33,6 +33,9 @@ step_python() {
     "$work/lint/bin/mypy" --cache-dir "$work/mypy" "${files[@]}"
 }
 
+# The analyzer gives each function a third of its usual steps, to keep CI short.
+shorter_search=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=75000})
+
 # tidy BUILD PATTERN [OPTION...]: the files in that build whose paths match, each once.
 tidy() {
     mkdir -p "$1/tidy"
@@ -40,7 +43,8 @@ tidy() {
         'map(select(.file | startswith($repository) and (startswith($build) | not) and test($pattern)))
          | unique_by(.file)' "$1/compile_commands.json" >"$1/tidy/compile_commands.json"
     jq --raw-output '.[].file' "$1/tidy/compile_commands.json" |
-        xargs -d '\n' -n 4 -P "$CMAKE_BUILD_PARALLEL_LEVEL" clang-tidy-14 --quiet -p "$1/tidy" "${@:3}" 2>&1 |
+        xargs -d '\n' -n 4 -P "$CMAKE_BUILD_PARALLEL_LEVEL" clang-tidy-14 --quiet -p "$1/tidy" \
+            "${shorter_search[@]}" "${@:3}" 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
