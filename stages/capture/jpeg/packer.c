@@ -3,13 +3,13 @@
 
 #include "platform/image.h"
 #include "stages/capture/jpeg/codes.h"
+#include "stages/capture/jpeg/stuffing.h"
 #include "stages/capture/picture/jpeg_inspect.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MARKER = 0xff,
     RESTART_NUMBERS = 8
 };
 
@@ -119,23 +119,15 @@ static uint8_t *unstuff(const jpeg_packer *packer, uint8_t *bits, uint32_t *rest
     const uint8_t *from = packer->bits, *const end = packer->end;
     uint8_t *to = bits;
     for (;;) {
-        const uint8_t *marker = memchr(from, MARKER, (size_t)(end - from));
-        to = mempcpy(to, from, (size_t)((marker ? marker : end) - from));
-        if (!marker)
-            return to;
-        for (from = marker + 1; from < end && *from == MARKER;)
+        copy_without_stuffing(&from, end, &to);
+        while (from < end && *from == MARKER)
             from++;
-        if (from == end)
-            return to;
-        const bool is_data = *from == 0 && from == marker + 1;
-        const bool is_restart = *restart_count < packer->header.restart_count &&
+        const bool is_restart = from < end && *restart_count < packer->header.restart_count &&
                                 *from == JPEG_RST0 + *restart_count % RESTART_NUMBERS;
-        if (!is_data && !is_restart)
+        if (!is_restart)
             return to;
-        if (is_restart) {
-            restarts[(*restart_count)++] = (uint32_t)(to - bits);
-            *to++ = MARKER;
-        }
+        restarts[(*restart_count)++] = (uint32_t)(to - bits);
+        *to++ = MARKER;
         *to++ = MARKER;
         from++;
     }

@@ -1,8 +1,10 @@
 /* The steps of the GPU's JPEG decoder, run on the host, against libjpeg-turbo. */
 #include "platform/file.h"
+#include "stages/capture/jpeg/stuffing.h"
 #include "tests/kernels/jpeg/pictures.h"
 #include "tests/kernels/jpeg/trial.h"
 #include "tests/support/check.h"
+#include "tests/support/random.h"
 #include "tests/unit/capture/samples.h"
 
 #include <stdio.h>
@@ -24,6 +26,38 @@ static size_t find_marker(uint8_t code) {
     const uint8_t *found = memmem(picture.data, picture.size, (uint8_t[]){0xff, code}, 2);
     require(found);
     return (size_t)(found - picture.data);
+}
+
+/* The buffers are exact, so that the sanitizers see any byte touched beyond them. */
+TEST(stuffing_is_removed_up_to_the_first_marker) {
+    uint64_t seed = 7;
+    for (int round = 0; round < 4000; round++) {
+        const size_t kept = (size_t)random_between(&seed, 1, 700);
+        const size_t after = round % 2 ? 0 : (size_t)random_between(&seed, 1, 200);
+        const int rarity = 1 << random_between(&seed, 0, 7);
+        uint8_t plain[700], stuffed[2 * sizeof plain + 200];
+        size_t size = 0;
+        random_fill(&seed, plain, kept);
+        random_fill(&seed, stuffed, sizeof stuffed);
+        for (size_t index = 0; index < kept; index++) {
+            if (random_between(&seed, 1, rarity) == 1)
+                plain[index] = random_between(&seed, 0, 3) ? MARKER : 0;
+            stuffed[size++] = plain[index];
+            if (plain[index] == MARKER)
+                stuffed[size++] = 0;
+        }
+        stuffed[size] = MARKER;
+        stuffed[size + 1] |= 1;
+        uint8_t *input = malloc(size + after), *output = malloc(size + after), *to = output;
+        require(input && output);
+        const uint8_t *from = memcpy(input, stuffed, size + after);
+        copy_without_stuffing(&from, input + size + after, &to);
+        assert_int_equal(from - input, size);
+        assert_int_equal(to - output, kept);
+        assert_memory_equal(output, plain, kept);
+        free(input);
+        free(output);
+    }
 }
 
 TEST(every_layout_table_and_reduction_gives_the_same_pixels) {
@@ -125,6 +159,7 @@ TEST(camera_frames_give_the_same_pixels) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stuffing_is_removed_up_to_the_first_marker),
         cmocka_unit_test(every_layout_table_and_reduction_gives_the_same_pixels),
         cmocka_unit_test(a_featureless_picture_falls_into_step),
         cmocka_unit_test(damage_never_gives_other_pixels_than_libjpeg),
