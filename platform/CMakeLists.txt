@@ -1,6 +1,7 @@
 saccade_add_module(platform SOURCES bytes.c clock.c cpu.c doorbell.c error.c file.c image.c json.c
   memory.c number.c polygon.c profile_range.c queue.c realtime.c thread.c workers.c
   LIBRARIES ${CMAKE_DL_LIBS})
+include(ffmpeg.cmake)
 
 if(SACCADE_HAS_CUDA)
   saccade_add_module(gpu SOURCES gpu.c gpu_foreign.c gpu_partition.c memory_cuda.c

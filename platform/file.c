@@ -71,7 +71,7 @@ bool text_has_url(const char *text) {
     return strstr(text, "://") != NULL;
 }
 
-static saccade_status make_parents(const char *path, saccade_error *error) {
+saccade_status file_make_parents(const char *path, saccade_error *error) {
     char folder[PATH_MAX];
     if (text_has_url(path))
         return FAIL(error, SACCADE_ERROR_USAGE, "an output is a file or a folder, not a URL");
@@ -95,12 +95,12 @@ saccade_status file_make_folder(const char *path, saccade_error *error) {
     char inside[PATH_MAX];
     if (snprintf(inside, sizeof inside, "%s/", path) >= (int)sizeof inside)
         return write_failure(path, ENAMETOOLONG, error);
-    return make_parents(inside, error);
+    return file_make_parents(inside, error);
 }
 
 saccade_status file_create(const char *path, int *descriptor, saccade_error *error) {
     *descriptor = -1;
-    TRY(make_parents(path, error));
+    TRY(file_make_parents(path, error));
     *descriptor = is_standard_stream(path)
                       ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -164,7 +164,7 @@ static saccade_status write_and_close(int descriptor, const char *path, const vo
 }
 
 saccade_status file_save(const char *path, const void *data, size_t size, saccade_error *error) {
-    TRY(make_parents(path, error));
+    TRY(file_make_parents(path, error));
     /* Devices, pipes and links are written through: renaming would replace them. */
     struct stat facts;
     const bool exists = lstat(path, &facts) == 0;

@@ -15,6 +15,9 @@ saccade_status file_read(const char *path, size_t limit, byte_buffer *contents,
 /* True if the text holds "://". A message must not repeat it: a URL may hold a password. */
 bool text_has_url(const char *text);
 
+/* Makes the folders that `path` lies in. */
+saccade_status file_make_parents(const char *path, saccade_error *error);
+
 /* Makes a folder and those above it. */
 saccade_status file_make_folder(const char *path, saccade_error *error);
 

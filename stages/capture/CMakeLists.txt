@@ -1,6 +1,3 @@
-set(SACCADE_FFMPEG AUTO CACHE STRING "Videos and recordings, through FFmpeg: AUTO, ON or OFF")
-set_property(CACHE SACCADE_FFMPEG PROPERTY STRINGS AUTO ON OFF)
-
 set(capture_sources
   byte_stream.c events.c frame.c frame_levels.c frame_rgb.c picture_splitter.c picture_stream.c
   public_name.c raw.c source.c source_open.c stills.c unused_options.c y4m.c
@@ -15,23 +12,9 @@ if(camera_list)
   target_compile_definitions(capture PRIVATE SACCADE_HAS_CAMERA)
 endif()
 
-# Only the headers are needed: container/ffmpeg.c loads the libraries when they are first used.
-set(has_ffmpeg OFF)
-if(SACCADE_FFMPEG)
-  find_path(avformat_INCLUDE_DIR libavformat/avformat.h PATH_SUFFIXES ffmpeg)
-  find_path(swscale_INCLUDE_DIR libswscale/swscale.h PATH_SUFFIXES ffmpeg)
-  if(avformat_INCLUDE_DIR AND swscale_INCLUDE_DIR)
-    set(has_ffmpeg ON)
-  elseif(NOT SACCADE_FFMPEG STREQUAL "AUTO")
-    message(FATAL_ERROR "FFmpeg's headers are missing: install libavformat-dev and libswscale-dev")
-  endif()
-endif()
-set(SACCADE_HAS_FFMPEG ${has_ffmpeg} CACHE INTERNAL "This build opens videos and recordings")
-message(STATUS "Videos and recordings (FFmpeg): ${has_ffmpeg}")
-
-if(has_ffmpeg)
+if(SACCADE_HAS_FFMPEG)
   target_sources(capture PRIVATE container/continuity.c container/decoder.c container/demuxer.c
-    container/demuxer_facts.c container/demuxer_url.c container/ffmpeg.c container/muxer.c
+    container/demuxer_facts.c container/demuxer_url.c container/muxer.c
     container/replay.c container/still.c container/video.c container/video_picture.c
     container/wholeness.c network/live.c network/receiver.c network/url.c)
   target_include_directories(capture SYSTEM PRIVATE ${avformat_INCLUDE_DIR} ${swscale_INCLUDE_DIR})

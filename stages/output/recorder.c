@@ -26,19 +26,10 @@ static saccade_status write_failure(const recorder *sink, saccade_error *error) 
     return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", sink->path, strerror(errno));
 }
 
-static saccade_status make_parent(const recorder *sink, saccade_error *error) {
-    char folder[PATH_MAX];
-    const char *slash = strrchr(sink->path, '/');
-    if (!slash)
-        return SACCADE_OK;
-    snprintf(folder, sizeof folder, "%.*s", (int)(slash - sink->path), sink->path);
-    return file_make_folder(folder, error);
-}
-
 static saccade_status create(recorder *sink, bool overwrite, saccade_error *error) {
     if (strcmp(sink->path, "-") == 0)
         return file_create(sink->path, &sink->descriptor, error);
-    TRY(make_parent(sink, error));
+    TRY(file_make_parents(sink->path, error));
     sink->descriptor = open(sink->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     sink->created = sink->on_disk = sink->descriptor >= 0;
     if (sink->created)

@@ -2,6 +2,7 @@
 
 #include "platform/error.h"
 #include "platform/image.h"
+#include "stages/capture/container/demuxer.h"
 #include "stages/capture/timing/media_clock.h"
 
 #include <sched.h>
@@ -139,7 +140,7 @@ static int64_t choose_stamp_ns(video_decoder *decoder, int64_t pts, int64_t dts)
         decoder->last_dts = dts;
     }
     const bool trusts_pts = decoder->pts_faults <= decoder->dts_faults || dts == AV_NOPTS_VALUE;
-    return ffmpeg_stamp_ns(pts != AV_NOPTS_VALUE && trusts_pts ? pts : dts, decoder->tick);
+    return demuxer_stamp_ns(pts != AV_NOPTS_VALUE && trusts_pts ? pts : dts, decoder->tick);
 }
 
 /* Why the picture cannot be trusted, or NULL. */

@@ -3,8 +3,8 @@
 #ifndef SACCADE_CAPTURE_DEMUXER_H
 #define SACCADE_CAPTURE_DEMUXER_H
 
+#include "platform/ffmpeg.h"
 #include "stages/capture/container/continuity.h"
-#include "stages/capture/container/ffmpeg.h"
 #include "stages/capture/picture_splitter.h"
 #include "stages/capture/source_kind.h"
 
@@ -82,5 +82,8 @@ saccade_status video_open(demuxer *input, const source_options *options, source 
 saccade_status demuxer_connect(demuxer *input, saccade_error *error);
 saccade_status demuxer_read_picture(demuxer *input, saccade_error *error);
 int demuxer_gives_up(void *owner);
+
+/* NO_STAMP for none, and for one of many years, which sums could overflow with. */
+int64_t demuxer_stamp_ns(int64_t stamp, AVRational tick);
 
 #endif

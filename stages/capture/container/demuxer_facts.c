@@ -1,6 +1,10 @@
 /* What an open demuxer knows of its input. */
+#include "platform/clock.h"
 #include "stages/capture/container/demuxer.h"
 #include "stages/capture/container/metadata.h"
+#include "stages/capture/timing/media_clock.h"
+
+#include <math.h>
 
 void demuxer_keep_only_video(demuxer *input) {
     for (unsigned index = 0; index < input->format->nb_streams; index++)
@@ -61,4 +65,12 @@ bool demuxer_holds_recording(const demuxer *input) {
     return input->format && demuxer_tag(input, RECORDING_VERSION_TAG) &&
            input->format->nb_streams == 2 &&
            input->format->streams[RECORDING_METADATA]->codecpar->codec_id == AV_CODEC_ID_TEXT;
+}
+
+int64_t demuxer_stamp_ns(int64_t stamp, AVRational tick) {
+    const int64_t limit_ns = INT64_MAX / 4;
+    if (stamp == AV_NOPTS_VALUE ||
+        !(fabs((double)stamp * av_q2d(tick) * NS_PER_S) < (double)limit_ns))
+        return NO_STAMP;
+    return ffmpeg.av_rescale_q(stamp, tick, (AVRational){.num = 1, .den = NS_PER_S});
 }

@@ -2,7 +2,7 @@
 
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/capture/container/ffmpeg.h"
+#include "platform/ffmpeg.h"
 #include "stages/capture/container/metadata.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/source_kind.h"

@@ -70,7 +70,7 @@ static saccade_status read_metadata(replay *self, frame_metadata *metadata, sacc
 /* The container has the same time, under a checksum, which the text is not. */
 static int64_t checked_time_ns(const replay *self, const frame_metadata *metadata) {
     const AVRational tick = self->input->format->streams[RECORDING_METADATA]->time_base;
-    const int64_t stamp_ns = ffmpeg_stamp_ns(self->input->packet->pts, tick);
+    const int64_t stamp_ns = demuxer_stamp_ns(self->input->packet->pts, tick);
     const bool stray =
         metadata->size && stamp_ns >= 0 && llabs(metadata->time_ns - stamp_ns) > NS_PER_S;
     return stray ? stamp_ns : metadata->time_ns;

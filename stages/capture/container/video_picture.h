@@ -4,7 +4,7 @@
 #ifndef SACCADE_CAPTURE_VIDEO_PICTURE_H
 #define SACCADE_CAPTURE_VIDEO_PICTURE_H
 
-#include "stages/capture/container/ffmpeg.h"
+#include "platform/ffmpeg.h"
 #include "stages/capture/picture/orientation.h"
 #include "stages/capture/source.h"
 

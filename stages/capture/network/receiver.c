@@ -19,8 +19,8 @@ static int64_t media_time_ns(const demuxer *input) {
         return SACCADE_NOT_MEASURED;
     const AVPacket *packet = input->packet;
     const int64_t stamp_ns =
-        ffmpeg_stamp_ns(packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts,
-                        input->format->streams[input->video_index]->time_base);
+        demuxer_stamp_ns(packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts,
+                         input->format->streams[input->video_index]->time_base);
     return stamp_ns == NO_STAMP ? SACCADE_NOT_MEASURED : stamp_ns;
 }
 

@@ -1,6 +1,7 @@
 #include "stages/output/video/encoder.h"
 
 #include "platform/error.h"
+#include "stages/output/video/failure.h"
 
 enum {
     MPEG4_QUANTISER = 2,
@@ -48,13 +49,13 @@ static AVRational pixel_shape(const picture *first, const AVStream *original) {
 
 saccade_status encoder_open(video_encoder *encoder, const picture *first, const AVStream *original,
                             const video_options *options, saccade_error *error) {
-    const AVCodec *h264 = libav.avcodec_find_encoder_by_name("libx264");
-    const AVCodec *chosen = h264 ? h264 : libav.avcodec_find_encoder_by_name("mpeg4");
+    const AVCodec *h264 = ffmpeg.avcodec_find_encoder_by_name("libx264");
+    const AVCodec *chosen = h264 ? h264 : ffmpeg.avcodec_find_encoder_by_name("mpeg4");
     if (!chosen)
         return FAIL(error, SACCADE_ERROR_OUTPUT,
                     "cannot encode %s: this FFmpeg has neither libx264 nor mpeg4", encoder->path);
-    AVCodecContext *codec = encoder->codec = libav.avcodec_alloc_context3(chosen);
-    AVFrame *frame = encoder->frame = libav.av_frame_alloc();
+    AVCodecContext *codec = encoder->codec = ffmpeg.avcodec_alloc_context3(chosen);
+    AVFrame *frame = encoder->frame = ffmpeg.av_frame_alloc();
     if (!codec || !frame)
         return FAIL_MEMORY(error, encoder->path);
     /* H.264 cannot halve the chroma of an odd side. */
@@ -65,7 +66,7 @@ saccade_status encoder_open(video_encoder *encoder, const picture *first, const 
     frame->sample_aspect_ratio = codec->sample_aspect_ratio = pixel_shape(first, original);
     describe_colour(codec, first, original, h264 != NULL);
     codec->time_base = ENCODER_TIME_BASE;
-    codec->framerate = libav.av_d2q(options->fps, ENCODER_TIME_BASE.den);
+    codec->framerate = ffmpeg.av_d2q(options->fps, ENCODER_TIME_BASE.den);
     codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     /* Packets then come in the order shown, and no player needs an edit list to start on time. */
     codec->max_b_frames = 0;
@@ -75,16 +76,16 @@ saccade_status encoder_open(video_encoder *encoder, const picture *first, const 
         codec->gop_size = (int)ceil(LIVE_KEY_FRAME_SECONDS * options->fps);
     AVDictionary *settings = NULL;
     if (h264) {
-        libav.av_dict_set(&settings, "preset", options->live ? "ultrafast" : "veryfast", 0);
-        libav.av_dict_set(&settings, "crf", options->live ? "23" : "18", 0);
+        ffmpeg.av_dict_set(&settings, "preset", options->live ? "ultrafast" : "veryfast", 0);
+        ffmpeg.av_dict_set(&settings, "crf", options->live ? "23" : "18", 0);
     } else {
         codec->flags |= AV_CODEC_FLAG_QSCALE;
         frame->quality = codec->global_quality = MPEG4_QUANTISER * FF_QP2LAMBDA;
     }
-    const int code = libav.avcodec_open2(codec, chosen, &settings);
-    libav.av_dict_free(&settings);
-    TRY_LIBAV(code, "start the encoder for", encoder->path);
-    TRY_LIBAV(libav.av_frame_get_buffer(frame, 0), "encode", encoder->path);
+    const int code = ffmpeg.avcodec_open2(codec, chosen, &settings);
+    ffmpeg.av_dict_free(&settings);
+    TRY_FFMPEG(code, "start the encoder for", encoder->path);
+    TRY_FFMPEG(ffmpeg.av_frame_get_buffer(frame, 0), "encode", encoder->path);
     return SACCADE_OK;
 }
 
@@ -95,11 +96,11 @@ static saccade_status prepare_scaler(video_encoder *encoder, const picture *show
         last->height == shown->height && last->full_range == shown->full_range)
         return SACCADE_OK;
     const AVCodecContext *codec = encoder->codec;
-    libav.sws_freeContext(encoder->scaler);
+    ffmpeg.sws_freeContext(encoder->scaler);
     encoder->scaled = *shown;
-    encoder->scaler = libav.sws_getContext(
+    encoder->scaler = ffmpeg.sws_getContext(
         shown->width, shown->height,
-        with_range(libav.av_get_pix_fmt(shown->layout->ffmpeg_name), shown->full_range),
+        with_range(ffmpeg.av_get_pix_fmt(shown->layout->ffmpeg_name), shown->full_range),
         codec->width, codec->height,
         with_range(codec->pix_fmt, codec->color_range == AVCOL_RANGE_JPEG),
         SWS_BICUBIC | SWS_ACCURATE_RND, NULL, NULL, NULL);
@@ -113,7 +114,7 @@ saccade_status encoder_send(video_encoder *encoder, const picture *shown, int64_
                             saccade_error *error) {
     AVFrame *frame = encoder->frame;
     TRY(prepare_scaler(encoder, shown, error));
-    TRY_LIBAV(libav.av_frame_make_writable(frame), "encode", encoder->path);
+    TRY_FFMPEG(ffmpeg.av_frame_make_writable(frame), "encode", encoder->path);
     const uint8_t *planes[4] = {0};
     int strides[4] = {0};
     for (int index = 0; index < picture_plane_count(shown); index++) {
@@ -121,16 +122,16 @@ saccade_status encoder_send(video_encoder *encoder, const picture *shown, int64_
         planes[index] = samples.data;
         strides[index] = (int)samples.stride;
     }
-    TRY_LIBAV(libav.sws_scale(encoder->scaler, planes, strides, 0, shown->height, frame->data,
-                              frame->linesize),
-              "convert a picture for", encoder->path);
+    TRY_FFMPEG(ffmpeg.sws_scale(encoder->scaler, planes, strides, 0, shown->height, frame->data,
+                                frame->linesize),
+               "convert a picture for", encoder->path);
     frame->pts = pts;
-    TRY_LIBAV(libav.avcodec_send_frame(encoder->codec, frame), "encode", encoder->path);
+    TRY_FFMPEG(ffmpeg.avcodec_send_frame(encoder->codec, frame), "encode", encoder->path);
     return SACCADE_OK;
 }
 
 void encoder_close(video_encoder *encoder) {
-    libav.sws_freeContext(encoder->scaler);
-    libav.av_frame_free(&encoder->frame);
-    libav.avcodec_free_context(&encoder->codec);
+    ffmpeg.sws_freeContext(encoder->scaler);
+    ffmpeg.av_frame_free(&encoder->frame);
+    ffmpeg.avcodec_free_context(&encoder->codec);
 }

@@ -2,6 +2,7 @@
 
 #include "platform/clock.h"
 #include "platform/error.h"
+#include "stages/output/video/failure.h"
 
 typedef struct {
     const AVStream *copy; /* NULL for a stream that is not copied */
@@ -16,7 +17,7 @@ static const char FORMATS[] = "nut,mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,
 static const int64_t SAME_PICTURE_NS = 2 * NS_PER_MS;
 
 static int64_t output_ns(const original_file *original, const AVStream *stream, int64_t stamp) {
-    return libav.av_rescale_q(stamp, stream->time_base, TIME_BASE_NS) - original->origin_ns;
+    return ffmpeg.av_rescale_q(stamp, stream->time_base, TIME_BASE_NS) - original->origin_ns;
 }
 
 static saccade_status add_track(original_file *original, const AVStream *stream, bool needs_sound,
@@ -25,15 +26,15 @@ static saccade_status add_track(original_file *original, const AVStream *stream,
     const bool is_sound = codec->codec_type == AVMEDIA_TYPE_AUDIO && codec->sample_rate > 0;
     /* Matroska takes more than it admits to, and says so when its header is written. */
     const bool fits = strcmp(output->oformat->name, "matroska") == 0 ||
-                      libav.avformat_query_codec(output->oformat, codec->codec_id, 0) == 1;
+                      ffmpeg.avformat_query_codec(output->oformat, codec->codec_id, 0) == 1;
     if (is_sound && !fits && needs_sound)
         return FAIL(error, SACCADE_ERROR_USAGE, "%s cannot hold the sound of %s (%s): name a .mkv",
-                    output->url, original->path, libav.avcodec_get_name(codec->codec_id));
+                    output->url, original->path, ffmpeg.avcodec_get_name(codec->codec_id));
     sound_track track = {.last_dts = INT64_MIN};
     if (is_sound && fits) {
-        AVStream *copy = libav.avformat_new_stream(output, NULL);
-        if (!copy || libav.avcodec_parameters_copy(copy->codecpar, codec) < 0 ||
-            libav.av_dict_copy(&copy->metadata, stream->metadata, 0) < 0)
+        AVStream *copy = ffmpeg.avformat_new_stream(output, NULL);
+        if (!copy || ffmpeg.avcodec_parameters_copy(copy->codecpar, codec) < 0 ||
+            ffmpeg.av_dict_copy(&copy->metadata, stream->metadata, 0) < 0)
             return FAIL_MEMORY(error, output->url);
         copy->codecpar->codec_tag = 0;
         copy->time_base = stream->time_base;
@@ -49,7 +50,7 @@ static bool fetch(original_file *original) {
     if (original->packet_waits)
         return true;
     AVPacket *packet = original->packet;
-    if (!packet || libav.av_read_frame(original->format, packet) < 0)
+    if (!packet || ffmpeg.av_read_frame(original->format, packet) < 0)
         return false;
     if (packet->dts == AV_NOPTS_VALUE)
         packet->dts = packet->pts;
@@ -72,22 +73,22 @@ saccade_status original_open(original_file *original, const char *path, bool nee
     snprintf(original->path, sizeof original->path, "%s", path);
     snprintf(url, sizeof url, "file:%s", path);
     AVDictionary *settings = NULL;
-    libav.av_dict_set(&settings, "format_whitelist", FORMATS, 0);
-    const int code = libav.avformat_open_input(&original->format, url, NULL, &settings);
-    libav.av_dict_free(&settings);
-    TRY_LIBAV(code, "read the sound of", path);
+    ffmpeg.av_dict_set(&settings, "format_whitelist", FORMATS, 0);
+    const int code = ffmpeg.avformat_open_input(&original->format, url, NULL, &settings);
+    ffmpeg.av_dict_free(&settings);
+    TRY_FFMPEG(code, "read the sound of", path);
     AVFormatContext *format = original->format;
     /* Its failure does not matter if the packets can be read all the same. */
-    libav.avformat_find_stream_info(format, NULL);
-    const int video = libav.av_find_best_stream(format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
-    TRY_LIBAV(video, "find the video in", path);
+    ffmpeg.avformat_find_stream_info(format, NULL);
+    const int video = ffmpeg.av_find_best_stream(format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    TRY_FFMPEG(video, "find the video in", path);
     original->video = format->streams[video];
     /* A broadcast's clock starts anywhere. Other files keep their times, a late start included. */
     if (format->iformat->flags & AVFMT_TS_DISCONT)
         original->origin_ns = FFMAX(format->start_time, 0) * (NS_PER_S / AV_TIME_BASE);
     for (unsigned index = 0; index < format->nb_streams; index++)
         TRY(add_track(original, format->streams[index], needs_sound, output, error));
-    original->packet = libav.av_packet_alloc();
+    original->packet = ffmpeg.av_packet_alloc();
     if (!original->packet)
         return FAIL_MEMORY(error, path);
     /* FFmpeg finds no start in a video of a few frames, where the first packet tells it. */
@@ -107,7 +108,7 @@ static int64_t waiting_ns(const original_file *original) {
 }
 
 static void drop_waiting(original_file *original) {
-    libav.av_packet_unref(original->packet);
+    ffmpeg.av_packet_unref(original->packet);
     original->packet_waits = false;
 }
 
@@ -120,16 +121,16 @@ static saccade_status copy_waiting(original_file *original, AVFormatContext *out
         packet->dts != AV_NOPTS_VALUE) {
         sound_track *track = &tracks[index];
         const AVRational tick = track->copy->time_base;
-        libav.av_packet_rescale_ts(packet, original->format->streams[index]->time_base, tick);
+        ffmpeg.av_packet_rescale_ts(packet, original->format->streams[index]->time_base, tick);
         const int64_t dts =
-            packet->dts - libav.av_rescale_q(original->origin_ns, TIME_BASE_NS, tick);
+            packet->dts - ffmpeg.av_rescale_q(original->origin_ns, TIME_BASE_NS, tick);
         /* At a splice the times go back, which no muxer takes: the sound then runs straight on. */
         const bool goes_back = dts <= track->last_dts;
         track->last_dts = goes_back ? track->last_dts + FFMAX(packet->duration, 1) : dts;
         packet->pts = packet->dts = track->last_dts;
         packet->stream_index = track->copy->index;
         packet->pos = -1;
-        TRY_LIBAV(libav.av_interleaved_write_frame(output, packet), "write", output->url);
+        TRY_FFMPEG(ffmpeg.av_interleaved_write_frame(output, packet), "write", output->url);
     }
     drop_waiting(original);
     return SACCADE_OK;
@@ -160,7 +161,7 @@ saccade_status original_finish(original_file *original, AVFormatContext *output,
 }
 
 void original_close(original_file *original) {
-    libav.av_packet_free(&original->packet);
-    libav.avformat_close_input(&original->format);
+    ffmpeg.av_packet_free(&original->packet);
+    ffmpeg.avformat_close_input(&original->format);
     bytes_free(&original->tracks);
 }

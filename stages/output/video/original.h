@@ -4,7 +4,7 @@
 #define SACCADE_OUTPUT_ORIGINAL_H
 
 #include "platform/bytes.h"
-#include "stages/output/video/libav.h"
+#include "platform/ffmpeg.h"
 
 #include <limits.h>
 #include <saccade/types.h>

@@ -2,21 +2,15 @@
 #include "platform/error.h"
 #include "platform/file.h"
 #include "stages/output/video/encoder.h"
+#include "stages/output/video/failure.h"
 #include "stages/output/video/original.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    IO_BUFFER_BYTES = 65536,
     USUAL_FPS = 30
 };
-
-#if LIBAVFORMAT_VERSION_MAJOR >= 61
-typedef const uint8_t written_byte;
-#else
-typedef uint8_t written_byte;
-#endif
 
 struct video_writer {
     char path[PATH_MAX];
@@ -33,7 +27,7 @@ struct video_writer {
     bool started;
 };
 
-static int on_write(void *owner, written_byte *data, int size) {
+static int on_write(void *owner, ffmpeg_written_byte *data, int size) {
     video_writer *writer = owner;
     return file_write(writer->descriptor, writer->path, data, (size_t)size,
                       &writer->write_failure) == SACCADE_OK
@@ -50,24 +44,17 @@ static saccade_status create_file(video_writer *writer, saccade_error *error) {
     TRY(file_create(writer->path, &writer->descriptor, error));
     struct stat facts;
     writer->is_regular = fstat(writer->descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
-    uint8_t *buffer = libav.av_malloc(IO_BUFFER_BYTES);
-    if (buffer)
-        writer->format->pb =
-            libav.avio_alloc_context(buffer, IO_BUFFER_BYTES, true, writer, NULL, on_write,
-                                     writer->is_regular ? on_seek : NULL);
-    if (writer->format->pb)
-        return SACCADE_OK;
-    libav.av_free(buffer);
-    return FAIL_MEMORY(error, writer->path);
+    writer->format->pb =
+        ffmpeg_io_create(writer, NULL, writer->is_regular ? on_seek : NULL, on_write);
+    return writer->format->pb ? SACCADE_OK : FAIL_MEMORY(error, writer->path);
 }
 
 saccade_status video_writer_open(const char *path, const video_options *options,
                                  video_writer **opened, saccade_error *error) {
     *opened = NULL;
-    const char *missing = libav_load();
+    const char *missing = ffmpeg_load();
     if (missing)
-        return FAIL(error, SACCADE_ERROR_OUTPUT,
-                    "cannot write %s: FFmpeg's libraries are not installed (%s)", path, missing);
+        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", path, missing);
     video_writer *writer = *opened = calloc(1, sizeof *writer);
     if (!writer)
         return FAIL_MEMORY(error, path);
@@ -77,14 +64,14 @@ saccade_status video_writer_open(const char *path, const video_options *options,
     writer->options.fps = options->fps > 0 ? options->fps : USUAL_FPS;
     writer->descriptor = -1;
     writer->last_pts = -1;
-    TRY_LIBAV(
-        libav.avformat_alloc_output_context2(&writer->format, NULL, video_container(path), path),
+    TRY_FFMPEG(
+        ffmpeg.avformat_alloc_output_context2(&writer->format, NULL, video_container(path), path),
         "write", path);
     /* FFmpeg calls some sound in MP4 experimental, such as FLAC, which players have long taken. */
     writer->format->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
-    writer->stream = libav.avformat_new_stream(writer->format, NULL);
-    writer->received = libav.av_packet_alloc();
-    writer->held = libav.av_packet_alloc();
+    writer->stream = ffmpeg.avformat_new_stream(writer->format, NULL);
+    writer->received = ffmpeg.av_packet_alloc();
+    writer->held = ffmpeg.av_packet_alloc();
     if (!writer->stream || !writer->received || !writer->held)
         return FAIL_MEMORY(error, path);
     if (options->original)
@@ -96,29 +83,29 @@ saccade_status video_writer_open(const char *path, const video_options *options,
 static saccade_status start(video_writer *writer, const picture *first, saccade_error *error) {
     TRY(encoder_open(&writer->encoder, first, writer->original.video, &writer->options, error));
     const AVCodecContext *codec = writer->encoder.codec;
-    TRY_LIBAV(libav.avcodec_parameters_from_context(writer->stream->codecpar, codec), "write",
-              writer->path);
+    TRY_FFMPEG(ffmpeg.avcodec_parameters_from_context(writer->stream->codecpar, codec), "write",
+               writer->path);
     writer->stream->time_base = codec->time_base;
     writer->stream->avg_frame_rate = codec->framerate;
     writer->stream->sample_aspect_ratio = codec->sample_aspect_ratio;
     AVDictionary *settings = NULL;
     if (writer->options.live || !writer->is_regular) {
-        libav.av_dict_set(&settings, "movflags", "frag_keyframe+delay_moov", 0);
-        libav.av_dict_set(&settings, "flush_packets", "1", 0);
+        ffmpeg.av_dict_set(&settings, "movflags", "frag_keyframe+delay_moov", 0);
+        ffmpeg.av_dict_set(&settings, "flush_packets", "1", 0);
     }
-    const int code = libav.avformat_write_header(writer->format, &settings);
-    libav.av_dict_free(&settings);
-    TRY_LIBAV(code, "put this video and its sound in", writer->path);
+    const int code = ffmpeg.avformat_write_header(writer->format, &settings);
+    ffmpeg.av_dict_free(&settings);
+    TRY_FFMPEG(code, "put this video and its sound in", writer->path);
     writer->started = true;
     return SACCADE_OK;
 }
 
 static int64_t to_ns(int64_t pts) {
-    return libav.av_rescale_q(pts, ENCODER_TIME_BASE, TIME_BASE_NS);
+    return ffmpeg.av_rescale_q(pts, ENCODER_TIME_BASE, TIME_BASE_NS);
 }
 
 static int64_t to_pts(int64_t time_ns) {
-    return libav.av_rescale_q(time_ns, TIME_BASE_NS, ENCODER_TIME_BASE);
+    return ffmpeg.av_rescale_q(time_ns, TIME_BASE_NS, ENCODER_TIME_BASE);
 }
 
 static saccade_status write_held(video_writer *writer, int64_t end_pts, saccade_error *error) {
@@ -128,19 +115,19 @@ static saccade_status write_held(video_writer *writer, int64_t end_pts, saccade_
     TRY(original_copy_sound(&writer->original, writer->format, to_ns(packet->pts), error));
     packet->duration = end_pts - packet->pts;
     packet->stream_index = writer->stream->index;
-    libav.av_packet_rescale_ts(packet, ENCODER_TIME_BASE, writer->stream->time_base);
-    TRY_LIBAV(libav.av_interleaved_write_frame(writer->format, packet), "write", writer->path);
+    ffmpeg.av_packet_rescale_ts(packet, ENCODER_TIME_BASE, writer->stream->time_base);
+    TRY_FFMPEG(ffmpeg.av_interleaved_write_frame(writer->format, packet), "write", writer->path);
     return SACCADE_OK;
 }
 
 static saccade_status write_packets(video_writer *writer, saccade_error *error) {
     for (;;) {
-        const int code = libav.avcodec_receive_packet(writer->encoder.codec, writer->received);
+        const int code = ffmpeg.avcodec_receive_packet(writer->encoder.codec, writer->received);
         if (code == AVERROR(EAGAIN) || code == AVERROR_EOF)
             return SACCADE_OK;
-        TRY_LIBAV(code, "encode", writer->path);
+        TRY_FFMPEG(code, "encode", writer->path);
         TRY(write_held(writer, writer->received->pts, error));
-        libav.av_packet_move_ref(writer->held, writer->received);
+        ffmpeg.av_packet_move_ref(writer->held, writer->received);
     }
 }
 
@@ -167,13 +154,13 @@ saccade_status video_writer_add(video_writer *writer, const picture *shown, int6
 }
 
 static saccade_status finish(video_writer *writer, saccade_error *error) {
-    TRY_LIBAV(libav.avcodec_send_frame(writer->encoder.codec, NULL), "encode", writer->path);
+    TRY_FFMPEG(ffmpeg.avcodec_send_frame(writer->encoder.codec, NULL), "encode", writer->path);
     TRY(write_packets(writer, error));
     const int64_t last_ns = to_ns(writer->last_pts);
     int64_t end_ns = last_ns + llround(NS_PER_S / writer->options.fps);
     TRY(original_finish(&writer->original, writer->format, last_ns, &end_ns, error));
     TRY(write_held(writer, to_pts(end_ns), error));
-    TRY_LIBAV(libav.av_write_trailer(writer->format), "write", writer->path);
+    TRY_FFMPEG(ffmpeg.av_write_trailer(writer->format), "write", writer->path);
     return SACCADE_OK;
 }
 
@@ -189,13 +176,11 @@ saccade_status video_writer_close(video_writer *writer, saccade_error *error) {
         unlink(writer->path);
     original_close(&writer->original);
     encoder_close(&writer->encoder);
-    libav.av_packet_free(&writer->received);
-    libav.av_packet_free(&writer->held);
+    ffmpeg.av_packet_free(&writer->received);
+    ffmpeg.av_packet_free(&writer->held);
     AVIOContext *io = writer->format ? writer->format->pb : NULL;
-    libav.avformat_free_context(writer->format);
-    if (io)
-        libav.av_free(io->buffer);
-    libav.avio_context_free(&io);
+    ffmpeg.avformat_free_context(writer->format);
+    ffmpeg_io_free(&io);
     free(writer);
     return status;
 }

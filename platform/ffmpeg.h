@@ -1,7 +1,7 @@
 /* FFmpeg's libraries, loaded when first used. They bring over a hundred others, which would slow
  * every start and keep the program from running on a machine without them. */
-#ifndef SACCADE_CAPTURE_FFMPEG_H
-#define SACCADE_CAPTURE_FFMPEG_H
+#ifndef SACCADE_PLATFORM_FFMPEG_H
+#define SACCADE_PLATFORM_FFMPEG_H
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
@@ -20,23 +20,26 @@
 
 /* clang-format off */
 #define FFMPEG_FUNCTIONS(X) \
-    X(av_d2q) X(av_rescale_q) \
-    X(av_dict_free) X(av_dict_get) X(av_dict_set) X(av_dict_set_int) X(av_find_best_stream) \
-    X(av_frame_alloc) X(av_frame_free) X(av_freep) X(av_get_pix_fmt) X(av_guess_frame_rate) \
-    X(av_log_set_level) X(av_malloc) X(av_packet_alloc) X(av_packet_free) X(av_packet_move_ref) \
-    X(av_packet_unref) X(av_pix_fmt_desc_get) X(av_read_frame) X(av_strerror) X(av_write_frame) \
-    X(av_write_trailer) X(avcodec_alloc_context3) X(avcodec_find_decoder) \
-    X(avcodec_free_context) X(avcodec_get_name) X(avcodec_open2) \
-    X(avcodec_parameters_to_context) X(avcodec_pix_fmt_to_codec_tag) X(avcodec_receive_frame) \
-    X(avcodec_send_packet) X(avformat_alloc_context) X(avformat_alloc_output_context2) \
-    X(avformat_close_input) X(avformat_find_stream_info) X(avformat_free_context) \
-    X(avformat_network_init) X(avformat_new_stream) X(avformat_open_input) \
-    X(avformat_write_header) X(avio_alloc_context) X(avio_context_free) X(avio_flush) \
-    X(av_new_packet) X(av_opt_get) X(av_stream_get_parser) X(avcodec_default_get_buffer2) \
+    X(av_d2q) X(av_dict_copy) X(av_dict_free) X(av_dict_get) X(av_dict_set) X(av_dict_set_int) \
+    X(av_find_best_stream) X(av_frame_alloc) X(av_frame_free) X(av_frame_get_buffer) \
+    X(av_frame_make_writable) X(av_freep) X(av_get_pix_fmt) X(av_guess_frame_rate) \
+    X(av_interleaved_write_frame) X(av_log_set_level) X(av_malloc) X(av_new_packet) X(av_opt_get) \
+    X(av_packet_alloc) X(av_packet_free) X(av_packet_move_ref) X(av_packet_rescale_ts) \
+    X(av_packet_unref) X(av_pix_fmt_desc_get) X(av_read_frame) X(av_rescale_q) \
+    X(av_stream_get_parser) X(av_strerror) X(av_write_frame) X(av_write_trailer) \
+    X(avcodec_alloc_context3) X(avcodec_default_get_buffer2) X(avcodec_find_decoder) \
+    X(avcodec_find_encoder_by_name) X(avcodec_free_context) X(avcodec_get_name) X(avcodec_open2) \
     X(avcodec_parameters_alloc) X(avcodec_parameters_copy) X(avcodec_parameters_free) \
-    X(avio_closep) X(avio_open2) X(avio_read_partial) X(avio_seek) X(avio_size) \
+    X(avcodec_parameters_from_context) X(avcodec_parameters_to_context) \
+    X(avcodec_pix_fmt_to_codec_tag) X(avcodec_receive_frame) X(avcodec_receive_packet) \
+    X(avcodec_send_frame) X(avcodec_send_packet) X(avformat_alloc_context) \
+    X(avformat_alloc_output_context2) X(avformat_close_input) X(avformat_find_stream_info) \
+    X(avformat_free_context) X(avformat_network_init) X(avformat_new_stream) \
+    X(avformat_open_input) X(avformat_query_codec) X(avformat_write_header) X(avio_alloc_context) \
+    X(avio_closep) X(avio_context_free) X(avio_flush) X(avio_open2) X(avio_read_partial) \
+    X(avio_seek) X(avio_size) \
     FFMPEG_SIDE_DATA_FUNCTION(X)
-#define SWSCALE_FUNCTIONS(X) X(sws_freeContext) X(sws_getCachedContext) X(sws_scale)
+#define SWSCALE_FUNCTIONS(X) X(sws_freeContext) X(sws_getCachedContext) X(sws_getContext) X(sws_scale)
 /* clang-format on */
 
 typedef struct {
@@ -57,9 +60,6 @@ typedef struct {
 } ffmpeg_reason;
 
 ffmpeg_reason ffmpeg_explain(int code);
-
-/* NO_STAMP for none, and for one of many years, which sums could overflow with. */
-int64_t ffmpeg_stamp_ns(int64_t stamp, AVRational tick);
 
 /* An I/O context with a buffer of its own, or NULL. A reader sets the first two callbacks. */
 #if LIBAVFORMAT_VERSION_MAJOR >= 61

@@ -1,8 +1,6 @@
-#include "stages/capture/container/ffmpeg.h"
+#include "platform/ffmpeg.h"
 
-#include "platform/clock.h"
 #include "platform/library.h"
-#include "stages/capture/timing/media_clock.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -51,14 +49,6 @@ ffmpeg_reason ffmpeg_explain(int code) {
     ffmpeg_reason reason;
     ffmpeg.av_strerror(code, reason.text, sizeof reason.text);
     return reason;
-}
-
-int64_t ffmpeg_stamp_ns(int64_t stamp, AVRational tick) {
-    const int64_t limit_ns = INT64_MAX / 4;
-    if (stamp == AV_NOPTS_VALUE ||
-        !(fabs((double)stamp * av_q2d(tick) * NS_PER_S) < (double)limit_ns))
-        return NO_STAMP;
-    return ffmpeg.av_rescale_q(stamp, tick, (AVRational){.num = 1, .den = NS_PER_S});
 }
 
 AVIOContext *ffmpeg_io_create(void *owner, int (*read)(void *, uint8_t *, int),

@@ -1,0 +1,21 @@
+set(SACCADE_FFMPEG AUTO CACHE STRING "Videos and recordings, through FFmpeg: AUTO, ON or OFF")
+set_property(CACHE SACCADE_FFMPEG PROPERTY STRINGS AUTO ON OFF)
+
+# Only the headers are needed: ffmpeg.c loads the libraries when they are first used.
+set(has_ffmpeg OFF)
+if(SACCADE_FFMPEG)
+  find_path(avformat_INCLUDE_DIR libavformat/avformat.h PATH_SUFFIXES ffmpeg)
+  find_path(swscale_INCLUDE_DIR libswscale/swscale.h PATH_SUFFIXES ffmpeg)
+  if(avformat_INCLUDE_DIR AND swscale_INCLUDE_DIR)
+    set(has_ffmpeg ON)
+  elseif(NOT SACCADE_FFMPEG STREQUAL "AUTO")
+    message(FATAL_ERROR "FFmpeg's headers are missing: install libavformat-dev and libswscale-dev")
+  endif()
+endif()
+set(SACCADE_HAS_FFMPEG ${has_ffmpeg} CACHE INTERNAL "This build opens videos and recordings")
+message(STATUS "Videos and recordings (FFmpeg): ${has_ffmpeg}")
+
+if(has_ffmpeg)
+  target_sources(platform PRIVATE ffmpeg.c)
+  target_include_directories(platform SYSTEM PRIVATE ${avformat_INCLUDE_DIR} ${swscale_INCLUDE_DIR})
+endif()
