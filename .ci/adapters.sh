@@ -14,6 +14,31 @@ step_pip() {
         /usr/bin/python3 -m pytest -q -p no:cacheprovider tests/install/delivery/test_pip.py
 }
 
+# test_with_gstreamer VERSION TESTS [PACKAGE...]: runs the tests that match, on conda-forge's build.
+test_with_gstreamer() {
+    local prefix=$work/gstreamer-$1
+    if ! command -v micromamba >/dev/null; then
+        echo "Skipped: this step needs micromamba."
+        return 77
+    fi
+    [[ -e $prefix/bin/gst-launch-1.0 ]] || micromamba create --quiet --yes --prefix "$prefix" \
+        --override-channels --channel conda-forge glib {gstreamer,gst-plugins-base}="$1" "${@:3}"
+    toolchains/setup
+    cmake -B "$prefix/build" -DSACCADE_WERROR=ON -DSACCADE_CUDA=OFF -DSACCADE_FFMPEG=OFF \
+        -DSACCADE_GSTREAMER=ON -DCMAKE_PREFIX_PATH="$prefix" -DSACCADE_PYTHON=/usr/bin/python3
+    cmake --build "$prefix/build" --target saccade gstsaccade test_element
+    PATH=$prefix/bin:$PATH ctest --test-dir "$prefix/build" --no-tests=error --tests-regex "$2"
+}
+
+# conda-forge has no 1.16, which JetPack 5 has, and its 1.14 lacks the plugins for whole pipelines.
+step_gstreamer_1_14() {
+    test_with_gstreamer 1.14 '^element$'
+}
+
+step_gstreamer_1_26() {
+    test_with_gstreamer 1.26 '^(element|e2e_gstreamer)$' gst-plugins-{good,bad}=1.26
+}
+
 # The wheels' CMake files name three paths of the machine that built them.
 fetch_ros2() {
     toolchains/setup python3-dev libtinyxml2-dev libyaml-dev libssl-dev libspdlog-dev iproute2

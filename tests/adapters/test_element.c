@@ -6,6 +6,9 @@
 
 #include <gst/check/gstharness.h>
 #include <gst/video/video.h>
+#ifdef WITH_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
 
 typedef struct {
     GstHarness *harness;
@@ -137,6 +140,30 @@ static void every_format_and_stride_gives_the_face(void **state) {
     for_each_format(*state, check_strides);
 }
 
+static void the_face_is_also_an_analytics_detection(void **state) {
+#ifdef WITH_ANALYTICS
+    GstBuffer *buffer = pass(*state, make_buffer(*state, 0));
+    const GstVideoRegionOfInterestMeta *region = only_region(buffer);
+    GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta(buffer);
+    require(meta);
+    assert_int_equal(gst_analytics_relation_get_length(meta), 1);
+    GstAnalyticsODMtd detection;
+    GstVideoRectangle box;
+    gfloat confidence = 0;
+    require(gst_analytics_relation_meta_get_od_mtd(meta, 0, &detection));
+    require(
+        gst_analytics_od_mtd_get_location(&detection, &box.x, &box.y, &box.w, &box.h, &confidence));
+    assert_string_equal(g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&detection)), "face");
+    assert_true(box.x == (gint)region->x && box.y == (gint)region->y);
+    assert_true(box.w == (gint)region->w && box.h == (gint)region->h);
+    assert_true(confidence > 0.5F && confidence <= 1);
+    gst_buffer_unref(buffer);
+#else
+    (void)state;
+    skip();
+#endif
+}
+
 static guint8 first_component_at(rig *self, GstBuffer *buffer, ptrdiff_t x, ptrdiff_t y) {
     GstVideoFrame frame;
     require(gst_video_frame_map(&frame, &self->video, buffer, GST_MAP_READ));
@@ -246,6 +273,7 @@ int main(void) {
 #define IN_RIG(name) cmocka_unit_test_setup_teardown(name, begin, end)
     const struct CMUnitTest tests[] = {
         IN_RIG(every_format_and_stride_gives_the_face),
+        IN_RIG(the_face_is_also_an_analytics_detection),
         IN_RIG(drawing_marks_the_box_and_spares_a_shared_buffer),
         IN_RIG(the_pixels_pass_through_with_no_copy),
         IN_RIG(a_new_size_goes_on_in_the_same_run),

@@ -7,7 +7,7 @@ target_include_directories(saccade_element PRIVATE
 # From GStreamer 1.24.
 find_library(gstanalytics_LIBRARY gstanalytics-1.0)
 if(gstanalytics_LIBRARY AND EXISTS ${gstreamer_INCLUDE_DIR}/gst/analytics/analytics.h)
-  target_compile_definitions(saccade_element PRIVATE WITH_ANALYTICS GST_USE_UNSTABLE_API)
+  target_compile_definitions(saccade_element PUBLIC WITH_ANALYTICS GST_USE_UNSTABLE_API)
   target_link_libraries(saccade_element PUBLIC ${gstanalytics_LIBRARY})
 endif()
 
