@@ -200,6 +200,15 @@ def test_a_turned_video_of_odd_size_is_hidden_upright(saccade, ffmpeg):
     assert list(map(is_masked, decode(ffmpeg, "out.mkv", (255, 143)))) == [True] * 2
 
 
+@pytest.mark.parametrize("output", ["--redact", "--annotate"])
+@pytest.mark.parametrize(("shape", "size"), [("32/27", (304, 144)), ("27/32", (256, 170))])
+def test_a_stretched_video_stays_in_4_2_0(saccade, ffmpeg, output, shape, size):
+    ffmpeg(f"-loop 1 -i scene.png -frames:v 2 -vf setsar={shape} -pix_fmt yuv420p in.y4m")
+    saccade("run", "in.y4m", "--pace", "none", output, "out.mp4")
+    (written,) = probe(ffmpeg, "stream=width,height,pix_fmt", "out.mp4")["streams"]
+    assert (written["width"], written["height"], written["pix_fmt"]) == (*size, "yuv420p")
+
+
 @pytest.mark.parametrize("name", ["marked.mp4", "marked.MKV"])
 def test_annotation_goes_to_a_video(saccade, ffmpeg, name):
     ffmpeg("-loop 1 -framerate 20 -i scene.png -frames:v 4 -pix_fmt yuv420p in.y4m")

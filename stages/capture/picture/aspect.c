@@ -63,6 +63,11 @@ static plane next_chroma(const pixel_layout *layout, plane luma, plane before) {
                    .stride = layout_chroma_stride(layout, luma.stride)};
 }
 
+/* The side is even, or a video of it would need 4:4:4, which some players refuse. */
+static int stretched_side(int stored, double stretch) {
+    return 2 * (int)lround(stored * stretch / 2);
+}
+
 saccade_status aspect_correct(source_frame *frame, double aspect, byte_buffer *scratch,
                               saccade_error *error) {
     const bool wide = aspect > 1;
@@ -71,8 +76,8 @@ saccade_status aspect_correct(source_frame *frame, double aspect, byte_buffer *s
         return SACCADE_OK;
     const saccade_image stored = frame->image;
     const pixel_layout *layout = source_frame_layout(frame);
-    const int width = wide ? (int)lround(stored.width * stretch) : stored.width;
-    const int height = wide ? stored.height : (int)lround(stored.height * stretch);
+    const int width = wide ? stretched_side(stored.width, stretch) : stored.width;
+    const int height = wide ? stored.height : stretched_side(stored.height, stretch);
     TRY(image_check_size(width, height, error));
     bytes_clear(scratch);
     bytes_append(scratch, stored.data, frame->size);
