@@ -209,6 +209,29 @@ def test_a_shrunk_model_imitates_its_teacher_and_keeps_its_layout(model, labelle
     assert added.norm.weight.abs().max() > 0 and added.depthwise.weight.abs().max() > 0.1
 
 
+def test_a_teacher_holds_a_fine_tuning_near_itself(model, labelled_folder, tmp_path):
+    pixels = load_pictures([labelled_folder], held_out=False)[1].pixels
+
+    def drift(name, *options):
+        tuned = tmp_path / f"{name}.onnx"
+        assert train(labelled_folder, tuned, "--init", model, "--steps", 12, *options) == 0
+        ours, theirs = (Detector(path).outputs(pixels) for path in (tuned, model))
+        return sum(abs(ours[f"obj_{s}"] - theirs[f"obj_{s}"]).sum() for s in STRIDES)
+
+    assert 0 < drift("taught", "--teacher", model, "--teacher", model) < drift("free")
+
+
+def test_frozen_fine_stages_keep_their_features(model, labelled_folder, tmp_path, capsys):
+    tuned, options = tmp_path / "a.onnx", ("--freeze-fine", "--teacher", model, "--steps", 4)
+    assert train(labelled_folder, tuned, *options) == 1
+    assert "needs --init" in capsys.readouterr().err
+    assert train(labelled_folder, tuned, "--init", model, *options) == 0
+    gray = torch.rand(2, 1, 96, 96, generator=torch.Generator().manual_seed(0)) * 255
+    ours, theirs = (load_network(path, gray).features(gray) for path in (tuned, model))
+    torch.testing.assert_close(ours[1], theirs[1], atol=1e-3, rtol=1e-3)
+    assert (ours[2] - theirs[2]).abs().max() > 1e-2
+
+
 def test_a_layout_trains_from_random_weights(labelled_folder, tmp_path):
     assert train(labelled_folder, tmp_path / "a.onnx", "--layout", "16,32/0,1,0", "--steps", 2) == 0
     assert layout_of_file(tmp_path / "a.onnx") == Layout((16, 32), (0, 1, 0))

@@ -48,6 +48,16 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     start = train.add_mutually_exclusive_group().add_argument
     start("--init", type=Path, help="ONNX file to fine-tune: this trainer's, or YuNet-n")
     start("--layout", type=_layout, help=f"of a network with random weights (default: {Layout()})")
+    add(
+        "--teacher",
+        dest="teachers",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="ONNX file whose answers to keep close to; several are averaged",
+    )
+    add("--freeze-fine", action="store_true", help="keep --init's weights at strides 2 and 4")
     add("--checkpoint", type=Path, help="(default: the output, ending in .pt)")
     add("--resume", action="store_true", help="go on from the checkpoint")
     length = train.add_mutually_exclusive_group()

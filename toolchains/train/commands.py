@@ -48,6 +48,8 @@ def run_train(options: Namespace) -> None:
     if options.resume != options.checkpoint.exists():
         cause = "no checkpoint to resume" if options.resume else "exists; --resume or remove it"
         raise InputError(f"{options.checkpoint}: {cause}")
+    if options.freeze_fine and not options.init:
+        raise InputError("--freeze-fine needs --init, whose weights it keeps")
     options.device = _device(options.device)
     for path in (options.output, options.checkpoint):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,7 @@
 """Matches faces to cells and scores the predictions. Shapes are fixed, to fit a CUDA graph."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
@@ -16,8 +18,16 @@ CROWD_CELLS = 60
 FACE_FREE_WEIGHT = 2.5  # a face reported in an empty scene is the error that users mind most
 SURE_MISTAKE_WEIGHT = 3.0  # added there, times the confidence
 PROFILE_WEIGHT = 1.6
+TEACHER_WEIGHT = 3.0
 WINDOW = 5  # a face's candidates are this many cells square, at each level
-TERMS = ("object", "quality", "box", "landmarks")
+TERMS = ("object", "quality", "box", "landmarks", "teachers")
+
+
+class _Cells(NamedTuple):
+    quality: Tensor  # logits
+    presence: Tensor
+    boxes: Tensor  # corners, in pixels
+    points: Tensor
 
 
 class DetectionLoss:
@@ -32,41 +42,52 @@ class DetectionLoss:
         self._cells = torch.tensor(cells, device=device)
         self._candidates = torch.tensor(candidates, device=device)
 
-    def __call__(self, outputs: Tensor, faces: Tensor) -> Tensor:
-        """Returns the TERMS for outputs [N, cells, 16] and faces [N, count, FACE_COLUMNS]."""
-        origin, stride, weight = self._cells[:, :2], self._cells[:, 2:3], self._cells[:, 3]
-        quality, presence, bbox, kps = (outputs[..., part] for part in HEAD_CHANNELS.values())
-        quality, presence = quality.squeeze(-1), presence.squeeze(-1)
-        centre = (origin + bbox[..., :2]) * stride
-        half = bbox[..., 2:].clamp(-4, 6).exp() * stride / 2
-        boxes = torch.cat([centre - half, centre + half], -1)
+    def __call__(self, outputs: Tensor, faces: Tensor, taught: Tensor | None = None) -> Tensor:
+        """Returns the TERMS for outputs [N, cells, 16] and faces [N, count, FACE_COLUMNS].
+
+        `taught` is the teachers' outputs. Without it, their term is left out.
+        """
+        ours = self._decode(outputs)
         with torch.no_grad():
-            log_score = (logsigmoid(quality) + logsigmoid(presence)) / 2
-            owner, excused = self._assign(boxes, log_score, faces)
+            log_score = (logsigmoid(ours.quality) + logsigmoid(ours.presence)) / 2
+            owner, excused = self._assign(ours.boxes, log_score, faces)
 
         positive = (owner >= 0).float()
         truth = faces.gather(1, owner.clamp(min=0).unsqueeze(-1).expand(-1, -1, FACE_COLUMNS))
         true_boxes = truth[..., BOX]
-        overlap = _iou(boxes, true_boxes)
-        points = ((kps.unflatten(-1, (5, 2)) + origin[:, None]) * stride[:, None]).flatten(-2)
+        overlap = _iou(ours.boxes, true_boxes)
         labelled = ~truth[..., LANDMARKS.start].isnan()
-        face_px = _area(true_boxes).clamp(min=1).sqrt()
-        miss = (points - truth[..., LANDMARKS].nan_to_num()).abs().sum(-1) / face_px
+        miss = _landmark_miss(ours.points, truth[..., LANDMARKS].nan_to_num(), true_boxes)
         taken = positive.sum(1, keepdim=True)
-        stress = torch.where(taken > 0, 1, 1 + SURE_MISTAKE_WEIGHT * presence.detach().sigmoid())
+        confidence = ours.presence.detach().sigmoid()
+        stress = torch.where(taken > 0, 1, 1 + SURE_MISTAKE_WEIGHT * confidence)
         stress = torch.where((owner >= 0) & is_in_profile(truth), PROFILE_WEIGHT, stress)
         terms = [
-            cross_entropy(presence, positive, reduction="none")
+            cross_entropy(ours.presence, positive, reduction="none")
             * ((owner >= 0) | ~excused)
             * stress,
-            cross_entropy(quality, overlap.detach(), reduction="none") * positive,
-            BOX_WEIGHT * (1 - overlap + _centre_distance(boxes, true_boxes)) * positive,
+            cross_entropy(ours.quality, overlap.detach(), reduction="none") * positive,
+            BOX_WEIGHT * (1 - overlap + _centre_distance(ours.boxes, true_boxes)) * positive,
             LANDMARK_WEIGHT * miss * labelled * positive,
         ]
+        if taught is not None:
+            theirs = self._decode(taught)
+            # A teacher counts as far as the labels bear it out, so its mistakes can be unlearnt.
+            trust = 1 - (theirs.presence.sigmoid() - positive).abs() * ((owner >= 0) | ~excused)
+            terms.append(TEACHER_WEIGHT * _disagreement(ours, theirs) * trust * (taken > 0))
         # Without this, one crowd would outweigh the rest of its batch.
         share = torch.where(taken > 0, (1 + taken / CROWD_CELLS).rsqrt(), FACE_FREE_WEIGHT)
-        weight = weight * share
+        weight = self._cells[:, 3] * share
         return (torch.stack(terms) * weight).sum((1, 2)) / (positive * weight).sum().clamp(min=8)
+
+    def _decode(self, outputs: Tensor) -> _Cells:
+        origin, stride = self._cells[:, :2], self._cells[:, 2:3]
+        quality, presence, bbox, kps = (outputs[..., part] for part in HEAD_CHANNELS.values())
+        centre = (origin + bbox[..., :2]) * stride
+        half = bbox[..., 2:].clamp(-4, 6).exp() * stride / 2
+        boxes = torch.cat([centre - half, centre + half], -1)
+        points = ((kps.unflatten(-1, (5, 2)) + origin[:, None]) * stride[:, None]).flatten(-2)
+        return _Cells(quality.squeeze(-1), presence.squeeze(-1), boxes, points)
 
     def _assign(self, boxes: Tensor, log_score: Tensor, faces: Tensor) -> tuple[Tensor, Tensor]:
         """Dynamic-k matching: each cell's face or -1, and whether it looks at an ignored face."""
@@ -103,6 +124,26 @@ class DetectionLoss:
         owner = torch.full_like(best, -1, dtype=torch.long).scatter_reduce(1, flat, claim, "amax")
         near = (ignored & (chosen | (overlap > 0.35))).flatten(1).float()
         return owner, torch.zeros_like(best).scatter_add(1, flat, near) > 0
+
+
+def _disagreement(ours: _Cells, theirs: _Cells) -> Tensor:
+    """Of each cell, and zero where they agree. Shapes count where the teachers see a face."""
+    shape = (
+        _divergence(ours.quality, theirs.quality)
+        + BOX_WEIGHT * (1 - _iou(ours.boxes, theirs.boxes))
+        + LANDMARK_WEIGHT * _landmark_miss(ours.points, theirs.points, theirs.boxes)
+    )
+    return _divergence(ours.presence, theirs.presence) + theirs.presence.sigmoid() * shape
+
+
+def _divergence(logits: Tensor, wanted: Tensor) -> Tensor:
+    share = wanted.sigmoid()
+    least = cross_entropy(wanted, share, reduction="none")
+    return cross_entropy(logits, share, reduction="none") - least
+
+
+def _landmark_miss(points: Tensor, wanted: Tensor, boxes: Tensor) -> Tensor:
+    return (points - wanted).abs().sum(-1) / _area(boxes).clamp(min=1).sqrt()
 
 
 def _area(boxes: Tensor) -> Tensor:

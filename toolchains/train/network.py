@@ -74,6 +74,11 @@ class Network(nn.Module):
         self.towers = nn.ModuleList(Unit() for _ in STRIDES)
         self.heads = nn.ModuleList(Head() for _ in STRIDES)
 
+    def freeze_fine_stages(self) -> None:
+        """Those at strides 2 and 4, which hold few of the weights and most of a step's work."""
+        for module in (self.stem, self.stem_norm, self.stages[:2]):
+            module.requires_grad_(False)
+
     def features(self, gray: Tensor, stages: int | None = None) -> list[Tensor]:
         """What each of the first stages gives, or all."""
         x = functional.relu(self.stem_norm(self.stem(gray * INPUT_SCALE)))

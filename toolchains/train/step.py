@@ -9,15 +9,18 @@ from torch import Tensor
 from .checkpoint import TrainingState
 from .exposure import expose
 from .loss import DetectionLoss
+from .teachers import Teachers
 from .update import Update
 
 log = logging.getLogger(__name__)
 
 
 class Step:
-    def __init__(self, state: TrainingState, crops: Tensor, faces: Tensor) -> None:
+    def __init__(
+        self, state: TrainingState, crops: Tensor, faces: Tensor, teachers: Teachers
+    ) -> None:
         """Each call learns from what `crops` and `faces` then hold."""
-        self._network = state.network
+        self._network, self._teachers = state.network, teachers
         self._crops, self._faces = crops, faces
         self._loss = DetectionLoss(crops.shape[-1], crops.device)
         self._update = Update(state)
@@ -62,8 +65,8 @@ class Step:
         gray = expose(crops)
         # FP16, not bfloat16: the engine runs in it, and dark pictures need its precision.
         with torch.autocast("cuda", torch.float16, enabled=gray.is_cuda, cache_enabled=False):
-            outputs = self._network(gray)
-        return self._loss(outputs, faces)
+            outputs, taught = self._network(gray), self._teachers(gray)
+        return self._loss(outputs, faces, taught)
 
     def _capture(self) -> None:
         stream = torch.cuda.Stream()

@@ -22,6 +22,7 @@ from .layout import Layout
 from .loss import TERMS
 from .onnx_import import import_onnx, layout_of_file
 from .step import Step
+from .teachers import Teachers
 
 SCRATCH_RATE = 6e-3
 FINE_TUNING_RATE = 1.5e-3
@@ -38,6 +39,8 @@ class Recipe:
     checkpoint: Path
     resume: bool
     init: Path | None
+    teachers: list[Path]
+    freeze_fine: bool
     layout: Layout | None
     steps: int
     minutes: float | None  # replaces steps
@@ -63,6 +66,8 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
     if recipe.resume:
         state.load(recipe.checkpoint)
         log.info("resuming after step %d", state.step)
+    if recipe.freeze_fine:
+        state.network.freeze_fine_stages()
     default_rate = FINE_TUNING_RATE if recipe.init else SCRATCH_RATE
     state.peak_rate = recipe.rate or state.peak_rate or default_rate
     state.crop_px = recipe.crop
@@ -72,9 +77,13 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
         feed = Feed(stream, recipe.device)
         if recipe.init and not recipe.resume:
             import_onnx(state.network, recipe.init, expose(feed.crops))
-        step = Step(state, feed.crops, feed.faces)
+            state.average.load_state_dict(state.network.state_dict())
+        teachers = Teachers(recipe.teachers, feed.crops[:, None].float())
+        step = Step(state, feed.crops, feed.faces, teachers)
+        # Batch statistics would move a network further from its teachers than it is to learn.
+        keeps_norms = recipe.init and recipe.teachers
         try:
-            if recipe.progress(state) < FREEZE_NORMS_AT:
+            if recipe.progress(state) < FREEZE_NORMS_AT and not keeps_norms:
                 state.network.train()
                 _run_until(FREEZE_NORMS_AT, state, recipe, feed, step)
             if recipe.progress(state) < 1:
@@ -98,12 +107,12 @@ def _layout_for(recipe: Recipe) -> Layout | None:
 def _run_until(end: float, state: TrainingState, recipe: Recipe, feed: Feed, step: Step) -> None:
     step.accelerate(compiled=recipe.compile)
     started, saved_at = time.monotonic() - state.seconds, state.seconds
-    totals, counted = torch.zeros(len(TERMS), device=recipe.device), 0
+    totals, counted = torch.zeros((), device=recipe.device), 0
     while (progress := recipe.progress(state)) < end:
         feed.advance()
         # A short run averages over its last tenth or so.
         averaging_rate = max(1 - AVERAGE_DECAY, 10 / (state.step + 10))
-        totals += step(state.peak_rate * rate_factor(progress), averaging_rate)
+        totals = totals + step(state.peak_rate * rate_factor(progress), averaging_rate)
         state.step, counted = state.step + 1, counted + 1
         state.seconds = time.monotonic() - started
         if state.seconds - saved_at > CHECKPOINT_SECONDS or recipe.progress(state) >= end:
@@ -125,6 +134,6 @@ def _freeze_norms(state: TrainingState) -> None:
 def _report_and_save(state: TrainingState, recipe: Recipe, losses: Tensor) -> None:
     if not all(tensor.isfinite().all() for tensor in float_tensors(state.average)):
         raise InputError(f"training diverged by step {state.step}; try a lower --rate")
-    terms = "  ".join(f"{name} {loss:.3f}" for name, loss in zip(TERMS, losses, strict=True))
+    terms = "  ".join(f"{name} {loss:.3f}" for name, loss in zip(TERMS, losses, strict=False))
     log.info("%3.0f%%  step %d  %s", 100 * min(recipe.progress(state), 1), state.step, terms)
     state.save(recipe.checkpoint)

@@ -26,7 +26,7 @@ class Update:
 
     def __init__(self, state: TrainingState) -> None:
         self._optimizer = state.optimizer
-        self._parameters = list(state.network.parameters())
+        self._parameters = [p for p in state.network.parameters() if p.requires_grad]
         self._matrices = [p for p in self._parameters if _is_wide_matrix(p)]
         self._live, self._averaged = float_tensors(state.network), float_tensors(state.average)
         device = self._parameters[0].device
