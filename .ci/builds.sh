@@ -69,7 +69,7 @@ has_native_code() {
 }
 
 step_test() {
-    toolchains/setup ffmpeg locales # fewer tests skip with these
+    toolchains/setup ffmpeg locales gstreamer1.0-plugins-bad # fewer tests skip with these
     toolchains/setup libheif-examples python3-gi gir1.2-gst-rtsp-server-1.0
     find_cuda
     SACCADE_BUILD=$work/native toolchains/test "${strictly[@]}" "${cuda[@]}"
@@ -103,6 +103,7 @@ step_discrete_gpu() {
 
 # With CUDA, so that the host code runs against the stand-in runtime. No kernel runs: one SM will do.
 step_asan() {
+    toolchains/setup gstreamer1.0-plugins-bad # the source gst: is tested on Y4M clips
     find_cuda
     build_preset asan all "${cuda[@]}" -DSACCADE_CUDA_SM=75
     cd "$work/asan" && ctest --label-exclude gpu --no-tests=error \

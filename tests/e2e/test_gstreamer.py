@@ -62,6 +62,8 @@ def shell(build, program, tmp_path, tmp_path_factory):
 
 @pytest.fixture
 def clip(portrait, tmp_path):
+    if subprocess.run(["gst-inspect-1.0", "--exists", "y4mdec"]).returncode != 0:
+        pytest.skip("GStreamer has no y4mdec: install gstreamer1.0-plugins-bad")
     return write_clip(tmp_path / "clip.y4m", portrait)
 
 
