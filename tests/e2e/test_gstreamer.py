@@ -148,7 +148,8 @@ def test_a_silent_live_source_fails_or_stops(saccade, start, wait_until):
         ("filesrc location=clip.y4m", 1, "add decodebin"),
     ],
 )
-def test_a_wrong_pipeline_is_explained(saccade, clip, pipeline, status, words):
+def test_a_wrong_pipeline_is_explained(saccade, portrait, tmp_path, pipeline, status, words):
+    write_clip(tmp_path / "clip.y4m", portrait)  # never decoded, so it needs no y4mdec
     assert words in saccade("run", "gst:" + pipeline, status=status).stderr
 
 
