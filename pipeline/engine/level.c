@@ -137,6 +137,8 @@ void level_place(level *placed, const saccade_settings *settings, const network 
     placed->magnitude = take_if(settings->dumps[DUMP_GRADIENT][0], placed, work);
     place_gate(placed, settings, gate, work, results);
     place_passes(placed, net, search_min_score(settings, net), work, results);
+    for (int pass = 0; pass < placed->pass_count; pass++)
+        placed->passes[pass].network.reach_cells = gate ? (int)settings->gate_reach.number : 0;
 }
 
 static void bind_gray(level *bound, uint8_t *gray) {

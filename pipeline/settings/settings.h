@@ -98,7 +98,7 @@ struct saccade_settings {
     double min_score, nms_iou;
     int max_faces, gate;
     int64_t gate_refresh_ns;
-    word_or_number scale, binarize;
+    word_or_number gate_reach, scale, binarize;
     int roll;
     bool smooth;
     zone_list zones;

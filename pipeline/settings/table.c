@@ -89,6 +89,8 @@ static const setting SETTINGS[] = {
      read_choice, AT(gate), 0, 0},
     {{DETECTION, "gate-refresh", "T", "the longest that a tile goes without recomputing (1s)"},
      read_time, AT(gate_refresh_ns), 0, 0},
+    {{DETECTION, "gate-reach", "all|N", "recompute only N cells of each layer around a change (all)"},
+     read_word_or_int, AT(gate_reach), 1, 64},
     {{DETECTION, "smooth", NULL, "steady each tracked face's box and landmarks"},
      read_switch, AT(smooth), 0, 0},
     {{DETECTION, "zone", "NAME=X,Y,X,Y,...",

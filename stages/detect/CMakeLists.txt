@@ -28,7 +28,8 @@ if(SACCADE_MODEL)
 endif()
 
 if(SACCADE_HAS_CUDA)
-  saccade_add_module(detect_jobs SOURCES cuda/jobs.c cuda/tensor_reuse.c cuda/weights.c)
+  saccade_add_module(detect_jobs SOURCES cuda/jobs.c cuda/shares.c cuda/tensor_reuse.c
+    cuda/weights.c)
   string(REPLACE ";" "," sm_versions "${SACCADE_CUDA_SM}")
   target_compile_definitions(detect_jobs PRIVATE BUILT_SM_VERSIONS=${sm_versions})
 endif()

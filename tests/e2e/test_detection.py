@@ -92,9 +92,8 @@ def test_scaling_past_the_limit_fails_that_frame_alone(detect, tmp_path):
     assert "after scaling" in first["detail"] and "20000x8" in first["detail"]
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_the_gate_gives_exactly_the_faces_of_the_picture_that_it_keeps(detect, portrait, backend):
-    """Whole tiles change, and strongly, so the kept picture is the frame itself."""
+def patched_scene(portrait):
+    """Whole tiles change, and strongly, so the picture that the gate keeps is the frame itself."""
     random = np.random.default_rng(5)
     scene = with_face(portrait, (1024, 544), 400, (300, 270))[0]
     frames = []
@@ -104,14 +103,31 @@ def test_the_gate_gives_exactly_the_faces_of_the_picture_that_it_keeps(detect, p
             Image.fromarray(patch), (32 * int(random.integers(31)), 32 * int(random.integers(16)))
         )
         frames += [scene.copy()] * (1 + index % 2)
+    return stream(frames)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_gate_gives_exactly_the_faces_of_the_picture_that_it_keeps(detect, portrait, backend):
+    frames = patched_scene(portrait)
     options = ("--min-score", 0.03, "--gate-refresh", "1h", *backend)
-    on, off = (
-        detect("-", "--gate", gate, *options, stdin=stream(frames)) for gate in ("on", "off")
-    )
+    on, off = (detect("-", "--gate", gate, *options, stdin=frames) for gate in ("on", "off"))
     assert [line["faces"] for line in on] == [line["faces"] for line in off]
     assert all(line["faces"] for line in on)
     assert max(line["recomputed_tiles"] for line in on[1:]) < 0.1
     assert {line["recomputed_tiles"] for line in off} == {1}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_short_gate_reach_gives_nearly_the_same_faces(detect, portrait, backend):
+    frames, options = patched_scene(portrait), ("--gate-refresh", "1h", *backend)
+    exact, short = (
+        [line["faces"] for line in detect("-", "--gate-reach", reach, *options, stdin=frames)]
+        for reach in ("all", 1)
+    )
+    assert exact != short
+    for (wanted,), (found,) in zip(exact, short):
+        assert found["box"] == pytest.approx(wanted["box"], abs=12)
+        assert found["score"] == pytest.approx(wanted["score"], abs=0.05)
 
 
 def test_each_person_keeps_an_id_through_a_brief_absence(detect, portrait):

@@ -3,7 +3,7 @@
 #define SACCADE_DETECT_CPU_NETWORK_H
 
 #include "platform/cpu.h"
-#include "stages/detect/candidate.h"
+#include "stages/detect/activity.h"
 #include "stages/detect/cpu/rows.h"
 
 enum {
@@ -51,7 +51,7 @@ size_t cpu_scratch_bytes(const network *net);
 cpu_chain cpu_chain_of(const network *net, const cpu_tensors *tensors, const network_pass *pass,
                        int chain, instruction_set isa, int threads);
 
-/* Recomputes the cells of a piece that can see an active tile. */
+/* Recomputes the cells of a piece that `activity` picks. */
 void cpu_chain_run_piece(const cpu_chain *work, int piece, void *scratch);
 
 /* `box` is at most PIECE_MAX_WIDTH wide. */

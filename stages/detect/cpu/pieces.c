@@ -24,7 +24,7 @@ cpu_chain cpu_chain_of(const network *net, const cpu_tensors *tensors, const net
                       .gray = pass->gray,
                       .isa = isa,
                       .chain = span,
-                      .activity = cell_activity_of(net, span, pass->active, pass->zoom),
+                      .activity = cell_activity_of(net, span, pass),
                       .width = input->width,
                       .height = input->height};
     work.piece_width = round_up(divide_up(work.width, divide_up(work.width, PIECE_MAX_WIDTH)), 2);
@@ -39,20 +39,39 @@ cpu_chain cpu_chain_of(const network *net, const cpu_tensors *tensors, const net
     return work;
 }
 
-static bool is_active(const cpu_chain *work, cell_box box) {
-    return cells_any_active(work->activity, box.left, box.top, box.right, box.bottom);
+static bool reaches_active(const cpu_chain *work, int reach, cell_box box) {
+    return cells_reach_active(work->activity, reach, box.left, box.top, box.right, box.bottom);
 }
 
-/* `band` must have an active cell. */
-static cell_box trim_sides(const cpu_chain *work, cell_box band) {
-    while (!is_active(work, (cell_box){band.left, band.top, band.left + 2, band.bottom}))
-        band.left += 2;
-    int right = band.left + 2;
-    while (right < band.right &&
-           is_active(work, (cell_box){right, band.top, band.right, band.bottom}))
-        right += 2;
-    band.right = min_int(band.right, right);
-    return band;
+static bool has_warm_cell(const cpu_chain *work, cell_box box) {
+    const network_unit *last = &work->net->units[work->chain.first + work->chain.count - 1];
+    const float_tensor *head = &work->tensors->tensors[last->output];
+    for (int y = box.top; y < box.bottom; y++)
+        for (int x = box.left; x < box.right; x++)
+            if (cell_is_warm(work->activity,
+                             *row_value(tensor_row(head, x, y), 0, work->activity.obj_channel)))
+                return true;
+    return false;
+}
+
+/* Of the band's two columns from `x`. */
+static bool is_due(const cpu_chain *work, cell_box band, int x) {
+    const cell_box pair = {x, band.top, min_int(x + 2, band.right), band.bottom};
+    return reaches_active(work, work->activity.reach, pair) &&
+           (reaches_active(work, work->activity.near_reach, pair) || has_warm_cell(work, pair));
+}
+
+/* False if nothing is left. */
+static bool trim_sides(const cpu_chain *work, cell_box *band) {
+    if (!reaches_active(work, work->activity.reach, *band))
+        return false;
+    while (band->left < band->right && !is_due(work, *band, band->left))
+        band->left += 2;
+    int last = (band->right - 1) / 2 * 2;
+    while (last > band->left && !is_due(work, *band, last))
+        last -= 2;
+    band->right = min_int(band->right, last + 2);
+    return band->left < band->right;
 }
 
 static int cost_with_halo(const cpu_chain *work, cell_box box) {
@@ -69,9 +88,8 @@ void cpu_chain_run_piece(const cpu_chain *work, int piece, void *scratch) {
     cell_box open = {0};
     for (int y = top; y < bottom; y += 2) {
         cell_box band = {left, y, right, min_int(y + 2, bottom)};
-        if (!is_active(work, band))
+        if (!trim_sides(work, &band))
             continue;
-        band = trim_sides(work, band);
         const cell_box joined = {min_int(open.left, band.left), open.top,
                                  max_int(open.right, band.right), band.bottom};
         const bool idle_side = 2 * (band.right - band.left) < open.right - open.left;

@@ -1,25 +1,10 @@
 // A chain of units as one kernel. A block streams down a strip like an assembly line: each warp
 // has one job, and hands its rows to the next unit's warps through shared memory.
 #include "stages/detect/cuda/loaders.cuh"
+#include "stages/detect/cuda/strip.cuh"
 #include "stages/detect/cuda/unit.cuh"
 
 namespace {
-
-// Narrows the block's rows to those that can see an active tile. Every warp finds the same.
-__device__ __forceinline__ Strip find_strip(const chain_job &job) {
-    const int owned = STRIP_CELLS - 2 * job.halo, left = blockIdx.x * owned;
-    int top = blockIdx.y * job.block_rows, bottom = min(top + job.block_rows, job.height);
-    if (job.activity.tiles.sums) {
-        const int share = 2 * divide_up(job.block_rows, 2 * WARP), first = top + lane() * share;
-        const unsigned active = __ballot_sync(
-            ALL_LANES, first < bottom && cells_any_active(job.activity, left, first, left + owned,
-                                                          first + share));
-        bottom = active ? min(bottom, top + (WARP - __clz(active)) * share) : top;
-        top += active ? (__ffs(active) - 1) * share : 0;
-    }
-    return Strip{left - job.halo, top, bottom - top,
-                 bottom - top + STEPS_PER_UNIT * job.unit_count};
-}
 
 __device__ __forceinline__ void load_input(const chain_job &job, const Strip &strip, int warp) {
     if (job.stem)
@@ -32,15 +17,16 @@ __device__ __forceinline__ void load_input(const chain_job &job, const Strip &st
         run_loader<TensorLoader<SLICES_PER_LOADER, false>>(job, strip, warp);
 }
 
+// For a unit with a ReLU, and no residual but its input.
 template <typename Pointwise>
 __device__ __forceinline__ void run_common_unit(const chain_job &job, const unit_job &unit,
                                                 const Strip &strip, const UnitPlace &place) {
     if (place.index == job.unit_count - 1)
-        run_unit<Pointwise, WRITES>(job, unit, strip, place);
+        run_unit<Pointwise, WRITES, true>(job, unit, strip, place);
     else if (unit.output.data || unit.pooled.data)
-        run_unit<Pointwise, HANDS_ON | WRITES>(job, unit, strip, place);
+        run_unit<Pointwise, HANDS_ON | WRITES, true>(job, unit, strip, place);
     else
-        run_unit<Pointwise, HANDS_ON>(job, unit, strip, place);
+        run_unit<Pointwise, HANDS_ON, true>(job, unit, strip, place);
 }
 
 template <matrix_method METHOD>
@@ -54,7 +40,9 @@ __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip
             unit = job.units[index];
 #if __CUDA_ARCH__ >= 750
     if (METHOD == MATRIX_MMA) {
-        const bool common = !unit.residual.data;
+        const bool common = !unit.residual.data && unit.relu;
+        const bool like_head =
+            !unit.residual.data && !unit.relu && place.index == job.unit_count - 1;
         if (place.index == 0 && job.loader_warps == 0)
             return run_common_unit<StemThenMma>(job, job.units[0], strip, place);
         if (common && unit.in_slices == 1)
@@ -63,6 +51,8 @@ __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip
             return run_common_unit<ResidentMma<2>>(job, unit, strip, place);
         if (common && unit.in_slices == 4)
             return run_common_unit<ResidentMma<4>>(job, unit, strip, place);
+        if (like_head && unit.in_slices == 4)
+            return run_unit<ResidentMma<4>, WRITES>(job, unit, strip, place);
         return run_unit<CachedMma, ANY_DUTY>(job, unit, strip, place);
     }
 #endif
@@ -81,10 +71,7 @@ constexpr int BOUNDING_WARPS = MAX_CHAIN_WARPS;
 #endif
 
 template <matrix_method METHOD>
-__global__ void __launch_bounds__(BOUNDING_WARPS *WARP) chain_kernel(const chain_job job) {
-    const Strip strip = find_strip(job);
-    if (strip.rows == 0)
-        return;
+__device__ __forceinline__ void take_part(const chain_job &job, const Strip &strip) {
     // The shuffle tells the compiler that the whole warp takes one branch.
     const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
     if (warp < job.loader_warps)
@@ -105,16 +92,34 @@ __global__ void __launch_bounds__(BOUNDING_WARPS *WARP) chain_kernel(const chain
     compute<METHOD>(job, strip, place);
 }
 
+template <matrix_method METHOD>
+__global__ void __launch_bounds__(BOUNDING_WARPS *WARP)
+    chain_kernel(const chain_job job, const chain_shares shares) {
+    const int owned = STRIP_CELLS - 2 * job.halo;
+#pragma unroll 1
+    for (int index = blockIdx.x * shares.block_rows / shares.strip_rows;; index++) {
+        const int first = blockIdx.x * shares.block_rows - index * shares.strip_rows;
+        const int top = max(first, 0), bottom = min(first + shares.block_rows, job.height);
+        if (bottom <= 0 || index * owned >= job.width)
+            return;
+        if (top >= bottom)
+            continue;
+        const Strip strip = find_strip(job, index, top, bottom);
+        if (strip.rows)
+            take_part<METHOD>(job, strip);
+    }
+}
+
 } // namespace
 
 void chain_launch(const chain_job *job, gpu_stream stream) {
-    const dim3 blocks(divide_up(job->width, STRIP_CELLS - 2 * job->halo),
-                      divide_up(job->height, job->block_rows));
+    const auto kernel = job->method == MATRIX_MMA    ? chain_kernel<MATRIX_MMA>
+                        : job->method == MATRIX_WMMA ? chain_kernel<MATRIX_WMMA>
+                                                     : chain_kernel<MATRIX_PORTABLE>;
     const int threads = job->warps * WARP, shared_bytes = chain_shared_bytes(job);
-    if (job->method == MATRIX_MMA)
-        chain_kernel<MATRIX_MMA><<<blocks, threads, shared_bytes, stream>>>(*job);
-    else if (job->method == MATRIX_WMMA)
-        chain_kernel<MATRIX_WMMA><<<blocks, threads, shared_bytes, stream>>>(*job);
-    else
-        chain_kernel<MATRIX_PORTABLE><<<blocks, threads, shared_bytes, stream>>>(*job);
+    int resident_blocks = 0;
+    // If this fails, so does the launch, whose error the caller reads.
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident_blocks, kernel, threads, shared_bytes);
+    const chain_shares shares = chain_share_out(job, max_int(resident_blocks, 1));
+    kernel<<<shares.blocks, threads, shared_bytes, stream>>>(*job, shares);
 }

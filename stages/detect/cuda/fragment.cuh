@@ -69,6 +69,15 @@ __device__ __forceinline__ Fragment spread(uint2 channels) {
     return row;
 }
 
+// The same, as the first term of an mma. That wants each value in two neighbouring registers, and
+// the compiler would otherwise copy them there in every step.
+__device__ __forceinline__ Fragment spread_for_mma(uint2 channels) {
+    Fragment row;
+    set_pair(row, 0, make_uint4(channels.x, kept(channels.x), channels.y, kept(channels.y)));
+    set_pair(row, 1, pair_of(row, 0));
+    return row;
+}
+
 // `own` is this lane's place in a slice's row.
 __device__ __forceinline__ Fragment load_shared(const uint4 *own) {
     Fragment row;
@@ -123,6 +132,15 @@ __device__ __forceinline__ half2 larger(half2 first, half2 second) {
 #endif
 }
 
+__device__ __forceinline__ half2 multiply_add_relu(half2 first, half2 second, half2 sum) {
+#if __CUDA_ARCH__ >= 800
+    return __hfma2_relu(first, second, sum);
+#else
+    const half2 value = __hfma2(first, second, sum);
+    return __hmul2(value, __hgt2(value, as_half2(0)));
+#endif
+}
+
 // A ReLU with no branch: the floor is zero, or minus infinity.
 __device__ __forceinline__ half2 relu_floor(bool relu) {
     return as_half2(kept_by_all(relu ? 0 : 0xfc00fc00));
@@ -174,6 +192,17 @@ __device__ __forceinline__ void multiply_add(Fragment &sum, int pair, int part, 
         : "+r"(first), "+r"(second)
         : "r"(cells.x), "r"(cells.y), "r"(cells.z), "r"(cells.w), "r"(weights.x), "r"(weights.y));
 #endif
+    sum.at[2 * pair][part] = as_half2(first);
+    sum.at[2 * pair + 1][part] = as_half2(second);
+}
+
+// The same for a product of depth 8, whose two cells hold one part each.
+__device__ __forceinline__ void multiply_add(Fragment &sum, int pair, int part, const half2 *cells,
+                                             unsigned weights) {
+    unsigned first = as_bits(sum.at[2 * pair][part]), second = as_bits(sum.at[2 * pair + 1][part]);
+    asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0,%1}, {%2,%3}, {%4}, {%0,%1};"
+        : "+r"(first), "+r"(second)
+        : "r"(as_bits(cells[0])), "r"(as_bits(cells[1])), "r"(weights));
     sum.at[2 * pair][part] = as_half2(first);
     sum.at[2 * pair + 1][part] = as_half2(second);
 }

@@ -28,36 +28,6 @@ static half_tensor tensor_at(const gpu_tensors *tensors, int index) {
     return index == NO_TENSOR ? (half_tensor){0} : tensors->tensors[index];
 }
 
-/* Tall blocks waste fewer steps on filling the line, and short ones share out better. The costs
- * are rough clock cycles. */
-static int choose_block_rows(const chain_job *job, int sm_count) {
-    enum {
-        STEP_LATENCY = 450,
-        WARP_STEP = 45,
-        START_STEPS = 5,
-        SHORT_ROWS = 72
-    };
-    const int strips = divide_up(job->width, STRIP_CELLS - 2 * job->halo);
-    const int resident_blocks = RESIDENT_WARPS / max_int(job->warps, 1);
-    /* Blocks finish unevenly under the gate, and where many share an SM, so those stay short. */
-    const bool uneven = job->activity.tiles.sums || resident_blocks > 4;
-    const int most_rows = uneven ? SHORT_ROWS : round_up(job->height, 2);
-    int best_rows = 2;
-    int64_t best_cost = INT64_MAX;
-    for (int rows = 2; rows <= most_rows; rows += 2) {
-        const int blocks = divide_up(strips * divide_up(job->height, rows), sm_count);
-        /* Warps that share an SM hide only part of each other's waits. */
-        const int64_t step =
-            STEP_LATENCY * divide_up(blocks, resident_blocks) + WARP_STEP * job->warps * blocks;
-        const int64_t cost = step * (rows + STEPS_PER_UNIT * job->unit_count + START_STEPS);
-        if (cost < best_cost) {
-            best_cost = cost;
-            best_rows = rows;
-        }
-    }
-    return best_rows;
-}
-
 chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
                         const network_pass *pass, int chain) {
     const network *net = placed->net;
@@ -70,15 +40,17 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         .stem_relu = net->stem_relu,
         .fine = input,
         .coarse = tensor_at(tensors, units->input.coarse),
+        .head = tensor_at(tensors, span.ends_in_head ? units[span.count - 1].output : NO_TENSOR),
         .unit_count = span.count,
         .width = input.width,
         .height = input.height,
+        .sm_count = placed->sm_count,
         .halo = round_up(span.count, 2),
         .loader_warps = divide_up(units->in_channels / SLICE, SLICES_PER_LOADER),
-        .activity = cell_activity_of(net, span, pass->active, pass->zoom),
+        .activity = cell_activity_of(net, span, pass),
         .method = placed->method,
     };
-    if (job.stem && job.method == MATRIX_MMA && units->in_channels == SLICE)
+    if (job.stem && job.method == MATRIX_MMA && units->in_channels == SLICE && units->relu)
         job.loader_warps = 0;
     job.warps = job.loader_warps;
     for (int index = 0; index < span.count; index++) {
@@ -89,7 +61,6 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         unit->pooled = tensor_at(tensors, units[index].pooled);
         job.warps += unit->out_slices;
     }
-    job.block_rows = choose_block_rows(&job, placed->sm_count);
     return job;
 }
 

@@ -2,7 +2,7 @@
 #ifndef SACCADE_DETECT_CUDA_JOBS_H
 #define SACCADE_DETECT_CUDA_JOBS_H
 
-#include "stages/detect/candidate.h"
+#include "stages/detect/activity.h"
 
 enum {
     STRIP_CELLS = 32, /* a block streams down a strip this wide, less a halo on each side */
@@ -51,16 +51,24 @@ typedef struct {
     const uint16_t *stem; /* [TAPS + 1][channels], the bias last */
     bool stem_relu;
     half_tensor fine, coarse;
+    half_tensor head; /* the output, if the chain ends in a head */
     unit_job units[MAX_CHAIN_UNITS];
     int unit_count;
     int width, height; /* in cells */
     int halo;          /* even, so that strips hold whole pairs */
-    int block_rows;    /* even, so that blocks pool alone */
-    int loader_warps;  /* 0 if the first unit computes the stem itself */
+    int sm_count;
+    int loader_warps; /* 0 if the first unit computes the stem itself */
     int warps;
     cell_activity activity;
     matrix_method method;
 } chain_job;
+
+/* The strips lie end to end, `strip_rows` apart, and each block takes the next `block_rows`. Both
+ * are even, so that blocks pool alone. */
+typedef struct {
+    int strip_rows, block_rows;
+    int blocks;
+} chain_shares;
 
 /* Each unit's ring, and for MATRIX_WMMA a row of scratch for each warp. */
 static inline int chain_shared_bytes(const chain_job *job) {
@@ -80,6 +88,9 @@ typedef struct {
     uint32_t *counters; /* two zeros, which the kernel leaves as zeros */
     candidate_list candidates;
 } candidates_job;
+
+/* `resident_blocks` is how many of the job's blocks an SM holds at once. */
+C_LINKAGE chain_shares chain_share_out(const chain_job *job, int resident_blocks);
 
 C_LINKAGE void chain_launch(const chain_job *job, gpu_stream stream);
 C_LINKAGE void candidates_launch(const candidates_job *job, gpu_stream stream);

@@ -16,6 +16,7 @@ struct UnitPlace {
 };
 
 struct RingReader {
+    static constexpr bool USES_MMA = false;
     Ring ring;
     const uint4 *input;
     int slice;
@@ -52,6 +53,7 @@ struct SliceWeights {
 
 // The weights stay in registers for the whole strip.
 template <int IN_SLICES> struct ResidentMma : RingReader {
+    static constexpr bool USES_MMA = true;
     SliceWeights weights[IN_SLICES];
 
     __device__ ResidentMma(const chain_job &, const Strip &, const unit_job &unit,
@@ -76,6 +78,7 @@ template <int IN_SLICES> struct ResidentMma : RingReader {
 
 // For any other width, they come from the cache.
 struct CachedMma : RingReader {
+    static constexpr bool USES_MMA = true;
     const unit_job &unit;
 
     __device__ CachedMma(const chain_job &, const Strip &, const unit_job &unit,
@@ -95,6 +98,7 @@ struct CachedMma : RingReader {
 
 // A stem of one slice costs less to compute here than to pass through shared memory.
 struct StemThenMma {
+    static constexpr bool USES_MMA = true;
     MmaStem stem;
     SliceWeights weights;
     Fragment input;

@@ -38,12 +38,13 @@ struct MmaStem {
     PixelWindow window;
     int pixel_row;
     unsigned words[3];
-    uint2 weights[2], bias;
+    uint2 weights[2];
+    Fragment bias;
     half2 floor;
 
     __device__ MmaStem(const chain_job &job, const Strip &strip, int first_row)
         : window(job.gray, strip), pixel_row(2 * first_row - 1 + min(lane() % 4, 2)),
-          bias(load_channels(stem_tap(job, TAPS, 0) + lane_first_channel())),
+          bias(spread_for_mma(load_channels(stem_tap(job, TAPS, 0) + lane_first_channel()))),
           floor(relu_floor(job.stem_relu)) {
         window.fetch(pixel_row, words);
 #pragma unroll
@@ -66,7 +67,7 @@ struct MmaStem {
     }
 
     __device__ __forceinline__ Fragment next_row() {
-        Fragment sum = spread(bias);
+        Fragment sum = bias;
 #pragma unroll
         for (int pair = 0; pair < 2; pair++) {
             const unsigned middle = two_pixels(2 * pair + 2);

@@ -1,53 +1,8 @@
 // A warp that computes one slice of one unit, a row a step, with its weights in registers.
 #pragma once
 
+#include "stages/detect/cuda/depthwise.cuh"
 #include "stages/detect/cuda/pointwise.cuh"
-
-// A row of input adds to three rows of output, so only two partial sums are kept.
-struct Depthwise {
-    uint2 taps[TAPS], bias;
-    Fragment above, level;
-
-    __device__ Depthwise(const uint16_t *weights, int channels) : above{}, level{} {
-#pragma unroll
-        for (int tap = 0; tap < TAPS; tap++)
-            taps[tap] = load_channels(weights + tap * channels);
-        bias = load_channels(weights + TAPS * channels);
-    }
-
-    __device__ __forceinline__ half2 add_taps(half2 sum, const half2 *cells, int row,
-                                              int part) const {
-#pragma unroll
-        for (int column = 0; column < 3; column++) {
-            const uint2 tap = taps[3 * row + column];
-            sum = __hfma2(cells[column], as_half2(part ? tap.y : tap.x), sum);
-        }
-        return sum;
-    }
-
-    // Returns the finished row above this one. The strip's outermost cells come out wrong.
-    __device__ __forceinline__ Fragment take(const Fragment &row) {
-        Fragment finished;
-#pragma unroll
-        for (int part = 0; part < 2; part++) {
-            const half2 cells[6] = {
-                as_half2(__shfl_up_sync(ALL_LANES, as_bits(row.at[3][part]), 4)),
-                row.at[0][part],
-                row.at[1][part],
-                row.at[2][part],
-                row.at[3][part],
-                as_half2(__shfl_down_sync(ALL_LANES, as_bits(row.at[0][part]), 4))};
-#pragma unroll
-            for (int cell = 0; cell < 4; cell++) {
-                finished.at[cell][part] = add_taps(above.at[cell][part], cells + cell, 2, part);
-                above.at[cell][part] = add_taps(level.at[cell][part], cells + cell, 1, part);
-                level.at[cell][part] =
-                    add_taps(as_half2(part ? bias.y : bias.x), cells + cell, 0, part);
-            }
-        }
-        return finished;
-    }
-};
 
 // Writes the block's own rows of a unit's output, and of its pooled output, to global memory.
 struct TensorWriter {
@@ -129,14 +84,15 @@ enum Duties {
     ANY_DUTY = 7
 };
 
-template <typename Pointwise, int DUTIES>
+// With RELU the unit is known to have one, which then comes free with its last tap.
+template <typename Pointwise, int DUTIES, bool RELU = false>
 __device__ __forceinline__ void run_unit(const chain_job &job, const unit_job &unit,
                                          const Strip &strip, const UnitPlace &place) {
     const int channels = unit.out_slices * SLICE, x = strip.left + lane_first_cell();
     const uint16_t *taps = unit.taps + place.slice * SLICE + lane_first_channel();
-    const uint2 pointwise_bias = load_channels(taps + (TAPS + 1) * channels);
+    const Fragment pointwise_bias = spread_for_mma(load_channels(taps + (TAPS + 1) * channels));
     Pointwise pointwise(job, strip, unit, place);
-    Depthwise depthwise(taps, channels);
+    Depthwise<Pointwise::USES_MMA, RELU> depthwise(taps, channels);
     TensorWriter writer(job, unit, strip, place.slice);
     Ring output(place.input_ring + ring_rows(place.index) * unit.in_slices, unit.out_slices,
                 place.slice, ring_rows(1), 0);
@@ -153,24 +109,20 @@ __device__ __forceinline__ void run_unit(const chain_job &job, const unit_job &u
     strip.idle(delay);
 #pragma unroll 1
     for (int y = place.first_row; y < end_row; y++) {
-        Fragment products = spread(pointwise_bias);
+        Fragment products = pointwise_bias;
         pointwise.add(products);
         if (adds_input)
             add_to(depthwise.level, pointwise.own_input());
-        // A warp ends its step as soon as it is done with shared memory. What it has left to do
-        // then fills the time in which the others wait for their next row.
-        if (!hands_on)
-            strip.end_step();
         if (!within(y, plain_rows))
             zero_outside(products, x, within(y, job.height) ? job.width : 0);
         if (DUTIES == ANY_DUTY && unit.residual.data)
             add_tensor_row(depthwise.above, unit.residual, place.slice, x, y - 1);
         Fragment finished = depthwise.take(products);
-        raise_to(finished, floor);
-        if (hands_on) {
+        if (!RELU)
+            raise_to(finished, floor);
+        if (hands_on)
             store_shared(output.next(), finished);
-            strip.end_step();
-        }
+        strip.end_step();
         if (DUTIES & WRITES && within(y - 1 - strip.top, strip.rows))
             writer.write(finished, y - 1);
     }

@@ -51,7 +51,7 @@ static network_unit *find_follower(network *net, int from, const network_unit *l
 }
 
 static network_chain form_chain(network *net, int first, const bool *finished) {
-    network_chain chain = {first, 1};
+    network_chain chain = {.first = first, .count = 1};
     const network_unit *last = &net->units[first];
     int warps =
         divide_up(last->in_channels / SLICE, SLICES_PER_LOADER) + last->out_channels / SLICE;
@@ -87,6 +87,31 @@ static void work_out_reach(network *net, const network_unit *unit) {
         tensors[unit->pooled].reach = reach;
 }
 
+static bool is_read(const network *net, int tensor) {
+    for (const network_unit *unit = net->units; unit < net->units + net->unit_count; unit++)
+        if (unit->input.fine == tensor || unit->input.coarse == tensor || unit->residual == tensor)
+            return true;
+    return false;
+}
+
+static void find_own_head(const network *net, network_chain *chain) {
+    const network_unit *last = &net->units[chain->first + chain->count - 1];
+    for (const network_unit *unit = &net->units[chain->first]; unit <= last; unit++)
+        if (unit->pooled != NO_TENSOR || (unit < last && net->tensors[unit->output].stored))
+            return;
+    int readers = 0, values = 0;
+    for (const network_head *head = net->heads; head < net->heads + net->head_count; head++) {
+        const int before = values;
+        for (int value = 0; value < HEAD_VALUES; value++)
+            values += head->values[value].tensor == last->output;
+        if (values > before) {
+            readers++;
+            chain->obj_channel = head->values[HEAD_OBJ].channel;
+        }
+    }
+    chain->ends_in_head = readers == 1 && values == HEAD_VALUES && !is_read(net, last->output);
+}
+
 void network_form_chains(network *net) {
     bool finished[MAX_TENSORS] = {false}, stored[MAX_TENSORS] = {false};
     drop_unneeded_units(net);
@@ -107,4 +132,6 @@ void network_form_chains(network *net) {
     }
     for (int tensor = STEM_TENSOR + 1; tensor < net->tensor_count; tensor++)
         net->tensors[tensor].stored = stored[tensor];
+    for (int chain = 0; chain < net->chain_count; chain++)
+        find_own_head(net, &net->chains[chain]);
 }

@@ -61,6 +61,8 @@ typedef struct {
 /* Units that each read the one before, and that run as one pass over memory. */
 typedef struct {
     int first, count;
+    bool ends_in_head; /* all that it stores is one whole head, which no unit reads */
+    int obj_channel;   /* of that head */
 } network_chain;
 
 typedef struct {
@@ -82,6 +84,7 @@ typedef struct {
     int largest_stride; /* frames are padded with zeros to a multiple of it */
     int largest_face_px;
     float min_score; /* the threshold that the model recommends */
+    float vote_iou;  /* cells that overlap a face by more help to place it; 0 if none do */
 } network;
 
 /* Rows of its input that a chain's unit keeps in a GPU's shared memory. The first is fed two at a

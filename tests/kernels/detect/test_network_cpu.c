@@ -7,6 +7,7 @@ typedef struct {
     cpu_tensors tensors;
     uint8_t *memory;
     size_t bytes;
+    float min_score; /* at 0, every cell is warm */
 } cpu_run;
 
 /* Memory starts as NaNs, so that a cell left unwritten shows. */
@@ -31,7 +32,8 @@ static void finish(cpu_run *run) {
 
 static void run_network(const trial *test, cpu_run *run, instruction_set isa, int threads,
                         tile_activity active) {
-    const network_pass pass = {.gray = test->gray, .active = active, .zoom = 1};
+    const network_pass pass = {
+        .gray = test->gray, .active = active, .zoom = 1, .min_score = run->min_score};
     void *scratch = calloc(1, cpu_scratch_bytes(test->net));
     require(scratch);
     for (int chain = 0; chain < test->net->chain_count; chain++) {
@@ -42,7 +44,7 @@ static void run_network(const trial *test, cpu_run *run, instruction_set isa, in
     free(scratch);
 }
 
-static double error_in(const trial *test, const cpu_run *run, int tensor) {
+static plain_tensor copy_of(const cpu_run *run, int tensor) {
     const float_tensor *found = &run->tensors.tensors[tensor];
     const int count = found->width * found->height * found->channels;
     float *values = calloc((size_t)count, sizeof *values);
@@ -52,8 +54,13 @@ static double error_in(const trial *test, const cpu_run *run, int tensor) {
         values[index] = *row_value(tensor_row(found, cell % found->width, cell / found->width), 0,
                                    index % found->channels);
     }
-    const double error = trial_error(test, tensor, values);
-    free(values);
+    return (plain_tensor){values, found->width, found->height, found->channels};
+}
+
+static double error_in(const trial *test, const cpu_run *run, int tensor) {
+    const plain_tensor values = copy_of(run, tensor);
+    const double error = trial_error(test, tensor, values.data);
+    free(values.data);
     return error;
 }
 
@@ -91,6 +98,36 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
     }
 }
 
+TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
+    int stale = 0;
+    for (int seed = 21; seed <= 26; seed++) {
+        trial *test = trial_create((uint64_t)seed, 600);
+        cpu_run *runs[3] = {start(test), start(test), start(test)}; /* before, gated, whole */
+        run_network(test, runs[0], cpu_best_isa(), 1, (tile_activity){0});
+        memcpy(runs[1]->memory, runs[0]->memory, runs[0]->bytes);
+        trial_change_tiles(test);
+        runs[1]->min_score = TRIAL_HIGH_SCORE;
+        run_network(test, runs[1], cpu_best_isa(), 1 + seed % 3, test->changed);
+        run_network(test, runs[2], cpu_best_isa(), 1, (tile_activity){0});
+        for (int index = 0; index < test->net->chain_count; index++) {
+            const network_chain chain = test->net->chains[index];
+            const int tensor = test->net->units[chain.first + chain.count - 1].output;
+            if (!test->net->tensors[tensor].stored)
+                continue;
+            const plain_tensor before = copy_of(runs[0], tensor), gated = copy_of(runs[1], tensor),
+                               whole = copy_of(runs[2], tensor);
+            stale += trial_count_stale(test, chain, before, gated, whole);
+            free(before.data);
+            free(gated.data);
+            free(whole.data);
+        }
+        for (size_t index = 0; index < COUNT_OF(runs); index++)
+            finish(runs[index]);
+        trial_free(test);
+    }
+    assert_true(stale > 0);
+}
+
 TEST(nothing_is_computed_where_nothing_changed) {
     trial *test = trial_create(3, 200);
     cpu_run *run = start(test), *untouched = start(test);
@@ -105,6 +142,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_variant_matches_plain_arithmetic),
         cmocka_unit_test(recomputing_around_changed_tiles_equals_recomputing_all),
+        cmocka_unit_test(only_cold_cells_far_from_a_change_are_left_as_they_were),
         cmocka_unit_test(nothing_is_computed_where_nothing_changed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

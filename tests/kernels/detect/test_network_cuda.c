@@ -109,7 +109,7 @@ static plain_tensor download(const trial *test, const gpu_run *run, int tensor) 
 
 /* Every cell of this head that is clearly above the threshold is in the list once, as it is. */
 static void check_head(const network_head *head, plain_tensor values, const candidate *found,
-                       uint32_t count) {
+                       uint32_t count, float min_score) {
     for (int cell = 0; cell < values.width * values.height; cell++) {
         const float *expected = tensor_cell(&values, cell % values.width, cell / values.width);
         const float score = candidate_score(expected[head->values[HEAD_CLS].channel],
@@ -122,7 +122,7 @@ static void check_head(const network_head *head, plain_tensor values, const cand
             for (int value = 0; value < HEAD_VALUES; value++)
                 assert_true(item->values[value] == expected[head->values[value].channel]);
         }
-        assert_in_range(times, score >= 0.5F, score >= 0.49F);
+        assert_in_range(times, score >= min_score, score >= 0.98F * min_score);
     }
 }
 
@@ -137,7 +137,7 @@ static void check_candidates(const trial *test, const gpu_run *run) {
     for (const network_head *head = test->net->heads;
          head < test->net->heads + test->net->head_count; head++) {
         const plain_tensor values = download(test, run, head->values[HEAD_CLS].tensor);
-        check_head(head, values, found, count);
+        check_head(head, values, found, count, run->pass.min_score);
         free(values.data);
     }
     free(found);
@@ -173,11 +173,13 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
         gpu_run *gated = start(test, gpu_best_method(gpu.sm_version), 2),
                 *whole = start(test, gpu_best_method(gpu.sm_version), 100);
         run_network(test, gated, false);
+        gated->pass.min_score = 0; /* so that every cell is warm */
         for (int frame = 0; frame < 3; frame++) {
             trial_change_tiles(test);
             run_network(test, gated, true);
         }
         run_network(test, whole, false);
+        check_candidates(test, gated);
         for (int tensor = 0; tensor < test->net->tensor_count; tensor++) {
             if (!test->net->tensors[tensor].stored)
                 continue;
@@ -188,11 +190,43 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
             free(kept.data);
             free(fresh.data);
         }
-        check_candidates(test, gated);
         finish(gated);
         finish(whole);
         trial_free(test);
     }
+}
+
+TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
+    int stale = 0;
+    for (int seed = 21; seed <= 26; seed++) {
+        trial *test = trial_create((uint64_t)seed, 600);
+        gpu_run *runs[3]; /* before, gated, whole */
+        for (size_t index = 0; index < COUNT_OF(runs); index++) {
+            runs[index] = start(test, gpu_best_method(gpu.sm_version), 8);
+            run_network(test, runs[index], false);
+        }
+        trial_change_tiles(test);
+        runs[1]->pass.min_score = TRIAL_HIGH_SCORE;
+        run_network(test, runs[1], true);
+        run_network(test, runs[2], false);
+        for (int index = 0; index < test->net->chain_count; index++) {
+            const network_chain chain = test->net->chains[index];
+            const int tensor = test->net->units[chain.first + chain.count - 1].output;
+            if (!test->net->tensors[tensor].stored)
+                continue;
+            const plain_tensor before = download(test, runs[0], tensor),
+                               gated = download(test, runs[1], tensor),
+                               whole = download(test, runs[2], tensor);
+            stale += trial_count_stale(test, chain, before, gated, whole);
+            free(before.data);
+            free(gated.data);
+            free(whole.data);
+        }
+        for (size_t index = 0; index < COUNT_OF(runs); index++)
+            finish(runs[index]);
+        trial_free(test);
+    }
+    assert_true(stale > 0);
 }
 
 int main(int argc, char **argv) {
@@ -206,6 +240,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_matches_plain_arithmetic),
         cmocka_unit_test(recomputing_around_changed_tiles_equals_recomputing_all),
+        cmocka_unit_test(only_cold_cells_far_from_a_change_are_left_as_they_were),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

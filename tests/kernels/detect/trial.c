@@ -1,5 +1,6 @@
 #include "tests/kernels/detect/trial.h"
 
+#include "stages/detect/activity.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 
@@ -215,4 +216,22 @@ double trial_error(const trial *test, int tensor, const float *values) {
         worst = fmax(worst, fabsf(expected->data[index] - values[index]));
     }
     return worst / largest;
+}
+
+int trial_count_stale(const trial *test, network_chain chain, plain_tensor before,
+                      plain_tensor gated, plain_tensor whole) {
+    const network_pass pass = {.active = test->changed, .zoom = 1, .min_score = TRIAL_HIGH_SCORE};
+    const cell_activity cells = cell_activity_of(test->net, chain, &pass);
+    int stale = 0;
+    for (int cell = 0; cell < whole.width * whole.height; cell++) {
+        const int x = cell % whole.width, y = cell / whole.width;
+        if (memcmp(tensor_cell(&gated, x, y), tensor_cell(&whole, x, y),
+                   sizeof(float) * whole.channels) == 0)
+            continue;
+        assert_true(chain.ends_in_head);
+        assert_false(cells_reach_active(cells, cells.near_reach, x, y, x + 1, y + 1));
+        assert_true(tensor_cell(&before, x, y)[chain.obj_channel] < cells.warm_floor);
+        stale++;
+    }
+    return stale;
 }

@@ -31,4 +31,12 @@ void trial_change_tiles(trial *test);
 /* The largest difference from what is expected, as a share of the tensor's largest value. */
 double trial_error(const trial *test, int tensor, const float *values);
 
+/* A threshold at which some cells of a trial's heads are cold, and some warm. */
+#define TRIAL_HIGH_SCORE 0.99F
+
+/* Fails unless the gated run has the whole run's values in every cell of the chain's output that is
+ * near a changed tile or was warm before. Returns how many others differ. */
+int trial_count_stale(const trial *test, network_chain chain, plain_tensor before,
+                      plain_tensor gated, plain_tensor whole);
+
 #endif

@@ -187,7 +187,7 @@ static cell_grid run_unit(cell_grid input, const unit_job *unit) {
 static void run_chain(void *argument) {
     chain_job *job = argument;
     reach_chain(job);
-    if (!cells_any_active(job->activity, 0, 0, job->width, job->height))
+    if (!cells_reach_active(job->activity, job->activity.reach, 0, 0, job->width, job->height))
         return;
     prepare_widened();
     cell_grid grid = make_grid(job->width, job->height, job->units[0].in_slices * SLICE);

@@ -1,0 +1,53 @@
+/* Which of a chain's cells a gated frame recomputes: all that are near an active tile, and those
+ * that see one from afar and are warm. Only a head's cells can be cold, by a score so low that no
+ * distant change would make them a face. */
+#ifndef SACCADE_DETECT_ACTIVITY_H
+#define SACCADE_DETECT_ACTIVITY_H
+
+#include "stages/detect/candidate.h"
+
+enum {
+    NEAR_HEAD_CELLS = 6,
+    WARM_MARGIN = 3 /* how far a cell's raw `obj` may lie under a candidate's, and be warm */
+};
+
+/* Lengths are in the gate's pixels. */
+typedef struct {
+    tile_activity tiles;
+    int stride;
+    int near_reach, reach; /* equal if no cell can be cold */
+    int obj_channel;
+    float warm_floor;
+} cell_activity;
+
+static inline cell_activity cell_activity_of(const network *net, network_chain chain,
+                                             const network_pass *pass) {
+    const tensor_shape *last = &net->tensors[net->units[chain.first + chain.count - 1].output];
+    const int scaling_blur = pass->zoom > 1 ? 2 : 0;
+    const int reach =
+        pass->reach_cells ? min_int(last->reach, pass->reach_cells * last->stride) : last->reach;
+    const int near_reach =
+        chain.ends_in_head ? min_int(reach, NEAR_HEAD_CELLS * last->stride) : reach;
+    const cell_activity cells = {.tiles = pass->active,
+                                 .stride = last->stride * pass->zoom,
+                                 .near_reach = (near_reach + scaling_blur) * pass->zoom,
+                                 .reach = (reach + scaling_blur) * pass->zoom,
+                                 .obj_channel = chain.obj_channel,
+                                 .warm_floor = candidate_floor(pass->min_score) - WARM_MARGIN};
+    return cells;
+}
+
+/* True if an active tile is within `reach` of a cell from (left, top) to just before (right,
+ * bottom). */
+HOST_DEVICE bool cells_reach_active(cell_activity cells, int reach, int left, int top, int right,
+                                    int bottom) {
+    return tiles_any_active(cells.tiles, left * cells.stride - reach, top * cells.stride - reach,
+                            right * cells.stride - 1 + reach, bottom * cells.stride - 1 + reach);
+}
+
+/* A broken value counts as warm, so that it is replaced. */
+HOST_DEVICE bool cell_is_warm(cell_activity cells, float obj) {
+    return !(obj < cells.warm_floor);
+}
+
+#endif

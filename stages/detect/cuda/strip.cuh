@@ -1,0 +1,45 @@
+// Finds the rows that a block has to compute.
+#pragma once
+
+#include "stages/detect/cuda/fragment.cuh"
+
+// A bit for each `share` rows from `top` that hold a warm cell. The whole block must call it.
+__device__ __forceinline__ unsigned find_warm_shares(const chain_job &job, int left, int top,
+                                                     int right, int bottom, int share) {
+    unsigned *found = reinterpret_cast<unsigned *>(shared_vectors());
+    if (threadIdx.x == 0)
+        *found = 0;
+    __syncthreads();
+    const int x = left + lane();
+    for (int y = top + int(threadIdx.x) / WARP; y < bottom && x < right; y += job.warps) {
+        const uint16_t obj = job.head.data[half_index(job.head, x, y, job.activity.obj_channel)];
+        if (cell_is_warm(job.activity, __half2float(__ushort_as_half(obj))))
+            atomicOr(found, 1U << (y - top) / share);
+    }
+    __syncthreads();
+    const unsigned shares = *found;
+    __syncthreads(); // the rings take this memory next
+    return shares;
+}
+
+// Narrows the block's rows to those that the gate leaves to do. Every warp finds the same.
+__device__ __forceinline__ Strip find_strip(const chain_job &job, int index, int top, int bottom) {
+    const int owned = STRIP_CELLS - 2 * job.halo, left = index * owned;
+    if (job.activity.tiles.sums) {
+        const int share = 2 * divide_up(bottom - top, 2 * WARP), first = top + lane() * share;
+        const auto shares_within = [&](int reach) {
+            return __ballot_sync(ALL_LANES, first < bottom &&
+                                                cells_reach_active(job.activity, reach, left, first,
+                                                                   left + owned, first + share));
+        };
+        unsigned due = shares_within(job.activity.near_reach);
+        const unsigned far = job.head.data ? shares_within(job.activity.reach) & ~due : 0;
+        if (far)
+            due |=
+                far & find_warm_shares(job, left, top, min(left + owned, job.width), bottom, share);
+        bottom = due ? min(bottom, top + (WARP - __clz(due)) * share) : top;
+        top += due ? (__ffs(due) - 1) * share : 0;
+    }
+    return Strip{left - job.halo, top, bottom - top,
+                 bottom - top + STEPS_PER_UNIT * job.unit_count};
+}
