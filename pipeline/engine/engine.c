@@ -132,6 +132,7 @@ static size_t select_faces(const engine *detector, const level *done, int width,
     const box_limits limits = {
         .min_score = done->passes[0].network.min_score,
         .nms_iou = (float)detector->settings->nms_iou,
+        .vote_iou = detector->shared->net->vote_iou,
         .max_faces = search_max_faces(detector->settings),
         .sure_score = search_weak_scores(detector->settings, detector->shared->net).below};
     const size_t count = boxes_select(

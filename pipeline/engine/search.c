@@ -1,14 +1,16 @@
 #include "pipeline/engine/search.h"
 
 #include "platform/tiles.h"
+#include "stages/detect/boxes.h"
 
 #include <math.h>
 
 /* A needless mask costs little, and a bare face much. */
 static const float HIDING_SCORE_SHARE = 0.5F;
 
-/* Down to this share of the lowest reported score, a face may continue a track. */
-static const float WEAK_SCORE_SHARE = 2.0F / 3;
+/* Down to this share of the lowest reported score, a face may continue a track. Every cell that
+ * may vote on a reported face is then found, so its box does not depend on the threshold. */
+static const float WEAK_SCORE_SHARE = VOTING_SCORE_SHARE;
 
 static float reported_min_score(const saccade_settings *settings, const network *net) {
     return settings->min_score < 0 ? net->min_score : (float)settings->min_score;

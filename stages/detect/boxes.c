@@ -13,6 +13,7 @@ static const float BUCKET_PX = 64;
 box_workspace boxes_place(size_t most_candidates, int max_faces, arena *memory) {
     box_workspace work;
     work.faces = arena_take(memory, sizeof *work.faces * max_faces);
+    work.votes = arena_take(memory, sizeof *work.votes * max_faces);
     work.heap = arena_take(memory, sizeof *work.heap * most_candidates);
     work.next = arena_take(memory, sizeof *work.next * max_faces);
     work.scales = arena_take(memory, sizeof *work.scales * max_faces);
@@ -151,17 +152,26 @@ static int bucket_at(int column, int row) {
     return (row & (NMS_GRID_SIDE - 1)) * NMS_GRID_SIDE + (column & (NMS_GRID_SIDE - 1));
 }
 
-static bool has_rival_in(const box_workspace *work, int bucket, const saccade_face *face,
-                         float iou) {
-    for (int32_t kept = work->buckets[bucket]; kept != NO_FACE; kept = work->next[kept])
-        if (boxes_iou(face, &work->faces[kept]) > iou)
-            return true;
-    return false;
+/* The face that a cell overlaps most. */
+typedef struct {
+    int32_t index;
+    float iou;
+} rival;
+
+static void seek_rival_in(const box_workspace *work, int bucket, const saccade_face *face,
+                          rival *found) {
+    for (int32_t kept = work->buckets[bucket]; kept != NO_FACE; kept = work->next[kept]) {
+        const float iou = boxes_iou(face, &work->faces[kept]);
+        if (iou > found->iou)
+            *found = (rival){kept, iou};
+    }
 }
 
-static bool has_rival(const box_workspace *work, const saccade_face *face, float side, float iou) {
-    if (has_rival_in(work, LARGE_BUCKET, face, iou))
-        return true;
+/* Its index is NO_FACE if none overlaps by more than `iou`. */
+static rival find_rival(const box_workspace *work, const saccade_face *face, float side,
+                        float iou) {
+    rival found = {NO_FACE, iou};
+    seek_rival_in(work, LARGE_BUCKET, face, &found);
     const int left = (int)floorf(face->x / side) - 1, top = (int)floorf(face->y / side) - 1;
     const int right =
         min_int((int)floorf((face->x + face->width) / side), left + NMS_GRID_SIDE - 1);
@@ -169,9 +179,32 @@ static bool has_rival(const box_workspace *work, const saccade_face *face, float
         min_int((int)floorf((face->y + face->height) / side), top + NMS_GRID_SIDE - 1);
     for (int row = top; row <= bottom; row++)
         for (int column = left; column <= right; column++)
-            if (has_rival_in(work, bucket_at(column, row), face, iou))
-                return true;
-    return false;
+            seek_rival_in(work, bucket_at(column, row), face, &found);
+    return found;
+}
+
+/* The weight fades out at both limits, so that no cell's coming or going jolts the box. */
+static void add_vote(box_votes *votes, const saccade_face *best, const saccade_face *cell,
+                     float iou_over_limit) {
+    const float score_over_limit = cell->score - VOTING_SCORE_SHARE * best->score;
+    if (iou_over_limit <= 0 || score_over_limit <= 0)
+        return;
+    const float weight = iou_over_limit * score_over_limit;
+    votes->weight += weight;
+    votes->shifts[0] += weight * (cell->x - best->x);
+    votes->shifts[1] += weight * (cell->y - best->y);
+    votes->shifts[2] += weight * (cell->width - best->width);
+    votes->shifts[3] += weight * (cell->height - best->height);
+}
+
+static void move_by_votes(saccade_face *face, box_votes votes, float vote_iou) {
+    add_vote(&votes, face, face, 1 - vote_iou);
+    if (votes.weight <= 0)
+        return;
+    face->x += votes.shifts[0] / votes.weight;
+    face->y += votes.shifts[1] / votes.weight;
+    face->width += votes.shifts[2] / votes.weight;
+    face->height += votes.shifts[3] / votes.weight;
 }
 
 /* A face too large for a pass shows there as a smaller box within it, which IoU does not catch. */
@@ -204,22 +237,30 @@ size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px,
         rank_candidates(passes, pass_count, largest_face_px, limits.min_score, work->heap);
     memset(work->buckets, NO_FACE, sizeof *work->buckets * (LARGE_BUCKET + 1));
     int32_t count = 0;
-    while (waiting > 0 && count < limits.max_faces) {
+    const bool votes = limits.vote_iou > 0;
+    while (waiting > 0 && (count < limits.max_faces || votes)) {
         const ranked_candidate best = work->heap[0];
         work->heap[0] = work->heap[--waiting];
         sift_down(work->heap, waiting, 0);
         const saccade_face face = decode(&passes[best.pass].items[best.index], &passes[best.pass]);
-        if (has_rival(work, &face, side, limits.nms_iou))
+        const rival found = find_rival(work, &face, side, limits.nms_iou);
+        if (found.index != NO_FACE && votes)
+            add_vote(&work->votes[found.index], &work->faces[found.index], &face,
+                     found.iou - limits.vote_iou);
+        if (found.index != NO_FACE || count == limits.max_faces)
             continue;
         const bool small = face.width <= side && face.height <= side;
         int32_t *bucket =
             &work->buckets[small ? bucket_at((int)floorf(face.x / side), (int)floorf(face.y / side))
                                  : LARGE_BUCKET];
         work->faces[count] = face;
+        work->votes[count] = (box_votes){0};
         work->scales[count] = (uint8_t)scale_of(passes, (int)best.pass);
         work->next[count] = *bucket;
         *bucket = count++;
     }
+    for (int32_t index = 0; votes && index < count; index++)
+        move_by_votes(&work->faces[index], work->votes[index], limits.vote_iou);
     return pass_count > 1 ? drop_parts_of_large_faces(work, (size_t)count, limits.sure_score)
                           : (size_t)count;
 }

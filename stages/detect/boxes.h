@@ -8,6 +8,7 @@ typedef struct {
     float min_score, nms_iou;
     int max_faces;
     float sure_score; /* a face under it never displaces one that reaches it */
+    float vote_iou;   /* as the network's */
 } box_limits;
 
 /* The passes of one turn lie together, the finest first. Each gives the faces that suit its scale.
@@ -29,13 +30,23 @@ typedef struct {
     uint32_t index, pass;
 } ranked_candidate;
 
+/* Sums over the cells that vote on a face's box, each times its weight. */
+typedef struct {
+    float weight;
+    float shifts[4]; /* from the best cell's x, y, width and height */
+} box_votes;
+
 typedef struct {
     saccade_face *faces;
+    box_votes *votes;
     ranked_candidate *heap;
     int32_t *next;    /* links the faces of one list */
     uint8_t *scales;  /* of the pass that each face came from: 0 for the finest of its turn */
     int32_t *buckets; /* the lists of small faces by their place, and last that of large ones */
 } box_workspace;
+
+/* A cell votes only with more than this share of the face's score. */
+#define VOTING_SCORE_SHARE (2.0F / 3)
 
 box_workspace boxes_place(size_t most_candidates, int max_faces, arena *memory);
 

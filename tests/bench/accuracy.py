@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 
 from toolchains.train.dataset import Picture, load_pictures
-from toolchains.train.evaluation import overlaps
+from toolchains.train.detector import overlaps
 from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of
 from toolchains.train.warp import placed, rotation, warp_faces, warp_pixels
 

@@ -10,7 +10,7 @@ import torch
 
 from .checkpoint import TrainingState
 from .dataset import decode_gray, load_pictures
-from .detector import SCORE, Detector
+from .detector import SCORE, VOTE_IOU, Detector
 from .errors import InputError
 from .evaluation import evaluate, false_scores, recommend_min_score
 from .labels import LANDMARKS
@@ -72,7 +72,8 @@ def run_export(options: Namespace) -> None:
     held_out = load_pictures(options.data, held_out=True)
     scores, face_free = false_scores(Detector(options.output), held_out)
     min_score = recommend_min_score(scores, face_free)
-    export_onnx(state.average, options.output, metadata | {"min_score": f"{min_score:.2f}"})
+    metadata |= {"min_score": f"{min_score:.2f}", "vote_iou": str(VOTE_IOU)}
+    export_onnx(state.average, options.output, metadata)
     log.info(
         "wrote %s; min_score %.2f gives %d false faces in %d held-out face-free pictures",
         options.output,

@@ -7,9 +7,11 @@ import numpy as np
 import onnxruntime
 
 from .errors import InputError
+from .labels import BOX
 
 STRIDES = (8, 16, 32)
 NMS_IOU = 0.45
+VOTE_IOU, VOTING_SCORE_SHARE = 0.5, 2 / 3
 SCORE = 14  # a detection is a row like a labelled face's, with its score in the last column
 
 
@@ -23,6 +25,7 @@ class Detector:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: not a usable ONNX model: {error}") from error
+        self._vote_iou = float(self._session.get_modelmeta().custom_metadata_map.get("vote_iou", 0))
 
     def outputs(self, gray: np.ndarray) -> dict[str, np.ndarray]:
         """The raw outputs for a picture whose sides are multiples of the largest stride."""
@@ -35,10 +38,33 @@ class Detector:
         """Returns the faces, best first."""
         padded = np.pad(gray, [(0, -side % STRIDES[-1]) for side in gray.shape])
         outputs = self.outputs(padded)
-        faces = np.vstack([_decode(outputs, s, padded.shape[1], min_score) for s in STRIDES])
-        boxes = np.hstack([faces[:, :2], faces[:, 2:4] - faces[:, :2]])
-        kept = cv2.dnn.NMSBoxes(boxes.tolist(), faces[:, SCORE].tolist(), 0, NMS_IOU)
-        return faces[np.array(kept, int)]
+        least = VOTING_SCORE_SHARE * min_score
+        cells = np.vstack([_decode(outputs, s, padded.shape[1], least) for s in STRIDES])
+        boxes = np.hstack([cells[:, :2], cells[:, 2:4] - cells[:, :2]])
+        kept = cv2.dnn.NMSBoxes(boxes.tolist(), cells[:, SCORE].tolist(), 0, NMS_IOU)
+        faces = cells[np.array(kept, int)]
+        if self._vote_iou:
+            faces = _voted(faces, cells, self._vote_iou)
+        return faces[faces[:, SCORE] >= min_score]
+
+
+def overlaps(face: np.ndarray, detections: np.ndarray) -> np.ndarray:
+    a, b = face[BOX], detections[:, BOX]
+    shared = (np.minimum(a[2:], b[:, 2:]) - np.maximum(a[:2], b[:, :2])).clip(0).prod(1)
+    return shared / ((a[2:] - a[:2]).prod() + (b[:, 2:] - b[:, :2]).prod(1) - shared)
+
+
+def _voted(faces: np.ndarray, cells: np.ndarray, vote_iou: float) -> np.ndarray:
+    """Each cell helps to place the box that it overlaps most, of those that score no less."""
+    sums, weights = np.zeros((len(faces), 4)), np.zeros(len(faces))
+    for cell in cells:
+        overlap = overlaps(cell, faces) * (faces[:, SCORE] >= cell[SCORE])
+        best = overlap.argmax()
+        surplus = cell[SCORE] - VOTING_SCORE_SHARE * faces[best, SCORE]
+        weight = max(overlap[best] - vote_iou, 0) * max(surplus, 0)
+        sums[best] += weight * cell[BOX]
+        weights[best] += weight
+    return np.hstack([sums / weights[:, None], faces[:, 4:]])
 
 
 def _decode(outputs: dict[str, np.ndarray], stride: int, width: int, least: float) -> np.ndarray:

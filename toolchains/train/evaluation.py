@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .dataset import Picture
-from .detector import SCORE, Detector
-from .labels import BOX, IGNORE, LANDMARKS, centre_of, heights_of
+from .detector import SCORE, Detector, overlaps
+from .labels import IGNORE, LANDMARKS, centre_of, heights_of
 from .warp import placed, rotation, warp_faces, warp_pixels
 
 FALSE_FACES_PER_PICTURE = 0.02
@@ -86,12 +86,6 @@ def _landmark_error(face: np.ndarray, detection: np.ndarray) -> float:
     """The mean distance, as a share of the root of the box's area."""
     distance = np.linalg.norm((face[LANDMARKS] - detection[LANDMARKS]).reshape(5, 2), axis=1)
     return float(distance.mean() / np.sqrt((face[2:4] - face[0:2]).prod()))
-
-
-def overlaps(face: np.ndarray, detections: np.ndarray) -> np.ndarray:
-    a, b = face[BOX], detections[:, BOX]
-    shared = (np.minimum(a[2:], b[:, 2:]) - np.maximum(a[:2], b[:, :2])).clip(0).prod(1)
-    return shared / ((a[2:] - a[:2]).prod() + (b[:, 2:] - b[:, :2]).prod(1) - shared)
 
 
 def _mean(values: list) -> float | None:

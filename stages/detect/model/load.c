@@ -114,6 +114,8 @@ static void bypass_stem_unit(network *net) {
 static void read_metadata(const onnx_model *model, network *net) {
     const double largest = onnx_metadata_number(model, "largest_face_px", 0);
     const double min_score = onnx_metadata_number(model, "min_score", 0);
+    const double vote_iou = onnx_metadata_number(model, "vote_iou", 0);
+    net->vote_iou = (float)(vote_iou > 0 && vote_iou < 1 ? vote_iou : 0);
     net->largest_face_px =
         (int)(largest >= 128 && largest <= SACCADE_MAX_SIDE ? largest : DEFAULT_LARGEST_FACE_PX);
     net->min_score = (float)(min_score > 0 && min_score <= 1 ? min_score : DEFAULT_MIN_SCORE);

@@ -181,9 +181,41 @@ TEST(halves_round_to_the_nearest) {
     }
 }
 
+static box_limits voting(float min_score, int max_faces) {
+    return (box_limits){
+        .min_score = min_score, .nms_iou = 0.3F, .max_faces = max_faces, .vote_iou = 0.5F};
+}
+
+TEST(cells_that_agree_with_a_face_help_to_place_its_box) {
+    cells[0] = square(20, 20, 56, 0.9F);
+    cells[1] = square(21, 20, 56, 0.8F);  /* IoU 0.75 */
+    cells[2] = square(20, 21, 56, 0.55F); /* too faint */
+    cells[3] = square(20, 17, 56, 0.85F); /* IoU 0.4 */
+    assert_int_equal(select_from(4, voting(0.1F, 9)), 1);
+    /* The weights are 0.5 x 0.3 and 0.25 x 0.2, so it moves a quarter of a cell. */
+    assert_true(fabsf(work.faces->x - 134) < 1e-3F && fabsf(work.faces->y - 132) < 1e-3F);
+    assert_true(fabsf(work.faces->width - 56) < 1e-3F && fabsf(work.faces->score - 0.9F) < 1e-5F);
+}
+
+TEST(a_voted_box_depends_on_neither_the_threshold_nor_the_limit_on_faces) {
+    static saccade_face all[MOST];
+    uint64_t seed = 7;
+    for (int index = 0; index < MOST; index++)
+        cells[index] = square(index % 60, index / 60, (float)random_between(&seed, 30, 90),
+                              0.5F + 0.49F * random_signed(&seed));
+    const size_t count = select_from(MOST, voting(0.01F, MOST));
+    memcpy(all, work.faces, count * sizeof *all);
+    assert_true(all[19].score >= 0.9F);
+    assert_int_equal(select_from(MOST, voting(0.9F * VOTING_SCORE_SHARE, 20)), 20);
+    for (size_t index = 0; index < 20; index++)
+        assert_true(boxes_iou(&all[index], &work.faces[index]) > 0.9999F);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cell_decodes_into_source_pixels),
+        cmocka_unit_test(cells_that_agree_with_a_face_help_to_place_its_box),
+        cmocka_unit_test(a_voted_box_depends_on_neither_the_threshold_nor_the_limit_on_faces),
         cmocka_unit_test(suppression_equals_comparing_every_pair),
         cmocka_unit_test(equal_scores_fall_the_same_way_in_any_order),
         cmocka_unit_test(values_that_are_no_numbers_give_no_face),
