@@ -183,7 +183,7 @@ static rival find_rival(const box_workspace *work, const saccade_face *face, flo
     return found;
 }
 
-/* The weight fades out at both limits, so that no cell's coming or going jolts the box. */
+/* The weight fades out at both limits, so that no cell's coming or going jolts the face. */
 static void add_vote(box_votes *votes, const saccade_face *best, const saccade_face *cell,
                      float iou_over_limit) {
     const float score_over_limit = cell->score - VOTING_SCORE_SHARE * best->score;
@@ -191,20 +191,27 @@ static void add_vote(box_votes *votes, const saccade_face *best, const saccade_f
         return;
     const float weight = iou_over_limit * score_over_limit;
     votes->weight += weight;
-    votes->shifts[0] += weight * (cell->x - best->x);
-    votes->shifts[1] += weight * (cell->y - best->y);
-    votes->shifts[2] += weight * (cell->width - best->width);
-    votes->shifts[3] += weight * (cell->height - best->height);
+    votes->box[0] += weight * (cell->x - best->x);
+    votes->box[1] += weight * (cell->y - best->y);
+    votes->box[2] += weight * (cell->width - best->width);
+    votes->box[3] += weight * (cell->height - best->height);
+    for (int point = 0; point < SACCADE_LANDMARKS; point++)
+        for (int axis = 0; axis < 2; axis++)
+            votes->landmarks[point][axis] +=
+                weight * (cell->landmarks[point][axis] - best->landmarks[point][axis]);
 }
 
 static void move_by_votes(saccade_face *face, box_votes votes, float vote_iou) {
     add_vote(&votes, face, face, 1 - vote_iou);
     if (votes.weight <= 0)
         return;
-    face->x += votes.shifts[0] / votes.weight;
-    face->y += votes.shifts[1] / votes.weight;
-    face->width += votes.shifts[2] / votes.weight;
-    face->height += votes.shifts[3] / votes.weight;
+    face->x += votes.box[0] / votes.weight;
+    face->y += votes.box[1] / votes.weight;
+    face->width += votes.box[2] / votes.weight;
+    face->height += votes.box[3] / votes.weight;
+    for (int point = 0; point < SACCADE_LANDMARKS; point++)
+        for (int axis = 0; axis < 2; axis++)
+            face->landmarks[point][axis] += votes.landmarks[point][axis] / votes.weight;
 }
 
 /* A face too large for a pass shows there as a smaller box within it, which IoU does not catch. */
@@ -244,7 +251,8 @@ size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px,
         sift_down(work->heap, waiting, 0);
         const saccade_face face = decode(&passes[best.pass].items[best.index], &passes[best.pass]);
         const rival found = find_rival(work, &face, side, limits.nms_iou);
-        if (found.index != NO_FACE && votes)
+        const int turns = passes[best.pass].quarter_turns;
+        if (found.index != NO_FACE && votes && work->votes[found.index].quarter_turns == turns)
             add_vote(&work->votes[found.index], &work->faces[found.index], &face,
                      found.iou - limits.vote_iou);
         if (found.index != NO_FACE || count == limits.max_faces)
@@ -254,7 +262,7 @@ size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px,
             &work->buckets[small ? bucket_at((int)floorf(face.x / side), (int)floorf(face.y / side))
                                  : LARGE_BUCKET];
         work->faces[count] = face;
-        work->votes[count] = (box_votes){0};
+        work->votes[count] = (box_votes){.quarter_turns = turns};
         work->scales[count] = (uint8_t)scale_of(passes, (int)best.pass);
         work->next[count] = *bucket;
         *bucket = count++;

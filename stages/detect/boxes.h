@@ -30,10 +30,11 @@ typedef struct {
     uint32_t index, pass;
 } ranked_candidate;
 
-/* Sums over the cells that vote on a face's box, each times its weight. */
+/* Sums over the cells that vote on where a face lies, each times its weight. */
 typedef struct {
+    int quarter_turns; /* of the best cell's pass; a cell that saw another turn has no vote */
     float weight;
-    float shifts[4]; /* from the best cell's x, y, width and height */
+    float box[4], landmarks[SACCADE_LANDMARKS][2]; /* less the best cell's */
 } box_votes;
 
 typedef struct {

@@ -55,16 +55,16 @@ def overlaps(face: np.ndarray, detections: np.ndarray) -> np.ndarray:
 
 
 def _voted(faces: np.ndarray, cells: np.ndarray, vote_iou: float) -> np.ndarray:
-    """Each cell helps to place the box that it overlaps most, of those that score no less."""
-    sums, weights = np.zeros((len(faces), 4)), np.zeros(len(faces))
+    """Each cell helps to place the face that it overlaps most, of those that score no less."""
+    sums, weights = np.zeros((len(faces), SCORE)), np.zeros(len(faces))
     for cell in cells:
         overlap = overlaps(cell, faces) * (faces[:, SCORE] >= cell[SCORE])
         best = overlap.argmax()
         surplus = cell[SCORE] - VOTING_SCORE_SHARE * faces[best, SCORE]
         weight = max(overlap[best] - vote_iou, 0) * max(surplus, 0)
-        sums[best] += weight * cell[BOX]
+        sums[best] += weight * cell[:SCORE]
         weights[best] += weight
-    return np.hstack([sums / weights[:, None], faces[:, 4:]])
+    return np.hstack([sums / weights[:, None], faces[:, SCORE:]])
 
 
 def _decode(outputs: dict[str, np.ndarray], stride: int, width: int, least: float) -> np.ndarray:

@@ -186,7 +186,7 @@ static box_limits voting(float min_score, int max_faces) {
         .min_score = min_score, .nms_iou = 0.3F, .max_faces = max_faces, .vote_iou = 0.5F};
 }
 
-TEST(cells_that_agree_with_a_face_help_to_place_its_box) {
+TEST(cells_that_agree_with_a_face_help_to_place_it) {
     cells[0] = square(20, 20, 56, 0.9F);
     cells[1] = square(21, 20, 56, 0.8F);  /* IoU 0.75 */
     cells[2] = square(20, 21, 56, 0.55F); /* too faint */
@@ -194,6 +194,7 @@ TEST(cells_that_agree_with_a_face_help_to_place_its_box) {
     assert_int_equal(select_from(4, voting(0.1F, 9)), 1);
     /* The weights are 0.5 x 0.3 and 0.25 x 0.2, so it moves a quarter of a cell. */
     assert_true(fabsf(work.faces->x - 134) < 1e-3F && fabsf(work.faces->y - 132) < 1e-3F);
+    assert_true(fabsf(work.faces->landmarks[2][0] - 162) < 1e-3F);
     assert_true(fabsf(work.faces->width - 56) < 1e-3F && fabsf(work.faces->score - 0.9F) < 1e-5F);
 }
 
@@ -214,7 +215,7 @@ TEST(a_voted_box_depends_on_neither_the_threshold_nor_the_limit_on_faces) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cell_decodes_into_source_pixels),
-        cmocka_unit_test(cells_that_agree_with_a_face_help_to_place_its_box),
+        cmocka_unit_test(cells_that_agree_with_a_face_help_to_place_it),
         cmocka_unit_test(a_voted_box_depends_on_neither_the_threshold_nor_the_limit_on_faces),
         cmocka_unit_test(suppression_equals_comparing_every_pair),
         cmocka_unit_test(equal_scores_fall_the_same_way_in_any_order),
