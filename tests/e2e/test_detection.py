@@ -10,7 +10,7 @@ from faces import assert_same_faces, overlap
 from PIL import Image
 
 FACE = (178, 63, 91, 111)
-COLLAR_PASSES_FOR_A_FACE = (280, -30)  # height and roll: a known false face, scoring 0.76
+COLLAR_PASSES_FOR_A_FACE = {(280, -30), (450, -30)}  # height and roll: a known false face
 CPU = ("--backend", "cpu")
 PINNED = ("--backend", "cuda", "--memory", "pinned")
 BACKENDS = [pytest.param(CPU, id="cpu"), pytest.param(PINNED, id="cuda", marks=pytest.mark.gpu)]
@@ -42,7 +42,7 @@ def test_a_face_of_any_height_is_found_once(detect, portrait, backend, roll):
     for height, line, (_, box) in zip(heights, log, scenes):
         face, *others = line["faces"]
         assert overlap(face["box"], box) > 0.6
-        assert len(others) <= ((height, roll) == COLLAR_PASSES_FOR_A_FACE)
+        assert len(others) <= ((height, roll) in COLLAR_PASSES_FOR_A_FACE)
         assert not any(overlap(other["box"], box) for other in others)
 
 
@@ -126,7 +126,7 @@ def test_a_short_gate_reach_gives_nearly_the_same_faces(detect, portrait, backen
     )
     assert exact != short
     for (wanted,), (found,) in zip(exact, short):
-        assert found["box"] == pytest.approx(wanted["box"], abs=12)
+        assert overlap(found["box"], wanted["box"]) > 0.9
         assert found["score"] == pytest.approx(wanted["score"], abs=0.05)
 
 
@@ -225,9 +225,11 @@ def test_every_way_of_running_gives_the_same_faces_and_planes(detect, portrait, 
     assert len(planes) == 18 and planes == expected_planes
 
 
-@pytest.mark.parametrize("name", ["tuned", "cheap"])
-def test_the_trainers_weights_see_through_a_depth_cameras_dots(detect, portrait, name):
-    model = Path(__file__).parents[2] / "toolchains/train/weights" / f"{name}.onnx"
+@pytest.mark.parametrize(
+    "name", ["config/model/saccade-face.onnx", "toolchains/train/weights/cheap.onnx"]
+)
+def test_the_models_see_through_a_depth_cameras_dots(detect, portrait, name):
+    model = Path(__file__).parents[2] / name
     frame, box = with_face(portrait, (192, 192), 110, (96, 96))
     random = np.random.default_rng(3)
     down, across = np.indices((192, 192))

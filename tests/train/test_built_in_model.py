@@ -17,6 +17,7 @@ def test_metadata_and_size():
     metadata = {entry.key: entry.value for entry in onnx.load(MODEL).metadata_props}
     assert 0.5 <= float(metadata["min_score"]) < 1
     assert int(metadata["largest_face_px"]) >= 256
+    assert 0 < float(metadata["vote_iou"]) < 1
     assert "non-commercial" in metadata["notice"]
     assert MODEL.stat().st_size < 1_000_000
 

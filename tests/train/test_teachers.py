@@ -1,4 +1,4 @@
-"""A network that trains with --teacher keeps close to it, but for where the labels disagree."""
+"""A network that trains with --teacher keeps close to it on the faces that it finds."""
 
 import pytest
 
@@ -30,19 +30,27 @@ def random_outputs(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_term_is_zero_on_agreement_and_grows_with_the_distance(seed):
-    taught, away = random_outputs(seed), random_outputs(seed + 100)
-    same, near, far = (teachers_term(taught + step * away, taught) for step in (0, 0.1, 1))
+    ours, away = random_outputs(seed), random_outputs(seed + 100)
+    away[..., PRESENCE] = 0  # so that the same cells count, and as much
+    same, near, far = (teachers_term(ours, ours + step * away) for step in (0, 0.1, 1))
     assert same == pytest.approx(0, abs=1e-3)
     assert same < near < far
 
 
-def test_a_teachers_sure_mistake_is_not_taught():
+@pytest.mark.parametrize("teachers_logit", [-2, 0, 9])
+def test_teachers_have_no_say_on_the_background(teachers_logit):
+    ours, taught = random_outputs(0), random_outputs(0)
+    ours[0, FAR_CELL, PRESENCE], taught[0, FAR_CELL, PRESENCE] = -9, teachers_logit
+    assert teachers_term(ours, taught) == pytest.approx(0, abs=1e-3)
+
+
+def test_a_face_that_the_teachers_miss_is_not_unlearnt():
     def term(teachers_logit):
         ours, taught = random_outputs(0), random_outputs(0)
-        ours[0, FAR_CELL, PRESENCE], taught[0, FAR_CELL, PRESENCE] = -teachers_logit, teachers_logit
+        ours[..., PRESENCE], taught[..., PRESENCE] = -teachers_logit, teachers_logit
         return teachers_term(ours, taught)
 
-    assert term(9) < term(-9) / 100
+    assert term(-9) < term(9) / 100
 
 
 def test_teachers_have_no_say_in_a_crop_without_faces():

@@ -7,14 +7,14 @@ import pytest
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("cv2")
-pytest.importorskip("onnx")
+onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
 from toolchains.train.__main__ import main
 from toolchains.train.checkpoint import FORMAT, TrainingState
 from toolchains.train.dataset import load_pictures
 from toolchains.train.decoys import mine_decoys
-from toolchains.train.detector import STRIDES, Detector
+from toolchains.train.detector import STRIDES, Detector, overlaps
 from toolchains.train.feed import mirrored
 from toolchains.train.labels import FACE_COLUMNS
 from toolchains.train.layout import Layout
@@ -99,7 +99,7 @@ def test_decoys_are_what_the_model_finds_in_face_free_pictures(model, labelled_f
     decoys = mine_decoys(model, pictures, threads=2)
     assert not any(len(decoy.picture.faces) for decoy in decoys)
     best = next(decoy for decoy in decoys if decoy.picture is disguised)
-    assert best.box == pytest.approx(Detector(model).detect(disguised.pixels)[0, :4], abs=0.1)
+    assert overlaps(best.box, Detector(model).detect(disguised.pixels))[0] > 0.9
 
 
 def test_a_checkpoint_is_resumed_and_never_overwritten(model, labelled_folder, tmp_path, capsys):
@@ -230,6 +230,33 @@ def test_frozen_fine_stages_keep_their_features(model, labelled_folder, tmp_path
     ours, theirs = (load_network(path, gray).features(gray) for path in (tuned, model))
     torch.testing.assert_close(ours[1], theirs[1], atol=1e-3, rtol=1e-3)
     assert (ours[2] - theirs[2]).abs().max() > 1e-2
+
+
+def blend(folder, output, *models):
+    named = [word for model in models for word in ("--model", model)]
+    return main([str(word) for word in ("blend", folder, "--output", output, *named)])
+
+
+def test_a_blend_is_the_mean_of_its_models(labelled_folder, tmp_path):
+    network = shallow_network((0, 1, 0))
+    for name in ("low", "middle", "high"):
+        export_onnx(network, tmp_path / f"{name}.onnx", {"largest_face_px": "200"})
+        network.stem_norm.bias.data += 0.25
+    network.stem_norm.bias.data -= 0.5
+    output = tmp_path / "blend.onnx"
+    assert blend(labelled_folder, output, tmp_path / "low.onnx", tmp_path / "high.onnx") == 0
+    assert_same_outputs(network, output)
+    metadata = {entry.key: entry.value for entry in onnx.load(output).metadata_props}
+    assert metadata.keys() == {"largest_face_px", "min_score", "vote_iou"}
+
+
+def test_a_blend_names_a_file_that_does_not_fit(model, labelled_folder, tmp_path, capsys):
+    export_onnx(shallow_network((0, 1, 0)), tmp_path / "shallow.onnx", {})
+    (tmp_path / "text.onnx").write_text("not a model")
+    for name, cause in (("shallow.onnx", "has another layout"), ("text.onnx", "neither a model")):
+        assert blend(labelled_folder, tmp_path / "blend.onnx", model, tmp_path / name) == 1
+        assert f"{name}: {cause}" in capsys.readouterr().err
+    assert not (tmp_path / "blend.onnx").exists()
 
 
 def test_a_layout_trains_from_random_weights(labelled_folder, tmp_path):

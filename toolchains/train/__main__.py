@@ -55,7 +55,7 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
         type=Path,
         action="append",
         default=[],
-        help="ONNX file whose answers to keep close to; several are averaged",
+        help="ONNX file whose answers on faces to keep close to; several are averaged",
     )
     add("--freeze-fine", action="store_true", help="keep --init's weights at strides 2 and 4")
     add("--checkpoint", type=Path, help="(default: the output, ending in .pt)")
@@ -76,18 +76,20 @@ def _parser() -> argparse.ArgumentParser:
     add_command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
     train = add_command("train", help="train or fine-tune, then export")
     shrink = add_command("shrink", help="distil a model into a cheaper layout, to fine-tune")
+    blend = add_command("blend", help="average the weights of fine-tunings of one model")
     export = add_command("export", help="write a checkpoint as an ONNX file")
     evaluate = add_command("evaluate", help="measure a model on the held-out pictures")
     detect = add_command("detect", help="print the faces that ONNX Runtime finds, as JSON lines")
     train.set_defaults(run=commands.run_train)
     shrink.set_defaults(run=commands.run_shrink)
+    blend.set_defaults(run=commands.run_blend)
     export.set_defaults(run=commands.run_export)
     evaluate.set_defaults(run=commands.run_evaluate)
     detect.set_defaults(run=commands.run_detect)
 
-    for command in (train, shrink, export, evaluate):
+    for command in (train, shrink, blend, export, evaluate):
         command.add_argument("data", type=Path, nargs="+", help="labelled folders or tar shards")
-    for command in (train, shrink, export):
+    for command in (train, shrink, blend, export):
         command.add_argument("--output", type=Path, required=True, help="the ONNX file to write")
         command.add_argument("--notice", help="credit and terms to store in the file")
     for command in (shrink, evaluate, detect):
@@ -96,6 +98,9 @@ def _parser() -> argparse.ArgumentParser:
     shrink.add_argument("--layout", type=_layout, required=True, help="such as 32,64/2,2,3")
     shrink.add_argument("--steps", type=_positive(int), default=4000, help="(default: %(default)s)")
     _add_machine_options(shrink)
+    blend.add_argument(
+        "--model", dest="models", metavar="FILE", type=Path, action="append", required=True
+    )
     export.add_argument("--checkpoint", type=Path, required=True)
     evaluate.add_argument("--min-score", type=_positive(float), help="(default: as export chooses)")
     detect.add_argument("pictures", type=Path, nargs="+")

@@ -8,13 +8,14 @@ from dataclasses import fields
 import numpy as np
 import torch
 
+from .blend import blend
 from .checkpoint import TrainingState
 from .dataset import decode_gray, load_pictures
 from .detector import SCORE, VOTE_IOU, Detector
 from .errors import InputError
 from .evaluation import evaluate, false_scores, recommend_min_score
 from .labels import LANDMARKS
-from .onnx_export import export_onnx
+from .onnx_export import export_onnx, update_metadata
 from .shrink import shrink
 from .training import Recipe, train
 
@@ -65,15 +66,25 @@ def run_export(options: Namespace) -> None:
     state = TrainingState(torch.device("cpu"))
     state.load(options.checkpoint)
     metadata = {"largest_face_px": str(round(RELIABLE_SHARE_OF_CROP * state.crop_px))}
-    if options.notice:
-        metadata["notice"] = options.notice
-    # Written twice: the threshold is measured on the file itself.
     export_onnx(state.average, options.output, metadata)
+    _complete_metadata(options)
+
+
+def run_blend(options: Namespace) -> None:
+    options.output.parent.mkdir(parents=True, exist_ok=True)
+    options.output.write_bytes(blend(options.models).SerializeToString())
+    _complete_metadata(options)
+
+
+def _complete_metadata(options: Namespace) -> None:
+    """Writes the output again: its threshold is measured on the file itself."""
     held_out = load_pictures(options.data, held_out=True)
     scores, face_free = false_scores(Detector(options.output), held_out)
     min_score = recommend_min_score(scores, face_free)
-    metadata |= {"min_score": f"{min_score:.2f}", "vote_iou": str(VOTE_IOU)}
-    export_onnx(state.average, options.output, metadata)
+    metadata = {"min_score": f"{min_score:.2f}", "vote_iou": str(VOTE_IOU)}
+    if options.notice:
+        metadata["notice"] = options.notice
+    update_metadata(options.output, metadata)
     log.info(
         "wrote %s; min_score %.2f gives %d false faces in %d held-out face-free pictures",
         options.output,

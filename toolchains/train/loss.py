@@ -16,9 +16,9 @@ LANDMARK_WEIGHT = 0.5
 MAX_CELLS_PER_FACE = 10
 CROWD_CELLS = 60
 FACE_FREE_WEIGHT = 2.5  # a face reported in an empty scene is the error that users mind most
-SURE_MISTAKE_WEIGHT = 3.0  # added there, times the confidence
-PROFILE_WEIGHT = 1.6
-TEACHER_WEIGHT = 3.0
+SURE_MISTAKE_WEIGHT = 5.0  # added there, times the confidence
+PROFILE_WEIGHT = 2.5
+TEACHER_WEIGHT = 2.0
 WINDOW = 5  # a face's candidates are this many cells square, at each level
 TERMS = ("object", "quality", "box", "landmarks", "teachers")
 
@@ -72,8 +72,8 @@ class DetectionLoss:
         ]
         if taught is not None:
             theirs = self._decode(taught)
-            # A teacher counts as far as the labels bear it out, so its mistakes can be unlearnt.
-            trust = 1 - (theirs.presence.sigmoid() - positive).abs() * ((owner >= 0) | ~excused)
+            # Teachers have a say on faces alone. On the background they teach their false faces.
+            trust = torch.where(owner >= 0, theirs.presence.sigmoid(), excused.float())
             terms.append(TEACHER_WEIGHT * _disagreement(ours, theirs) * trust * (taken > 0))
         # Without this, one crowd would outweigh the rest of its batch.
         share = torch.where(taken > 0, (1 + taken / CROWD_CELLS).rsqrt(), FACE_FREE_WEIGHT)

@@ -120,6 +120,13 @@ def export_onnx(network: Network, path: Path, metadata: dict[str, str]) -> None:
     path.write_bytes(model.SerializeToString())
 
 
+def update_metadata(path: Path, metadata: dict[str, str]) -> None:
+    model = onnx.load_from_string(path.read_bytes())
+    earlier = {entry.key: entry.value for entry in model.metadata_props}
+    helper.set_model_props(model, earlier | metadata)
+    path.write_bytes(model.SerializeToString())
+
+
 def _fold(weight: Tensor, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
     assert norm.running_mean is not None and norm.running_var is not None
     scale = norm.weight / (norm.running_var + norm.eps).sqrt()

@@ -8,10 +8,10 @@
 #include "stages/capture/jpeg/scan.h"
 
 enum {
-    PIECE_BITS = 512,
+    PIECE_BITS = 448,
     GROUP_PIECES = 256,
     /* A group first reads the end of the group before, to be in step where its own pieces begin. */
-    RUN_UP_PIECES = 24,
+    RUN_UP_PIECES = 28,
     OWN_PIECES = GROUP_PIECES - RUN_UP_PIECES
 };
 
