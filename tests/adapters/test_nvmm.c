@@ -68,7 +68,7 @@ static outcome through_element(board_fault fault, camera_plan plan, const char *
     board_begin(fault);
     nvmm_camera_plan(plan);
     gchar *text = g_strdup_printf(
-        "nvmmcamera ! saccadedetect backend=cuda threads=1 gate=off %s%s %s ! fakesink",
+        "nvmmcamera ! saccadedetect backend=cuda threads=1 gate=off nms-iou=1 %s%s %s ! fakesink",
         *trial_model() ? "model=" : "", trial_model(), choices);
     GstElement *pipeline = gst_parse_launch(text, NULL);
     g_free(text);
