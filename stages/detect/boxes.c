@@ -152,26 +152,18 @@ static int bucket_at(int column, int row) {
     return (row & (NMS_GRID_SIDE - 1)) * NMS_GRID_SIDE + (column & (NMS_GRID_SIDE - 1));
 }
 
-/* The face that a cell overlaps most. */
-typedef struct {
-    int32_t index;
-    float iou;
-} rival;
-
-static void seek_rival_in(const box_workspace *work, int bucket, const saccade_face *face,
-                          rival *found) {
-    for (int32_t kept = work->buckets[bucket]; kept != NO_FACE; kept = work->next[kept]) {
-        const float iou = boxes_iou(face, &work->faces[kept]);
-        if (iou > found->iou)
-            *found = (rival){kept, iou};
-    }
+static int32_t better_rival_in(const box_workspace *work, int bucket, const saccade_face *face,
+                               float iou, int32_t best) {
+    for (int32_t kept = work->buckets[bucket]; kept != NO_FACE; kept = work->next[kept])
+        if ((best == NO_FACE || kept < best) && boxes_iou(face, &work->faces[kept]) > iou)
+            best = kept;
+    return best;
 }
 
-/* Its index is NO_FACE if none overlaps by more than `iou`. */
-static rival find_rival(const box_workspace *work, const saccade_face *face, float side,
-                        float iou) {
-    rival found = {NO_FACE, iou};
-    seek_rival_in(work, LARGE_BUCKET, face, &found);
+/* The best face that overlaps this one by more than `iou`, or NO_FACE. */
+static int32_t find_rival(const box_workspace *work, const saccade_face *face, float side,
+                          float iou) {
+    int32_t found = better_rival_in(work, LARGE_BUCKET, face, iou, NO_FACE);
     const int left = (int)floorf(face->x / side) - 1, top = (int)floorf(face->y / side) - 1;
     const int right =
         min_int((int)floorf((face->x + face->width) / side), left + NMS_GRID_SIDE - 1);
@@ -179,13 +171,14 @@ static rival find_rival(const box_workspace *work, const saccade_face *face, flo
         min_int((int)floorf((face->y + face->height) / side), top + NMS_GRID_SIDE - 1);
     for (int row = top; row <= bottom; row++)
         for (int column = left; column <= right; column++)
-            seek_rival_in(work, bucket_at(column, row), face, &found);
+            found = better_rival_in(work, bucket_at(column, row), face, iou, found);
     return found;
 }
 
 /* The weight fades out at both limits, so that no cell's coming or going jolts the face. */
 static void add_vote(box_votes *votes, const saccade_face *best, const saccade_face *cell,
-                     float iou_over_limit) {
+                     float vote_iou) {
+    const float iou_over_limit = boxes_iou(best, cell) - vote_iou;
     const float score_over_limit = cell->score - VOTING_SCORE_SHARE * best->score;
     if (iou_over_limit <= 0 || score_over_limit <= 0)
         return;
@@ -202,7 +195,7 @@ static void add_vote(box_votes *votes, const saccade_face *best, const saccade_f
 }
 
 static void move_by_votes(saccade_face *face, box_votes votes, float vote_iou) {
-    add_vote(&votes, face, face, 1 - vote_iou);
+    add_vote(&votes, face, face, vote_iou);
     if (votes.weight <= 0)
         return;
     face->x += votes.box[0] / votes.weight;
@@ -250,12 +243,13 @@ size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px,
         work->heap[0] = work->heap[--waiting];
         sift_down(work->heap, waiting, 0);
         const saccade_face face = decode(&passes[best.pass].items[best.index], &passes[best.pass]);
-        const rival found = find_rival(work, &face, side, limits.nms_iou);
         const int turns = passes[best.pass].quarter_turns;
-        if (found.index != NO_FACE && votes && work->votes[found.index].quarter_turns == turns)
-            add_vote(&work->votes[found.index], &work->faces[found.index], &face,
-                     found.iou - limits.vote_iou);
-        if (found.index != NO_FACE || count == limits.max_faces)
+        const bool suppressed = find_rival(work, &face, side, limits.nms_iou) != NO_FACE;
+        const int32_t chosen =
+            suppressed && votes ? find_rival(work, &face, side, limits.vote_iou) : NO_FACE;
+        if (chosen != NO_FACE && work->votes[chosen].quarter_turns == turns)
+            add_vote(&work->votes[chosen], &work->faces[chosen], &face, limits.vote_iou);
+        if (suppressed || count == limits.max_faces)
             continue;
         const bool small = face.width <= side && face.height <= side;
         int32_t *bucket =

@@ -209,14 +209,15 @@ def test_a_shrunk_model_imitates_its_teacher_and_keeps_its_layout(model, labelle
     assert added.norm.weight.abs().max() > 0 and added.depthwise.weight.abs().max() > 0.1
 
 
-def test_a_teacher_holds_a_fine_tuning_near_itself(model, labelled_folder, tmp_path):
+def test_a_teacher_holds_a_fine_tunings_faces_near_its_own(model, labelled_folder, tmp_path):
     pixels = load_pictures([labelled_folder], held_out=False)[1].pixels
 
     def drift(name, *options):
         tuned = tmp_path / f"{name}.onnx"
         assert train(labelled_folder, tuned, "--init", model, "--steps", 12, *options) == 0
         ours, theirs = (Detector(path).outputs(pixels) for path in (tuned, model))
-        return sum(abs(ours[f"obj_{s}"] - theirs[f"obj_{s}"]).sum() for s in STRIDES)
+        shapes = [(f"{kind}_{s}", f"obj_{s}") for kind in ("bbox", "kps") for s in STRIDES]
+        return sum((abs(ours[key] - theirs[key]) * theirs[face]).sum() for key, face in shapes)
 
     assert 0 < drift("taught", "--teacher", model, "--teacher", model) < drift("free")
 

@@ -55,11 +55,11 @@ def overlaps(face: np.ndarray, detections: np.ndarray) -> np.ndarray:
 
 
 def _voted(faces: np.ndarray, cells: np.ndarray, vote_iou: float) -> np.ndarray:
-    """Each cell helps to place the face that it overlaps most, of those that score no less."""
+    """Each cell helps to place the best face that it overlaps enough, of those no worse."""
     sums, weights = np.zeros((len(faces), SCORE)), np.zeros(len(faces))
     for cell in cells:
         overlap = overlaps(cell, faces) * (faces[:, SCORE] >= cell[SCORE])
-        best = overlap.argmax()
+        best = (overlap > vote_iou).argmax()
         surplus = cell[SCORE] - VOTING_SCORE_SHARE * faces[best, SCORE]
         weight = max(overlap[best] - vote_iou, 0) * max(surplus, 0)
         sums[best] += weight * cell[:SCORE]

@@ -201,15 +201,19 @@ TEST(cells_that_agree_with_a_face_help_to_place_it) {
 TEST(a_voted_box_depends_on_neither_the_threshold_nor_the_limit_on_faces) {
     static saccade_face all[MOST];
     uint64_t seed = 7;
-    for (int index = 0; index < MOST; index++)
-        cells[index] = square(index % 60, index / 60, (float)random_between(&seed, 30, 90),
-                              0.5F + 0.49F * random_signed(&seed));
-    const size_t count = select_from(MOST, voting(0.01F, MOST));
-    memcpy(all, work.faces, count * sizeof *all);
-    assert_true(all[19].score >= 0.9F);
-    assert_int_equal(select_from(MOST, voting(0.9F * VOTING_SCORE_SHARE, 20)), 20);
-    for (size_t index = 0; index < 20; index++)
-        assert_true(boxes_iou(&all[index], &work.faces[index]) > 0.9999F);
+    for (int round = 0; round < 10; round++) {
+        for (int index = 0; index < MOST; index++) {
+            const float side_px = (float)random_between(&seed, 30, 90);
+            cells[index] =
+                square(index % 60, index / 60, side_px, 0.5F + 0.49F * random_signed(&seed));
+        }
+        const size_t count = select_from(MOST, voting(0.01F, MOST));
+        memcpy(all, work.faces, count * sizeof *all);
+        assert_true(all[19].score >= 0.9F);
+        assert_int_equal(select_from(MOST, voting(0.9F * VOTING_SCORE_SHARE, 20)), 20);
+        for (size_t index = 0; index < 20; index++)
+            assert_true(boxes_iou(&all[index], &work.faces[index]) > 0.9999F);
+    }
 }
 
 int main(void) {
