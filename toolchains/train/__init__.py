@@ -1,1 +1,1 @@
-"""Trains the face detector and exports it as ONNX. See docs/model.md."""
+"""Trains the face detector and exports it as ONNX. See docs/training.md."""
