@@ -44,8 +44,8 @@ static void run_network(const trial *test, cpu_run *run, instruction_set isa, in
     free(scratch);
 }
 
-static plain_tensor copy_of(const cpu_run *run, int tensor) {
-    const float_tensor *found = &run->tensors.tensors[tensor];
+static plain_tensor copy_of(const trial *test, const void *run, int tensor) {
+    const float_tensor *found = &((const cpu_run *)run)->tensors.tensors[tensor];
     const int count = found->width * found->height * found->channels;
     float *values = calloc((size_t)count, sizeof *values);
     require(values);
@@ -54,11 +54,13 @@ static plain_tensor copy_of(const cpu_run *run, int tensor) {
         values[index] = *row_value(tensor_row(found, cell % found->width, cell / found->width), 0,
                                    index % found->channels);
     }
-    return (plain_tensor){values, found->width, found->height, found->channels};
+    plain_tensor copy = test->expected[tensor];
+    copy.data = values;
+    return copy;
 }
 
 static double error_in(const trial *test, const cpu_run *run, int tensor) {
-    const plain_tensor values = copy_of(run, tensor);
+    const plain_tensor values = copy_of(test, run, tensor);
     const double error = trial_error(test, tensor, values.data);
     free(values.data);
     return error;
@@ -109,18 +111,7 @@ TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
         runs[1]->min_score = TRIAL_HIGH_SCORE;
         run_network(test, runs[1], cpu_best_isa(), 1 + seed % 3, test->changed);
         run_network(test, runs[2], cpu_best_isa(), 1, (tile_activity){0});
-        for (int index = 0; index < test->net->chain_count; index++) {
-            const network_chain chain = test->net->chains[index];
-            const int tensor = test->net->units[chain.first + chain.count - 1].output;
-            if (!test->net->tensors[tensor].stored)
-                continue;
-            const plain_tensor before = copy_of(runs[0], tensor), gated = copy_of(runs[1], tensor),
-                               whole = copy_of(runs[2], tensor);
-            stale += trial_count_stale(test, chain, before, gated, whole);
-            free(before.data);
-            free(gated.data);
-            free(whole.data);
-        }
+        stale += trial_count_stale(test, copy_of, runs[0], runs[1], runs[2]);
         for (size_t index = 0; index < COUNT_OF(runs); index++)
             finish(runs[index]);
         trial_free(test);

@@ -89,7 +89,8 @@ static void run_network(const trial *test, gpu_run *run, bool gated) {
     assert_cuda(cudaDeviceSynchronize());
 }
 
-static plain_tensor download(const trial *test, const gpu_run *run, int tensor) {
+static plain_tensor download(const trial *test, const void *of_run, int tensor) {
+    const gpu_run *run = of_run;
     plain_tensor values = test->expected[tensor];
     const int count = values.width * values.height * values.channels;
     uint16_t *halves = malloc(tensor_bytes(test, run, tensor));
@@ -209,19 +210,7 @@ TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
         runs[1]->pass.min_score = TRIAL_HIGH_SCORE;
         run_network(test, runs[1], true);
         run_network(test, runs[2], false);
-        for (int index = 0; index < test->net->chain_count; index++) {
-            const network_chain chain = test->net->chains[index];
-            const int tensor = test->net->units[chain.first + chain.count - 1].output;
-            if (!test->net->tensors[tensor].stored)
-                continue;
-            const plain_tensor before = download(test, runs[0], tensor),
-                               gated = download(test, runs[1], tensor),
-                               whole = download(test, runs[2], tensor);
-            stale += trial_count_stale(test, chain, before, gated, whole);
-            free(before.data);
-            free(gated.data);
-            free(whole.data);
-        }
+        stale += trial_count_stale(test, download, runs[0], runs[1], runs[2]);
         for (size_t index = 0; index < COUNT_OF(runs); index++)
             finish(runs[index]);
         trial_free(test);

@@ -218,8 +218,8 @@ double trial_error(const trial *test, int tensor, const float *values) {
     return worst / largest;
 }
 
-int trial_count_stale(const trial *test, network_chain chain, plain_tensor before,
-                      plain_tensor gated, plain_tensor whole) {
+static int count_stale_in(const trial *test, network_chain chain, plain_tensor before,
+                          plain_tensor gated, plain_tensor whole) {
     const network_pass pass = {.active = test->changed, .zoom = 1, .min_score = TRIAL_HIGH_SCORE};
     const cell_activity cells = cell_activity_of(test->net, chain, &pass);
     int stale = 0;
@@ -232,6 +232,25 @@ int trial_count_stale(const trial *test, network_chain chain, plain_tensor befor
         assert_false(cells_reach_active(cells, cells.near_reach, x, y, x + 1, y + 1));
         assert_true(tensor_cell(&before, x, y)[chain.obj_channel] < cells.warm_floor);
         stale++;
+    }
+    return stale;
+}
+
+int trial_count_stale(const trial *test, tensor_reader *copy_out, const void *before,
+                      const void *gated, const void *whole) {
+    int stale = 0;
+    for (int index = 0; index < test->net->chain_count; index++) {
+        const network_chain chain = test->net->chains[index];
+        const int tensor = test->net->units[chain.first + chain.count - 1].output;
+        if (!test->net->tensors[tensor].stored)
+            continue;
+        const plain_tensor earlier = copy_out(test, before, tensor),
+                           kept = copy_out(test, gated, tensor),
+                           fresh = copy_out(test, whole, tensor);
+        stale += count_stale_in(test, chain, earlier, kept, fresh);
+        free(earlier.data);
+        free(kept.data);
+        free(fresh.data);
     }
     return stale;
 }

@@ -34,9 +34,12 @@ double trial_error(const trial *test, int tensor, const float *values);
 /* A threshold at which some cells of a trial's heads are cold, and some warm. */
 #define TRIAL_HIGH_SCORE 0.99F
 
-/* Fails unless the gated run has the whole run's values in every cell of the chain's output that is
- * near a changed tile or was warm before. Returns how many others differ. */
-int trial_count_stale(const trial *test, network_chain chain, plain_tensor before,
-                      plain_tensor gated, plain_tensor whole);
+/* Copies a tensor out of one back end's run. The caller frees its data. */
+typedef plain_tensor tensor_reader(const trial *test, const void *run, int tensor);
+
+/* Fails unless the gated run has the whole run's values in every cell of each chain's output that
+ * is near a changed tile or was warm before. Returns how many others differ. */
+int trial_count_stale(const trial *test, tensor_reader *copy_out, const void *before,
+                      const void *gated, const void *whole);
 
 #endif
