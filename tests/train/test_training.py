@@ -14,12 +14,12 @@ from toolchains.train.__main__ import main
 from toolchains.train.checkpoint import FORMAT, TrainingState
 from toolchains.train.dataset import load_pictures
 from toolchains.train.decoys import mine_decoys
-from toolchains.train.detector import STRIDES, Detector, overlaps
+from toolchains.train.detector import STRIDES, Detector
 from toolchains.train.feed import mirrored
 from toolchains.train.labels import FACE_COLUMNS
 from toolchains.train.layout import Layout
 from toolchains.train.network import HEAD_CHANNELS, Network
-from toolchains.train.onnx_export import export_onnx
+from toolchains.train.onnx_export import export_onnx, update_metadata
 from toolchains.train.onnx_import import import_onnx, layout_of_file, load_network
 from toolchains.train.update import orthogonalised
 from toolchains.train.warp import warp_faces, warp_pixels
@@ -92,14 +92,16 @@ def test_fine_tuning_starts_from_the_file(model):
     assert_same_outputs(network, model)
 
 
-def test_decoys_are_what_the_model_finds_in_face_free_pictures(model, labelled_folder):
+def test_decoys_are_what_the_model_finds_in_face_free_pictures(model, labelled_folder, tmp_path):
     pictures = load_pictures([labelled_folder], held_out=False)
     disguised = next(picture for picture in pictures if len(picture.faces))
     disguised.faces = disguised.faces[:0]
     decoys = mine_decoys(model, pictures, threads=2)
     assert not any(len(decoy.picture.faces) for decoy in decoys)
     best = next(decoy for decoy in decoys if decoy.picture is disguised)
-    assert overlaps(best.box, Detector(model).detect(disguised.pixels))[0] > 0.9
+    unvoted = shutil.copyfile(model, tmp_path / "unvoted.onnx")  # a decoy is one cell's box
+    update_metadata(unvoted, {"vote_iou": "0"})
+    assert best.box == pytest.approx(Detector(unvoted).detect(disguised.pixels)[0, :4], abs=0.1)
 
 
 def test_a_checkpoint_is_resumed_and_never_overwritten(model, labelled_folder, tmp_path, capsys):

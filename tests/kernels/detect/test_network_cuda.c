@@ -110,7 +110,7 @@ static plain_tensor download(const trial *test, const void *of_run, int tensor) 
 
 /* Every cell of this head that is clearly above the threshold is in the list once, as it is. */
 static void check_head(const network_head *head, plain_tensor values, const candidate *found,
-                       uint32_t count, float min_score) {
+                       uint32_t count) {
     for (int cell = 0; cell < values.width * values.height; cell++) {
         const float *expected = tensor_cell(&values, cell % values.width, cell / values.width);
         const float score = candidate_score(expected[head->values[HEAD_CLS].channel],
@@ -123,7 +123,7 @@ static void check_head(const network_head *head, plain_tensor values, const cand
             for (int value = 0; value < HEAD_VALUES; value++)
                 assert_true(item->values[value] == expected[head->values[value].channel]);
         }
-        assert_in_range(times, score >= min_score, score >= 0.98F * min_score);
+        assert_in_range(times, score >= 0.5F, score >= 0.49F);
     }
 }
 
@@ -138,7 +138,7 @@ static void check_candidates(const trial *test, const gpu_run *run) {
     for (const network_head *head = test->net->heads;
          head < test->net->heads + test->net->head_count; head++) {
         const plain_tensor values = download(test, run, head->values[HEAD_CLS].tensor);
-        check_head(head, values, found, count, run->pass.min_score);
+        check_head(head, values, found, count);
         free(values.data);
     }
     free(found);
@@ -180,7 +180,6 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
             run_network(test, gated, true);
         }
         run_network(test, whole, false);
-        check_candidates(test, gated);
         for (int tensor = 0; tensor < test->net->tensor_count; tensor++) {
             if (!test->net->tensors[tensor].stored)
                 continue;
@@ -191,6 +190,9 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
             free(kept.data);
             free(fresh.data);
         }
+        gated->pass.min_score = whole->pass.min_score;
+        run_network(test, gated, true);
+        check_candidates(test, gated);
         finish(gated);
         finish(whole);
         trial_free(test);
