@@ -1,6 +1,6 @@
 /* Which of a chain's cells a gated frame recomputes: all that are near an active tile, and those
- * that see one from afar and are warm. Only a head's cells can be cold, by a score so low that no
- * distant change would make them a face. */
+ * that see one from afar and are warm. Only a head's cells can be cold, by a score so low that a
+ * distant change is unlikely to make them a face. */
 #ifndef SACCADE_DETECT_ACTIVITY_H
 #define SACCADE_DETECT_ACTIVITY_H
 
