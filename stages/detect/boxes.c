@@ -152,18 +152,29 @@ static int bucket_at(int column, int row) {
     return (row & (NMS_GRID_SIDE - 1)) * NMS_GRID_SIDE + (column & (NMS_GRID_SIDE - 1));
 }
 
-static int32_t better_rival_in(const box_workspace *work, int bucket, const saccade_face *face,
-                               float iou, int32_t best) {
-    for (int32_t kept = work->buckets[bucket]; kept != NO_FACE; kept = work->next[kept])
-        if ((best == NO_FACE || kept < best) && boxes_iou(face, &work->faces[kept]) > iou)
-            best = kept;
-    return best;
+/* What the faces that are already kept make of a cell. */
+typedef struct {
+    bool suppressed;
+    int32_t voted_for; /* the best face that it overlaps by more than vote_iou, or NO_FACE */
+} cell_fate;
+
+static void meet_bucket(const box_workspace *work, int bucket, const saccade_face *face,
+                        box_limits limits, cell_fate *fate) {
+    const bool votes = limits.vote_iou > 0;
+    for (int32_t kept = work->buckets[bucket]; kept != NO_FACE && (votes || !fate->suppressed);
+         kept = work->next[kept]) {
+        const float iou = boxes_iou(face, &work->faces[kept]);
+        fate->suppressed |= iou > limits.nms_iou;
+        if (votes && iou > limits.vote_iou &&
+            (fate->voted_for == NO_FACE || kept < fate->voted_for))
+            fate->voted_for = kept;
+    }
 }
 
-/* The best face that overlaps this one by more than `iou`, or NO_FACE. */
-static int32_t find_rival(const box_workspace *work, const saccade_face *face, float side,
-                          float iou) {
-    int32_t found = better_rival_in(work, LARGE_BUCKET, face, iou, NO_FACE);
+static cell_fate meet_rivals(const box_workspace *work, const saccade_face *face, float side,
+                             box_limits limits) {
+    cell_fate fate = {false, NO_FACE};
+    meet_bucket(work, LARGE_BUCKET, face, limits, &fate);
     const int left = (int)floorf(face->x / side) - 1, top = (int)floorf(face->y / side) - 1;
     const int right =
         min_int((int)floorf((face->x + face->width) / side), left + NMS_GRID_SIDE - 1);
@@ -171,8 +182,8 @@ static int32_t find_rival(const box_workspace *work, const saccade_face *face, f
         min_int((int)floorf((face->y + face->height) / side), top + NMS_GRID_SIDE - 1);
     for (int row = top; row <= bottom; row++)
         for (int column = left; column <= right; column++)
-            found = better_rival_in(work, bucket_at(column, row), face, iou, found);
-    return found;
+            meet_bucket(work, bucket_at(column, row), face, limits, &fate);
+    return fate;
 }
 
 /* The weight fades out at both limits, so that no cell's coming or going jolts the face. */
@@ -244,12 +255,11 @@ size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px,
         sift_down(work->heap, waiting, 0);
         const saccade_face face = decode(&passes[best.pass].items[best.index], &passes[best.pass]);
         const int turns = passes[best.pass].quarter_turns;
-        const bool suppressed = find_rival(work, &face, side, limits.nms_iou) != NO_FACE;
-        const int32_t chosen =
-            suppressed && votes ? find_rival(work, &face, side, limits.vote_iou) : NO_FACE;
+        const cell_fate fate = meet_rivals(work, &face, side, limits);
+        const int32_t chosen = fate.suppressed ? fate.voted_for : NO_FACE;
         if (chosen != NO_FACE && work->votes[chosen].quarter_turns == turns)
             add_vote(&work->votes[chosen], &work->faces[chosen], &face, limits.vote_iou);
-        if (suppressed || count == limits.max_faces)
+        if (fate.suppressed || count == limits.max_faces)
             continue;
         const bool small = face.width <= side && face.height <= side;
         int32_t *bucket =
