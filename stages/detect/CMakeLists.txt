@@ -28,9 +28,10 @@ if(SACCADE_MODEL)
 endif()
 
 if(SACCADE_HAS_CUDA)
-  saccade_add_module(detect_jobs SOURCES cuda/jobs.c cuda/shares.c cuda/tensor_reuse.c
-    cuda/weights.c)
+  saccade_add_module(detect_jobs SOURCES cuda/jobs.c cuda/roles.c cuda/shares.c
+    cuda/tensor_reuse.c cuda/weights.c)
   string(REPLACE ";" "," sm_versions "${SACCADE_CUDA_SM}")
   target_compile_definitions(detect_jobs PRIVATE BUILT_SM_VERSIONS=${sm_versions})
 endif()
-saccade_add_kernels(detect_kernels cuda/candidates_cuda.cu cuda/chain_cuda.cu)
+saccade_add_kernels(detect_kernels cuda/candidates_cuda.cu cuda/chain_narrow_cuda.cu
+  cuda/chain_wide_cuda.cu)

@@ -36,13 +36,14 @@ template <bool USES_MMA, bool RELU> struct Depthwise {
         const unsigned tap = taps[3 * row + column][part];
 #if __CUDA_ARCH__ >= 750
         if (USES_MMA && column == MIDDLE) {
-            multiply_add(sum, 0, part, cells + MIDDLE, tap);
-            multiply_add(sum, 1, part, cells + MIDDLE + 2, tap);
+#pragma unroll
+            for (int pair = 0; pair < LANE_PAIRS; pair++)
+                multiply_add(sum, pair, part, cells + MIDDLE + 2 * pair, tap);
             return;
         }
 #endif
 #pragma unroll
-        for (int cell = 0; cell < 4; cell++) {
+        for (int cell = 0; cell < LANE_CELLS; cell++) {
             half2 &own = sum.at[cell][part];
             own = RELU && row == 2 && column == RIGHT
                       ? multiply_add_relu(cells[cell + column], as_half2(tap), own)
@@ -57,13 +58,12 @@ template <bool USES_MMA, bool RELU> struct Depthwise {
         level = spread(bias);
 #pragma unroll
         for (int part = 0; part < 2; part++) {
-            const half2 cells[6] = {
-                as_half2(__shfl_up_sync(ALL_LANES, as_bits(row.at[3][part]), 4)),
-                row.at[0][part],
-                row.at[1][part],
-                row.at[2][part],
-                row.at[3][part],
-                as_half2(__shfl_down_sync(ALL_LANES, as_bits(row.at[0][part]), 4))};
+            half2 cells[LANE_CELLS + 2];
+#pragma unroll
+            for (int cell = 0; cell < LANE_CELLS; cell++)
+                cells[cell + 1] = row.at[cell][part];
+            cells[0] = as_half2(__shfl_up_sync(ALL_LANES, as_bits(cells[LANE_CELLS]), 4));
+            cells[LANE_CELLS + 1] = as_half2(__shfl_down_sync(ALL_LANES, as_bits(cells[1]), 4));
             // The middle taps go first, as they wait for no shuffle. After the bias they go last,
             // as an mma would need a copy of it.
             constexpr int ORDER[3] = {MIDDLE, LEFT, RIGHT};

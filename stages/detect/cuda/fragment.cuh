@@ -7,12 +7,14 @@
 
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffU;
+constexpr int LANE_CELLS = STRIP_CELLS / 8, LANE_PAIRS = LANE_CELLS / 2;
+constexpr int SLICE_ROW_BYTES = STRIP_CELLS * SLICE_CELL_BYTES;
 constexpr int SLICE_ROW_VECTORS = SLICE_ROW_BYTES / sizeof(uint4);
 
-// Lane 4g + t has cells 4g to 4g + 3, and channels 4t to 4t + 3 in two parts. That is the layout
-// of mma's result and of its first operand, so a unit feeds the next with no shuffling.
+// Lane 4g + t has the g-th run of LANE_CELLS, and channels 4t to 4t + 3 in two parts. That is the
+// layout of mma's result and of its first operand, so a unit feeds the next with no shuffling.
 struct Fragment {
-    half2 at[4][2];
+    half2 at[LANE_CELLS][2];
 };
 
 __device__ __forceinline__ int lane() {
@@ -20,7 +22,7 @@ __device__ __forceinline__ int lane() {
 }
 
 __device__ __forceinline__ int lane_first_cell() {
-    return lane() / 4 * 4;
+    return lane() / 4 * LANE_CELLS;
 }
 
 __device__ __forceinline__ int lane_first_channel() {
@@ -61,34 +63,38 @@ __device__ __forceinline__ void set_pair(Fragment &row, int pair, uint4 bits) {
     row.at[2 * pair + 1][1] = as_half2(bits.w);
 }
 
+__device__ __forceinline__ Fragment repeat_pair(uint4 bits) {
+    Fragment row;
+#pragma unroll
+    for (int pair = 0; pair < LANE_PAIRS; pair++)
+        set_pair(row, pair, bits);
+    return row;
+}
+
 // The same four channels in every cell.
 __device__ __forceinline__ Fragment spread(uint2 channels) {
-    Fragment row;
-    set_pair(row, 0, make_uint4(channels.x, channels.x, channels.y, channels.y));
-    set_pair(row, 1, pair_of(row, 0));
-    return row;
+    return repeat_pair(make_uint4(channels.x, channels.x, channels.y, channels.y));
 }
 
 // The same, as the first term of an mma. That wants each value in two neighbouring registers, and
 // the compiler would otherwise copy them there in every step.
 __device__ __forceinline__ Fragment spread_for_mma(uint2 channels) {
-    Fragment row;
-    set_pair(row, 0, make_uint4(channels.x, kept(channels.x), channels.y, kept(channels.y)));
-    set_pair(row, 1, pair_of(row, 0));
-    return row;
+    return repeat_pair(make_uint4(channels.x, kept(channels.x), channels.y, kept(channels.y)));
 }
 
 // `own` is this lane's place in a slice's row.
 __device__ __forceinline__ Fragment load_shared(const uint4 *own) {
     Fragment row;
-    set_pair(row, 0, own[0]);
-    set_pair(row, 1, own[WARP]);
+#pragma unroll
+    for (int pair = 0; pair < LANE_PAIRS; pair++)
+        set_pair(row, pair, own[pair * WARP]);
     return row;
 }
 
 __device__ __forceinline__ void store_shared(uint4 *own, const Fragment &row) {
-    own[0] = pair_of(row, 0);
-    own[WARP] = pair_of(row, 1);
+#pragma unroll
+    for (int pair = 0; pair < LANE_PAIRS; pair++)
+        own[pair * WARP] = pair_of(row, pair);
 }
 
 // The block's shared memory.
@@ -118,7 +124,7 @@ struct Ring {
 
 __device__ __forceinline__ void add_to(Fragment &sum, const Fragment &other) {
 #pragma unroll
-    for (int index = 0; index < 8; index++)
+    for (int index = 0; index < 2 * LANE_CELLS; index++)
         sum.at[index / 2][index % 2] =
             __hadd2(sum.at[index / 2][index % 2], other.at[index / 2][index % 2]);
 }
@@ -148,7 +154,7 @@ __device__ __forceinline__ half2 relu_floor(bool relu) {
 
 __device__ __forceinline__ void raise_to(Fragment &row, half2 floor) {
 #pragma unroll
-    for (int index = 0; index < 8; index++) {
+    for (int index = 0; index < 2 * LANE_CELLS; index++) {
         half2 &value = row.at[index / 2][index % 2];
 #if __CUDA_ARCH__ >= 800
         value = __hmax2(value, floor);

@@ -1,6 +1,8 @@
 /* Turns a network's chains into kernel jobs for one frame size. */
 #include "stages/detect/cuda/gpu_network.h"
 
+#include "stages/detect/cuda/shares.h"
+
 matrix_method gpu_best_method(int sm_version) {
     static const int BUILT[] = {BUILT_SM_VERSIONS};
     int running = 0;
@@ -61,6 +63,8 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         unit->pooled = tensor_at(tensors, units[index].pooled);
         job.warps += unit->out_slices;
     }
+    job.strip_cells = chain_best_width(&job);
+    job.roles = chain_deal_roles(&job);
     return job;
 }
 

@@ -5,10 +5,13 @@
 #include "stages/detect/activity.h"
 
 enum {
-    STRIP_CELLS = 32, /* a block streams down a strip this wide, less a halo on each side */
-    SLICE_ROW_BYTES = STRIP_CELLS * SLICE * 2,
-    RESIDENT_WARPS = 20, /* that an SM has registers for */
-    STEPS_PER_UNIT = 3,  /* that a block takes to fill its line */
+    /* A block streams down a strip of one of these widths, less a halo on each side. */
+    NARROW_CELLS = 32,
+    WIDE_CELLS = 48,
+    NARROW_RESIDENT_WARPS = 20, /* that an SM has registers for */
+    SLICE_CELL_BYTES = SLICE * 2,
+    STEPS_PER_UNIT = 3, /* that a block takes to fill its line */
+    ROLE_BITS = 4,
     PAIR_VALUES = 2 * SLICE
 };
 
@@ -51,31 +54,34 @@ typedef struct {
     const uint16_t *stem; /* [TAPS + 1][channels], the bias last */
     bool stem_relu;
     half_tensor fine, coarse;
-    half_tensor head; /* the output, if the chain ends in a head */
+    half_tensor head; /* the last unit's output if that is a head, where a kernel can index it */
     unit_job units[MAX_CHAIN_UNITS];
     int unit_count;
     int width, height; /* in cells */
-    int halo;          /* even, so that strips hold whole pairs */
+    int strip_cells;
+    int halo; /* even, so that strips hold whole pairs */
     int sm_count;
     int loader_warps; /* 0 if the first unit computes the stem itself */
     int warps;
+    uint64_t roles; /* each warp's place in the order of loaders, then each unit's slices */
     cell_activity activity;
     matrix_method method;
 } chain_job;
 
-/* The strips lie end to end, `strip_rows` apart, and each block takes the next `block_rows`. Both
- * are even, so that blocks pool alone. */
-typedef struct {
-    int strip_rows, block_rows;
-    int blocks;
-} chain_shares;
+HOST_DEVICE int cells_owned(int strip_cells, int halo) {
+    return strip_cells - 2 * halo;
+}
+
+HOST_DEVICE int role_of_warp(uint64_t roles, int warp) {
+    return (int)(roles >> ROLE_BITS * warp) & ((1 << ROLE_BITS) - 1);
+}
 
 /* Each unit's ring, and for MATRIX_WMMA a row of scratch for each warp. */
-static inline int chain_shared_bytes(const chain_job *job) {
+static inline int chain_shared_bytes(const chain_job *job, int strip_cells) {
     int slice_rows = job->method == MATRIX_WMMA ? job->warps - job->loader_warps : 0;
     for (int index = 0; index < job->unit_count; index++)
         slice_rows += ring_rows(index) * job->units[index].in_slices;
-    return slice_rows * SLICE_ROW_BYTES;
+    return slice_rows * strip_cells * SLICE_CELL_BYTES;
 }
 
 typedef struct {
@@ -89,10 +95,10 @@ typedef struct {
     candidate_list candidates;
 } candidates_job;
 
-/* `resident_blocks` is how many of the job's blocks an SM holds at once. */
-C_LINKAGE chain_shares chain_share_out(const chain_job *job, int resident_blocks);
+C_LINKAGE uint64_t chain_deal_roles(const chain_job *job);
 
 C_LINKAGE void chain_launch(const chain_job *job, gpu_stream stream);
+C_LINKAGE void wide_chain_launch(const chain_job *job, gpu_stream stream); /* for chain_launch */
 C_LINKAGE void candidates_launch(const candidates_job *job, gpu_stream stream);
 
 #endif

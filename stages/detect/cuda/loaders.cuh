@@ -8,14 +8,14 @@
 template <int SLICES, bool WITH_COARSE> struct TensorLoader {
     const chain_job &job;
     int last_slice;
-    int fine_pairs[2], coarse_words[2];
-    uint4 fine[2][SLICES][2];
-    uint2 coarse[SLICES][2];
+    int fine_pairs[LANE_PAIRS], coarse_words[LANE_PAIRS];
+    uint4 fine[2][SLICES][LANE_PAIRS];
+    uint2 coarse[SLICES][LANE_PAIRS];
 
     __device__ TensorLoader(const chain_job &job, const Strip &strip, int first_slice)
         : job(job), last_slice(job.units[0].in_slices - 1 - first_slice) {
 #pragma unroll
-        for (int pair = 0; pair < 2; pair++) {
+        for (int pair = 0; pair < LANE_PAIRS; pair++) {
             const int x = clamp_int(strip.left + lane_first_cell() + 2 * pair, 0, job.width - 1);
             fine_pairs[pair] = vector_index(job.fine, first_slice, x, 0);
             coarse_words[pair] =
@@ -30,8 +30,8 @@ template <int SLICES, bool WITH_COARSE> struct TensorLoader {
 
     __device__ __forceinline__ void fetch_two(int y) {
 #pragma unroll
-        for (int index = 0; index < 2 * SLICES; index++) {
-            const int slice = index / 2, pair = index % 2;
+        for (int index = 0; index < LANE_PAIRS * SLICES; index++) {
+            const int slice = index / LANE_PAIRS, pair = index % LANE_PAIRS;
 #pragma unroll
             for (int row = 0; row < 2; row++)
                 fine[row][slice][pair] =
@@ -51,7 +51,7 @@ template <int SLICES, bool WITH_COARSE> struct TensorLoader {
         for (int slice = 0; slice < SLICES; slice++) {
             Fragment sum, enlarged;
 #pragma unroll
-            for (int pair = 0; pair < 2; pair++) {
+            for (int pair = 0; pair < LANE_PAIRS; pair++) {
                 set_pair(sum, pair, fine[row][slice][pair]);
                 if (WITH_COARSE)
                     set_pair(enlarged, pair, pair_of(spread(coarse[slice][pair]), 0));

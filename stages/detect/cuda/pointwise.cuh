@@ -46,7 +46,7 @@ struct SliceWeights {
 
     __device__ __forceinline__ void add(Fragment &sum, const Fragment &input) const {
 #pragma unroll
-        for (int index = 0; index < 4; index++)
+        for (int index = 0; index < 2 * LANE_PAIRS; index++)
             multiply_add(sum, index / 2, index % 2, pair_of(input, index / 2), parts[index % 2]);
     }
 };
@@ -191,14 +191,14 @@ struct PortableHalf2 : RingReader {
                     const uint2 factors =
                         load_channels(weights + (2 * part + out) * in_slices * SLICE + 4 * quad);
 #pragma unroll
-                    for (int cell = 0; cell < 4; cell++)
+                    for (int cell = 0; cell < LANE_CELLS; cell++)
                         dots.at[cell][out] = __hfma2(
                             cells.at[cell][0], as_half2(factors.x),
                             __hfma2(cells.at[cell][1], as_half2(factors.y), dots.at[cell][out]));
                 }
             }
 #pragma unroll
-            for (int cell = 0; cell < 4; cell++) {
+            for (int cell = 0; cell < LANE_CELLS; cell++) {
                 const half2 even = __lows2half2(dots.at[cell][0], dots.at[cell][1]);
                 const half2 odd = __highs2half2(dots.at[cell][0], dots.at[cell][1]);
                 sum.at[cell][part] = __hadd2(sum.at[cell][part], __hadd2(even, odd));

@@ -1,6 +1,6 @@
 /* Shares a chain's rows out among blocks. Tall blocks waste fewer steps on filling the line, and
  * short ones share out better. */
-#include "stages/detect/cuda/jobs.h"
+#include "stages/detect/cuda/shares.h"
 
 /* The costs are rough clock cycles. */
 enum {
@@ -10,12 +10,35 @@ enum {
 };
 
 enum {
+    MAX_SHARED_BYTES = 48 * 1024,
     MOST_GATED_ROWS = 72,
     GAP_ROWS = 6 /* after each strip, for what it costs a block to start on the next */
 };
 
-static int strips_of(const chain_job *job) {
-    return divide_up(job->width, STRIP_CELLS - 2 * job->halo);
+static int strips_of(const chain_job *job, int strip_cells) {
+    return divide_up(job->width, cells_owned(strip_cells, job->halo));
+}
+
+static int steps_to_start(const chain_job *job) {
+    return STEPS_PER_UNIT * job->unit_count + START_STEPS;
+}
+
+bool chain_can_be_wide(const chain_job *job) {
+    return job->method == MATRIX_MMA && chain_shared_bytes(job, WIDE_CELLS) <= MAX_SHARED_BYTES;
+}
+
+/* With one block to an SM. */
+static int cells_streamed(const chain_job *job, int strip_cells) {
+    const int rows = divide_up(strips_of(job, strip_cells) * job->height, job->sm_count);
+    return strip_cells * (rows + steps_to_start(job));
+}
+
+/* A wide strip spends less on its halo, but takes more registers. Those are free if the block has
+ * its SM to itself anyway, though too few for a loader that also enlarges. */
+int chain_best_width(const chain_job *job) {
+    const bool has_registers = 2 * job->warps > NARROW_RESIDENT_WARPS && !job->coarse.data;
+    const bool gains = cells_streamed(job, WIDE_CELLS) < cells_streamed(job, NARROW_CELLS);
+    return has_registers && gains && chain_can_be_wide(job) ? WIDE_CELLS : NARROW_CELLS;
 }
 
 /* Warps that share an SM hide only part of each other's waits. */
@@ -23,21 +46,34 @@ static int64_t cost_of(const chain_job *job, chain_shares shares, int resident_b
     const int blocks = divide_up(shares.blocks, job->sm_count);
     const int64_t step =
         STEP_LATENCY * divide_up(blocks, resident_blocks) + WARP_STEP * job->warps * blocks;
-    return step * (shares.block_rows + STEPS_PER_UNIT * job->unit_count + START_STEPS);
+    return step * (shares.block_rows + steps_to_start(job));
 }
 
 /* No block crosses to another strip. */
 static chain_shares cut_each_strip(const chain_job *job, int rows) {
-    return (chain_shares){.strip_rows = round_up(job->height, rows),
+    return (chain_shares){.strips = strips_of(job, job->strip_cells),
+                          .strip_rows = round_up(job->height, rows),
                           .block_rows = rows,
-                          .blocks = strips_of(job) * divide_up(job->height, rows)};
+                          .blocks =
+                              strips_of(job, job->strip_cells) * divide_up(job->height, rows)};
 }
 
 static chain_shares cut_evenly(const chain_job *job, int blocks) {
     const int strip_rows = round_up(job->height + GAP_ROWS, 2);
-    const int total = (strips_of(job) - 1) * strip_rows + job->height;
+    const int total = (strips_of(job, job->strip_cells) - 1) * strip_rows + job->height;
     const int rows = round_up(divide_up(total, blocks), 2);
-    return (chain_shares){strip_rows, rows, divide_up(total, rows)};
+    return (chain_shares){.strips = strips_of(job, job->strip_cells),
+                          .strip_rows = strip_rows,
+                          .block_rows = rows,
+                          .blocks = divide_up(total, rows)};
+}
+
+static chain_shares leave_to_blocks(const chain_job *job, int blocks) {
+    const int strips = strips_of(job, job->strip_cells);
+    return (chain_shares){.strips = strips,
+                          .strip_rows = round_up(job->height, 2),
+                          .gap_rows = round_up(steps_to_start(job), 2),
+                          .blocks = min_int(blocks, strips * divide_up(job->height, 2))};
 }
 
 static chain_shares cheaper(const chain_job *job, int resident_blocks, chain_shares first,
@@ -47,8 +83,12 @@ static chain_shares cheaper(const chain_job *job, int resident_blocks, chain_sha
 }
 
 chain_shares chain_share_out(const chain_job *job, int resident_blocks) {
-    /* Blocks finish unevenly under the gate, so there they stay short. */
     const bool gated = job->activity.tiles.sums;
+    /* Blocks can agree on the due rows unless those depend on a head that they are overwriting. The
+     * stem's blocks are too small to look at every strip. */
+    if (gated && !job->head.data && job->loader_warps)
+        return leave_to_blocks(job, resident_blocks * job->sm_count);
+    /* Fixed blocks finish unevenly under the gate, so there they stay short. */
     const int most_rows = gated ? MOST_GATED_ROWS : round_up(job->height, 2);
     chain_shares best = cut_each_strip(job, 2);
     for (int rows = 4; rows <= most_rows; rows += 2)

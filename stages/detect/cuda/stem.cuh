@@ -3,27 +3,29 @@
 
 #include "stages/detect/cuda/fragment.cuh"
 
-// The twelve pixels of a row that a lane's four stem cells lie in, with zeros outside the plane.
+constexpr int WINDOW_WORDS = LANE_PAIRS + 1;
+
+// The pixels of a row that a lane's stem cells lie in, with zeros outside the plane.
 struct PixelWindow {
     const plane &gray;
     int first;
-    unsigned masks[3];
+    unsigned masks[WINDOW_WORDS];
 
     __device__ PixelWindow(const plane &gray, const Strip &strip)
         : gray(gray), first(2 * (strip.left + lane_first_cell()) - 4) {
 #pragma unroll
-        for (int word = 0; word < 3; word++) {
+        for (int word = 0; word < WINDOW_WORDS; word++) {
             const int x = first + 4 * word, inside = x < 0 ? 0 : clamp_int(gray.width - x, 0, 4);
             masks[word] = kept(inside == 4 ? ~0U : (1U << 8 * inside) - 1);
         }
     }
 
     // The words still need their masks, which is left for later so that nothing waits here.
-    __device__ __forceinline__ void fetch(int y, unsigned (&words)[3]) const {
+    __device__ __forceinline__ void fetch(int y, unsigned (&words)[WINDOW_WORDS]) const {
         const unsigned *row =
             reinterpret_cast<const unsigned *>(gray.data + (y * int(gray.stride) + first));
 #pragma unroll
-        for (int word = 0; word < 3; word++)
+        for (int word = 0; word < WINDOW_WORDS; word++)
             words[word] = masks[word] && within(y, gray.height) ? __ldg(row + word) : 0;
     }
 };
@@ -37,7 +39,7 @@ __device__ __forceinline__ const uint16_t *stem_tap(const chain_job &job, int ta
 struct MmaStem {
     PixelWindow window;
     int pixel_row;
-    unsigned words[3];
+    unsigned words[WINDOW_WORDS];
     uint2 weights[2];
     Fragment bias;
     half2 floor;
@@ -69,7 +71,7 @@ struct MmaStem {
     __device__ __forceinline__ Fragment next_row() {
         Fragment sum = bias;
 #pragma unroll
-        for (int pair = 0; pair < 2; pair++) {
+        for (int pair = 0; pair < LANE_PAIRS; pair++) {
             const unsigned middle = two_pixels(2 * pair + 2);
             const uint4 pixels =
                 make_uint4(two_pixels(2 * pair + 1), middle, middle, two_pixels(2 * pair + 3));
@@ -87,7 +89,7 @@ struct MmaStem {
 struct StemLoader {
     const chain_job &job;
     PixelWindow window;
-    unsigned words[5][3];
+    unsigned words[5][WINDOW_WORDS];
     int first_slice, slices;
 
     __device__ StemLoader(const chain_job &job, const Strip &strip, int first_slice)
@@ -124,9 +126,9 @@ struct StemLoader {
         for (int slice = 0; slice < slices; slice++) {
             Fragment sum;
 #pragma unroll
-            for (int index = 0; index < 8; index++)
-                sum.at[index % 4][index / 4] =
-                    convolve(row, first_slice + slice, index % 4, index / 4);
+            for (int index = 0; index < 2 * LANE_CELLS; index++)
+                sum.at[index % LANE_CELLS][index / LANE_CELLS] =
+                    convolve(row, first_slice + slice, index % LANE_CELLS, index / LANE_CELLS);
             raise_to(sum, relu_floor(job.stem_relu));
             store_shared(own + slice * SLICE_ROW_VECTORS, sum);
         }

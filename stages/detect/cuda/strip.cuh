@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stages/detect/cuda/fragment.cuh"
+#include "stages/detect/cuda/shares.h"
 
 // A bit for each `share` rows from `top` that hold a warm cell. The whole block must call it.
 __device__ __forceinline__ unsigned find_warm_shares(const chain_job &job, int left, int top,
@@ -24,7 +25,7 @@ __device__ __forceinline__ unsigned find_warm_shares(const chain_job &job, int l
 
 // Narrows the block's rows to those that the gate leaves to do. Every warp finds the same.
 __device__ __forceinline__ Strip find_strip(const chain_job &job, int index, int top, int bottom) {
-    const int owned = STRIP_CELLS - 2 * job.halo, left = index * owned;
+    const int owned = cells_owned(STRIP_CELLS, job.halo), left = index * owned;
     if (job.activity.tiles.sums) {
         const int share = 2 * divide_up(bottom - top, 2 * WARP), first = top + lane() * share;
         const auto shares_within = [&](int reach) {
@@ -42,4 +43,26 @@ __device__ __forceinline__ Strip find_strip(const chain_job &job, int index, int
     }
     return Strip{left - job.halo, top, bottom - top,
                  bottom - top + STEPS_PER_UNIT * job.unit_count};
+}
+
+static_assert(sizeof(row_span) *
+                      (SACCADE_MAX_SIDE / 2 / (NARROW_CELLS - 2 * MAX_CHAIN_UNITS) + 1) <=
+                  3 * SLICE_ROW_BYTES,
+              "the first ring holds a span for each strip");
+
+// The block's rows, with the strips end to end. The whole block must call it.
+__device__ __forceinline__ row_span find_share(const chain_job &job, const chain_shares &shares) {
+    if (shares.block_rows)
+        return row_span{int(blockIdx.x) * shares.block_rows,
+                        int(blockIdx.x + 1) * shares.block_rows};
+    row_span *due = reinterpret_cast<row_span *>(shared_vectors());
+    for (int index = kept_by_all(threadIdx.x / WARP); index < shares.strips; index += job.warps) {
+        const Strip strip = find_strip(job, index, 0, job.height);
+        if (lane() == 0)
+            due[index] = row_span{strip.top, strip.top + strip.rows};
+    }
+    __syncthreads();
+    const row_span share = share_of_due_rows(shares, due, blockIdx.x);
+    __syncthreads(); // the rings take this memory next
+    return row_span{kept_by_all(share.first), kept_by_all(share.end)};
 }

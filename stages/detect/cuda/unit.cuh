@@ -6,19 +6,21 @@
 
 // Writes the block's own rows of a unit's output, and of its pooled output, to global memory.
 struct TensorWriter {
+    static constexpr int PAIR_WORDS = PAIR_VALUES / 2;
     uint4 *output;
     unsigned *pooled;
     int output_step, pooled_step, pooled_second; // a step is 0 if there is no such tensor
     int owned;                                   // a bit for each pair
-    half2 upper[2][2];
+    half2 upper[LANE_PAIRS][2];
 
     __device__ TensorWriter(const chain_job &job, const unit_job &unit, const Strip &strip,
                             int slice)
         : owned(0), upper{} {
         const int x = strip.left + lane_first_cell(), odd = x >> 1 & 1;
 #pragma unroll
-        for (int pair = 0; pair < 2; pair++)
-            if (within(lane_first_cell() + 2 * pair - job.halo, STRIP_CELLS - 2 * job.halo) &&
+        for (int pair = 0; pair < LANE_PAIRS; pair++)
+            if (within(lane_first_cell() + 2 * pair - job.halo,
+                       cells_owned(STRIP_CELLS, job.halo)) &&
                 x + 2 * pair < job.width)
                 owned |= 1 << pair;
         owned = kept(owned);
@@ -28,13 +30,13 @@ struct TensorWriter {
         pooled = reinterpret_cast<unsigned *>(unit.pooled.data) +
                  4 * vector_index(unit.pooled, slice, x >> 1, strip.top >> 1) + odd;
         pooled_step = kept_by_all(unit.pooled.data ? 4 * row_vectors(unit.pooled) : 0);
-        pooled_second = kept(odd ? PAIR_VALUES / 2 - 1 : 1);
+        pooled_second = kept(odd ? PAIR_WORDS - 1 : 1);
     }
 
     __device__ __forceinline__ void write(const Fragment &row, int y) {
         if (output_step) {
 #pragma unroll
-            for (int pair = 0; pair < 2; pair++)
+            for (int pair = 0; pair < LANE_PAIRS; pair++)
                 if (owned >> pair & 1)
                     output[4 * pair] = pair_of(row, pair);
             output += output_step;
@@ -42,11 +44,12 @@ struct TensorWriter {
         if (!pooled_step)
             return;
 #pragma unroll
-        for (int index = 0; index < 4; index++) {
+        for (int index = 0; index < 2 * LANE_PAIRS; index++) {
             const int pair = index / 2, part = index % 2;
             const half2 lower = across(row, pair, part);
             if (y & owned >> pair & 1)
-                pooled[pair * pooled_second + 2 * part] = as_bits(larger(lower, upper[pair][part]));
+                pooled[pair / 2 * PAIR_WORDS + pair % 2 * pooled_second + 2 * part] =
+                    as_bits(larger(lower, upper[pair][part]));
             upper[pair][part] = lower;
         }
         pooled += (y & 1) * pooled_step;
@@ -61,7 +64,7 @@ __device__ __forceinline__ void add_tensor_row(Fragment &sum, const half_tensor 
                                                int x, int y) {
     Fragment row = {};
 #pragma unroll
-    for (int pair = 0; pair < 2; pair++)
+    for (int pair = 0; pair < LANE_PAIRS; pair++)
         if (within(x + 2 * pair, tensor.width) && within(y, tensor.height))
             set_pair(row, pair,
                      __ldg(reinterpret_cast<const uint4 *>(tensor.data) +
@@ -72,7 +75,7 @@ __device__ __forceinline__ void add_tensor_row(Fragment &sum, const half_tensor 
 // The depthwise convolution pads with zeros, not with the pointwise bias.
 __device__ __forceinline__ void zero_outside(Fragment &row, int x, int width) {
 #pragma unroll
-    for (int index = 0; index < 8; index++)
+    for (int index = 0; index < 2 * LANE_CELLS; index++)
         if (!within(x + index / 2, width))
             row.at[index / 2][index % 2] = as_half2(0);
 }

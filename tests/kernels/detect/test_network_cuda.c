@@ -4,6 +4,7 @@
 #include "platform/gpu.h"
 #include "platform/half.h"
 #include "stages/detect/cuda/gpu_network.h"
+#include "stages/detect/cuda/shares.h"
 #include "tests/support/check.h"
 
 #include <cuda_runtime_api.h>
@@ -19,6 +20,7 @@ typedef struct {
     gpu_network weights;
     gpu_tensors tensors;
     network_pass pass;
+    bool is_wide; /* wherever it can be; else nowhere */
     uint32_t *sums;
     void *allocations[MAX_TENSORS + 8];
     int allocation_count;
@@ -80,7 +82,8 @@ static void run_network(const trial *test, gpu_run *run, bool gated) {
     run->pass.active =
         (tile_activity){gated ? run->sums : NULL, test->changed.columns, test->changed.rows};
     for (int chain = 0; chain < test->net->chain_count; chain++) {
-        const chain_job job = gpu_chain_job(&run->weights, &run->tensors, &run->pass, chain);
+        chain_job job = gpu_chain_job(&run->weights, &run->tensors, &run->pass, chain);
+        job.strip_cells = run->is_wide && chain_can_be_wide(&job) ? WIDE_CELLS : NARROW_CELLS;
         chain_launch(&job, NULL);
     }
     const candidates_job job = gpu_candidates_job(&run->weights, &run->tensors, &run->pass);
@@ -147,9 +150,10 @@ static void check_candidates(const trial *test, const gpu_run *run) {
 TEST(every_method_matches_plain_arithmetic) {
     for (int seed = 1; seed <= trial_count; seed++) {
         trial *test = trial_create((uint64_t)seed, seed % 4 ? 70 : 260);
-        for (matrix_method method = MATRIX_PORTABLE; method <= gpu_best_method(gpu.sm_version);
-             method++) {
-            gpu_run *run = start(test, method, seed % 3 ? 1 : 100);
+        const int best = (int)gpu_best_method(gpu.sm_version);
+        for (int way = MATRIX_PORTABLE; way <= best + 1; way++) {
+            gpu_run *run = start(test, (matrix_method)min_int(way, best), seed % 3 ? 1 : 100);
+            run->is_wide = way > best;
             run_network(test, run, false);
             for (int tensor = 0; tensor < test->net->tensor_count; tensor++) {
                 if (!test->net->tensors[tensor].stored)
@@ -158,8 +162,7 @@ TEST(every_method_matches_plain_arithmetic) {
                 const double error = trial_error(test, tensor, values.data);
                 free(values.data);
                 if (!(error < 0.015))
-                    fail_msg("seed %d, method %d, tensor %d: error %g", seed, (int)method, tensor,
-                             error);
+                    fail_msg("seed %d, way %d, tensor %d: error %g", seed, way, tensor, error);
             }
             check_candidates(test, run);
             finish(run);
@@ -169,10 +172,11 @@ TEST(every_method_matches_plain_arithmetic) {
 }
 
 TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
-    for (int seed = 1; seed <= trial_count / 4; seed++) {
+    for (int seed = 1; seed <= trial_count / 2; seed++) {
         trial *test = trial_create((uint64_t)seed + 20, 400);
         gpu_run *gated = start(test, gpu_best_method(gpu.sm_version), 2),
                 *whole = start(test, gpu_best_method(gpu.sm_version), 100);
+        gated->is_wide = seed % 2;
         run_network(test, gated, false);
         gated->pass.min_score = 0; /* so that every cell is warm */
         for (int frame = 0; frame < 3; frame++) {
@@ -206,6 +210,7 @@ TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
         gpu_run *runs[3]; /* before, gated, whole */
         for (size_t index = 0; index < COUNT_OF(runs); index++) {
             runs[index] = start(test, gpu_best_method(gpu.sm_version), 8);
+            runs[index]->is_wide = seed % 2;
             run_network(test, runs[index], false);
         }
         trial_change_tiles(test);

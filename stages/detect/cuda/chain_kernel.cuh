@@ -1,5 +1,8 @@
 // A chain of units as one kernel. A block streams down a strip like an assembly line: each warp
 // has one job, and hands its rows to the next unit's warps through shared memory.
+// Each width's file defines STRIP_CELLS and BOUNDING_WARPS, and then includes this.
+#pragma once
+
 #include "stages/detect/cuda/loaders.cuh"
 #include "stages/detect/cuda/strip.cuh"
 #include "stages/detect/cuda/unit.cuh"
@@ -63,20 +66,12 @@ __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip
     run_unit<PortableHalf2, ANY_DUTY>(job, unit, strip, place);
 }
 
-// Bounding it by more warps than a block has leaves each 96 registers, so two blocks of ten fit.
-#if __CUDA_ARCH__ >= 700
-constexpr int BOUNDING_WARPS = RESIDENT_WARPS;
-#else
-constexpr int BOUNDING_WARPS = MAX_CHAIN_WARPS;
-#endif
-
 template <matrix_method METHOD>
 __device__ __forceinline__ void take_part(const chain_job &job, const Strip &strip) {
-    // The shuffle tells the compiler that the whole warp takes one branch.
-    const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
-    if (warp < job.loader_warps)
-        return load_input(job, strip, warp);
-    UnitPlace place = {0, warp - job.loader_warps, 0, warp - job.loader_warps,
+    const int role = kept_by_all(role_of_warp(job.roles, threadIdx.x / WARP));
+    if (role < job.loader_warps)
+        return load_input(job, strip, role);
+    UnitPlace place = {0, role - job.loader_warps, 0, role - job.loader_warps,
                        strip.top - job.unit_count};
 #pragma unroll
     for (int index = 0; index < MAX_CHAIN_UNITS; index++) {
@@ -95,12 +90,12 @@ __device__ __forceinline__ void take_part(const chain_job &job, const Strip &str
 template <matrix_method METHOD>
 __global__ void __launch_bounds__(BOUNDING_WARPS *WARP)
     chain_kernel(const chain_job job, const chain_shares shares) {
-    const int owned = STRIP_CELLS - 2 * job.halo;
+    const row_span share = find_share(job, shares);
 #pragma unroll 1
-    for (int index = blockIdx.x * shares.block_rows / shares.strip_rows;; index++) {
-        const int first = blockIdx.x * shares.block_rows - index * shares.strip_rows;
-        const int top = max(first, 0), bottom = min(first + shares.block_rows, job.height);
-        if (bottom <= 0 || index * owned >= job.width)
+    for (int index = share.first / shares.strip_rows; index < shares.strips; index++) {
+        const int top = max(share.first - index * shares.strip_rows, 0),
+                  bottom = min(share.end - index * shares.strip_rows, job.height);
+        if (bottom <= 0)
             return;
         if (top >= bottom)
             continue;
@@ -110,16 +105,14 @@ __global__ void __launch_bounds__(BOUNDING_WARPS *WARP)
     }
 }
 
-} // namespace
-
-void chain_launch(const chain_job *job, gpu_stream stream) {
-    const auto kernel = job->method == MATRIX_MMA    ? chain_kernel<MATRIX_MMA>
-                        : job->method == MATRIX_WMMA ? chain_kernel<MATRIX_WMMA>
-                                                     : chain_kernel<MATRIX_PORTABLE>;
-    const int threads = job->warps * WARP, shared_bytes = chain_shared_bytes(job);
+template <matrix_method METHOD> void launch(const chain_job *job, gpu_stream stream) {
+    const auto kernel = chain_kernel<METHOD>;
+    const int threads = job->warps * WARP, shared_bytes = chain_shared_bytes(job, STRIP_CELLS);
     int resident_blocks = 0;
     // If this fails, so does the launch, whose error the caller reads.
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident_blocks, kernel, threads, shared_bytes);
     const chain_shares shares = chain_share_out(job, max_int(resident_blocks, 1));
     kernel<<<shares.blocks, threads, shared_bytes, stream>>>(*job, shares);
 }
+
+} // namespace

@@ -1,0 +1,11 @@
+// The chain kernel for wide strips, whose warps have 128 registers each.
+#include "stages/detect/cuda/jobs.h"
+
+constexpr int STRIP_CELLS = WIDE_CELLS;
+constexpr int BOUNDING_WARPS = MAX_CHAIN_WARPS;
+
+#include "stages/detect/cuda/chain_kernel.cuh"
+
+void wide_chain_launch(const chain_job *job, gpu_stream stream) {
+    launch<MATRIX_MMA>(job, stream);
+}
