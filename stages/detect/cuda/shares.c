@@ -34,9 +34,10 @@ static int cells_streamed(const chain_job *job, int strip_cells) {
 }
 
 /* A wide strip spends less on its halo, but takes more registers. Those are free if the block has
- * its SM to itself anyway, though too few for a loader that also enlarges. */
+ * its SM to itself anyway, or is as small as a stem's; a loader that also enlarges has too few. */
 int chain_best_width(const chain_job *job) {
-    const bool has_registers = 2 * job->warps > NARROW_RESIDENT_WARPS && !job->coarse.data;
+    const bool is_alone = 2 * job->warps > NARROW_RESIDENT_WARPS;
+    const bool has_registers = (is_alone || job->stem) && !job->coarse.data;
     const bool gains = cells_streamed(job, WIDE_CELLS) < cells_streamed(job, NARROW_CELLS);
     return has_registers && gains && chain_can_be_wide(job) ? WIDE_CELLS : NARROW_CELLS;
 }
@@ -85,8 +86,8 @@ static chain_shares cheaper(const chain_job *job, int resident_blocks, chain_sha
 chain_shares chain_share_out(const chain_job *job, int resident_blocks) {
     const bool gated = job->activity.tiles.sums;
     /* Blocks can agree on the due rows unless those depend on a head that they are overwriting. The
-     * stem's blocks are too small to look at every strip. */
-    if (gated && !job->head.data && job->loader_warps)
+     * stem's blocks are too small to look at every strip, and a short chain does not repay it. */
+    if (gated && !job->head.data && job->loader_warps && job->height > MOST_GATED_ROWS)
         return leave_to_blocks(job, resident_blocks * job->sm_count);
     /* Fixed blocks finish unevenly under the gate, so there they stay short. */
     const int most_rows = gated ? MOST_GATED_ROWS : round_up(job->height, 2);
