@@ -40,6 +40,30 @@ TEST(a_large_ungated_chain_fills_each_sm_once) {
     assert_int_equal(chain_share_out(&job, 2).blocks, 16);
 }
 
+TEST(strips_are_wide_only_where_registers_allow_and_halos_shrink) {
+    static uint16_t values[1];
+    const chain_job alone = {.unit_count = 4,
+                             .width = 480,
+                             .height = 272,
+                             .halo = 4,
+                             .sm_count = 8,
+                             .warps = 14,
+                             .method = MATRIX_MMA};
+    chain_job paired = alone, enlarging = alone, slim = alone, older = alone;
+    paired.warps = NARROW_RESIDENT_WARPS / 2;
+    enlarging.coarse.data = values;
+    slim.width = 20;
+    older.method = MATRIX_WMMA;
+    chain_job stem = paired;
+    stem.stem = values;
+    assert_int_equal(chain_best_width(&alone), WIDE_CELLS);
+    assert_int_equal(chain_best_width(&stem), WIDE_CELLS);
+    assert_int_equal(chain_best_width(&paired), NARROW_CELLS);
+    assert_int_equal(chain_best_width(&enlarging), NARROW_CELLS);
+    assert_int_equal(chain_best_width(&slim), NARROW_CELLS);
+    assert_int_equal(chain_best_width(&older), NARROW_CELLS);
+}
+
 enum {
     MOST_STRIPS = 12
 };
@@ -107,6 +131,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_cover_every_strip_in_even_rows_and_none_lies_past_the_last),
         cmocka_unit_test(a_large_ungated_chain_fills_each_sm_once),
+        cmocka_unit_test(strips_are_wide_only_where_registers_allow_and_halos_shrink),
         cmocka_unit_test(each_due_row_falls_to_one_block_and_no_block_gets_more_than_its_share),
         cmocka_unit_test(every_role_is_dealt_to_one_warp),
     };
