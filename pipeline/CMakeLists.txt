@@ -1,24 +1,17 @@
-saccade_add_module(settings SOURCES settings/ini.c settings/regions.c settings/sources.c
-  settings/table.c settings/values.c LIBRARIES system::inih)
+saccade_add_module(settings FOLDERS settings LIBRARIES system::inih)
 saccade_add_module(frame SOURCES events.c frame.c)
 saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/gpu_jpeg.c
   engine/level.c engine/plan.c engine/search.c)
-saccade_add_module(device SOURCES device/device.c device/graph_check.c device/history.c
-  device/model.c device/scheduler.c)
-saccade_add_module(stream SOURCES stream/backlog.c stream/degrade.c stream/dispatcher.c
-  stream/input.c stream/input_backlog.c stream/input_capture.c stream/input_push.c
-  stream/input_silence.c stream/miss_cause.c stream/stream.c stream/stream_delivery.c
-  stream/stream_results.c stream/timetable.c stream/visits.c)
-file(GLOB sink_kinds CONFIGURE_DEPENDS sinks/kinds/*.c)
-saccade_add_module(sinks SOURCES sinks/kinds.c sinks/paths.c sinks/pictures.c sinks/runner.c
-  sinks/sensors.c sinks/sinks.c ${sink_kinds})
+saccade_add_module(device FOLDERS device)
+saccade_add_module(stream FOLDERS stream)
+file(GLOB sinks CONFIGURE_DEPENDS sinks/*.c)
+saccade_add_module(sinks SOURCES ${sinks} FOLDERS sinks/kinds)
 include(sinks/live/live.cmake)
-saccade_add_module(api SOURCES api/camera_listing.c api/load.c api/pipeline.c api/priority.c
-  api/nvmm.c api/push.c api/queries.c api/results.c api/run_info.c api/start.c)
+saccade_add_module(api FOLDERS api)
 target_compile_definitions(api PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
 
-set(host_modules platform board gpu capture jpeg_luma grayscale binarize gradient gate detect frame_log
-  pictures recorder report doctor settings frame engine device stream sinks api)
+set(host_modules platform board gpu capture jpeg_luma grayscale binarize gradient gate detect
+  frame_log pictures recorder report doctor settings frame engine device stream sinks api)
 list(APPEND host_modules live)
 set(device_modules)
 if(SACCADE_HAS_CUDA)
@@ -44,9 +37,8 @@ set_target_properties(saccade_library PROPERTIES
   OUTPUT_NAME saccade LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # It has only the public headers to include.
-add_executable(saccade_program cli/command_bench.c cli/command_doctor.c cli/command_report.c
-  cli/command_run.c cli/console.c cli/flags.c cli/main.c
-  cli/run_options.c cli/service.c)
+file(GLOB program CONFIGURE_DEPENDS cli/*.c)
+add_executable(saccade_program ${program})
 target_link_libraries(saccade_program PRIVATE saccade_library Threads::Threads m)
 set_target_properties(saccade_program PROPERTIES
   OUTPUT_NAME saccade RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH_USE_ORIGIN ON)

@@ -44,8 +44,13 @@ saccade_find_library(cjson cjson/cJSON.h cjson libcjson-dev)
 saccade_find_library(inih ini.h inih libinih-dev)
 
 # An object library, so that libsaccade and the tests link the very same code.
+# FOLDERS gives it every C file under them.
 function(saccade_add_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;FOLDERS;LIBRARIES")
+  foreach(folder IN LISTS module_FOLDERS)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.c)
+    list(APPEND module_SOURCES ${files})
+  endforeach()
   add_library(${name} OBJECT ${module_SOURCES})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}
     ${PROJECT_SOURCE_DIR}/platform/include ${PROJECT_SOURCE_DIR}/pipeline/include)

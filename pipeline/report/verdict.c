@@ -33,6 +33,8 @@ static const char *const ADVICE[SACCADE_CAUSE_COUNT] = {
     [SACCADE_CAUSE_BAD_FRAME] = "Frames were corrupt, cut short or too large. Their detail in the "
                                 "log says which; check the files, or the camera's cable.",
     [SACCADE_CAUSE_STOPPED] = "The run ended while frames were waiting. Nothing needs changing.",
+    [SACCADE_CAUSE_USER_STAGE] = "A stage of your own took too long, or failed. Its time stands "
+                                 "under its name among the stages.",
     [SACCADE_CAUSE_OTHER_SOURCE] = "The device was working for another source. Lower a source's "
                                    "rate or --scale, or lengthen this deadline.",
     [SACCADE_CAUSE_SOURCE_LOST] =

@@ -1,4 +1,4 @@
-/* The values of "zone" and "ignore". */
+/* The values of "zone", "line" and "ignore". */
 #ifndef SACCADE_PIPELINE_REGIONS_H
 #define SACCADE_PIPELINE_REGIONS_H
 
@@ -19,6 +19,16 @@ typedef struct {
     named_zone zones[SACCADE_MAX_ZONES];
     int count;
 } zone_list;
+
+typedef struct {
+    char name[SACCADE_MAX_ZONE_NAME + 1];
+    float ends[2][2]; /* x and y of each, in fractions of the frame */
+} named_line;
+
+typedef struct {
+    named_line lines[SACCADE_MAX_LINES];
+    int count;
+} line_list;
 
 typedef struct {
     polygon shapes[MAX_IGNORED_REGIONS];

@@ -93,15 +93,18 @@ struct saccade_settings {
     bool auto_exposure;
     int64_t camera_timeout_ns;
     bool reconnect;
+    setting_text source_ca;
 
     setting_text model;
-    double min_score, nms_iou;
+    double min_score, min_head_score, nms_iou;
+    bool heads;
     int max_faces, gate;
     int64_t gate_refresh_ns;
     word_or_number gate_reach, scale, binarize;
     int roll;
     bool smooth;
     zone_list zones;
+    line_list lines;
     ignored_regions ignored;
     int min_face_px, max_face_px;
 

@@ -25,6 +25,9 @@ int input_usual_frames(const frame_input *input) {
 static source_options options_from(const frame_input *input, const memory_kind *memory) {
     const saccade_settings *settings = input->settings;
     return (source_options){
+        .ca = settings->source_ca[0] ? settings->source_ca : NULL,
+        .decodes_on_gpu = memory && settings->decode != DECODE_CPU,
+        .needs_gpu_decoder = settings->decode == DECODE_GPU,
         .width = settings->size[0],
         .height = settings->size[1],
         .stride = (size_t)settings->stride,

@@ -36,6 +36,9 @@ typedef struct {
     int black_level;
     double gamma;
     bool needs_host_pixels; /* as soon as a frame is read, so none may lie in CUDA memory alone */
+    bool decodes_on_gpu;    /* video goes to the hardware decoder, where it can */
+    bool needs_gpu_decoder; /* so a machine that has none is an error */
+    const char *ca; /* who may sign a camera's certificate: a file, "any", or NULL for the system */
     /* For cameras. */
     const memory_kind *memory; /* for the driver's buffers; NULL is host memory */
     int held_frames;           /* the most that the caller holds at once */

@@ -1,9 +1,9 @@
 set(SACCADE_MODEL ${PROJECT_SOURCE_DIR}/config/model/saccade-face.onnx CACHE STRING
     "The ONNX file to compile in, or OFF for none")
 
-saccade_add_module(detect SOURCES boxes.c camera_motion.c pose.c tracks.c
-  model/builtin.c model/chains.c model/load.c model/lowering.c model/network.c model/onnx.c
-  cpu/candidates.c cpu/chain.c cpu/pieces.c cpu/rows_scalar.c)
+file(GLOB decoding CONFIGURE_DEPENDS *.c)
+saccade_add_module(detect SOURCES ${decoding} cpu/candidates.c cpu/chain.c cpu/pieces.c
+  cpu/rows_scalar.c FOLDERS model ../people)
 
 saccade_add_vector_sources(detect cpu/rows)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -21,6 +21,7 @@ static const char *const CAUSES[SACCADE_CAUSE_COUNT] = {
     [SACCADE_CAUSE_STOPPED] = "stopped",
     [SACCADE_CAUSE_SOURCE_LOST] = "source_lost",
     [SACCADE_CAUSE_OTHER_SOURCE] = "other_source",
+    [SACCADE_CAUSE_USER_STAGE] = "user_stage",
 };
 
 static const char *const STAGES[SACCADE_STAGE_COUNT] = {

@@ -39,7 +39,7 @@ static saccade_pipeline *open_with(const char *source, const char *name, const c
 
 /* The drawing's largest face, as that release found it. Every field is read at its old place. */
 static void assert_is_the_drawing(uint64_t frame) {
-    const saccade_face released = {.x = 48, .y = 68, .width = 66, .height = 88, .reserved = {0}};
+    const saccade_face released = {.x = 48, .y = 68, .width = 66, .height = 88};
     assert_int_equal(result->frame, frame);
     assert_null(result->file);
     assert_string_equal(saccade_outcome_name(result->status), "on_time");

@@ -82,17 +82,24 @@ typedef struct saccade_face {
     float landmarks[SACCADE_LANDMARKS][2]; /* eyes, nose, mouth corners; image-left first */
     float sharpness;                       /* mean gradient magnitude in the box, 0 to 255 */
     uint32_t id;                           /* the same while it stays in view; 0 for stills */
-    __extension__ union {
-        struct {
-            float yaw; /* degrees, -90 to 90; positive if an upright face looks to the image's right
-                        */
-            float roll; /* degrees clockwise, -180 to 180 */
-            float
-                quality; /* 0 to 1; higher if frontal, large, sharp, sure and wholly in the frame */
-        };
-        uint32_t reserved[3]; /* the released name of those three words */
-    };
+    float yaw;     /* degrees, -90 to 90; positive if an upright face looks to the image's right */
+    float roll;    /* degrees clockwise, -180 to 180 */
+    float quality; /* 0 to 1; higher if frontal, large, sharp, sure and wholly in the frame */
 } saccade_face;
+
+/* A whole head, seen from any side. In pixels of the source frame, like a face. */
+typedef struct saccade_head {
+    float x, y, width, height;
+    float score;
+    uint32_t id; /* the same while it stays in view, and its face's too; 0 for stills */
+} saccade_head;
+
+/* What one of the user's stages did with a frame. */
+typedef struct saccade_note {
+    const char *stage; /* its name */
+    const char *json;  /* its answer, as one line of valid JSON; NULL if it gave none */
+    int64_t time_ns;   /* its part of the latency; SACCADE_NOT_MEASURED if it did not run */
+} saccade_note;
 
 typedef enum saccade_outcome {
     SACCADE_ON_TIME = 0,
@@ -115,6 +122,7 @@ typedef enum saccade_cause {
     SACCADE_CAUSE_STOPPED,        /* the run ended while it waited */
     SACCADE_CAUSE_SOURCE_LOST,    /* it was due and never came, or a gap in a file */
     SACCADE_CAUSE_OTHER_SOURCE,   /* the device was working for another source */
+    SACCADE_CAUSE_USER_STAGE,     /* one of the user's stages took too long, or failed */
     SACCADE_CAUSE_COUNT
 } saccade_cause;
 
@@ -165,7 +173,15 @@ typedef struct saccade_result {
     const char *waited_for;     /* with SACCADE_CAUSE_OTHER_SOURCE, that source's name; else NULL */
     const struct saccade_visit *visits; /* who arrived or left with this frame: <saccade/visit.h> */
     size_t visit_count;
-    const char *decode; /* where its JPEG was decoded, "gpu" or "cpu"; NULL for any other frame */
+    const char *decode;        /* where its JPEG or video was decoded, "gpu" or "cpu"; else NULL */
+    const saccade_head *heads; /* best score first */
+    size_t head_count;
+    const saccade_note *notes; /* one for each of the user's stages, in their order */
+    size_t note_count;
+    const struct saccade_crossing *crossings; /* of lines, in this frame: <saccade/visit.h> */
+    size_t crossing_count;
+    const struct saccade_line_count *lines; /* each of its source's lines, with its counts so far */
+    size_t line_count;
 } saccade_result;
 
 #endif

@@ -10,6 +10,7 @@ extern "C" {
 
 #define SACCADE_MAX_ZONES 16     /* of one source */
 #define SACCADE_MAX_ZONE_NAME 63 /* bytes */
+#define SACCADE_MAX_LINES 16     /* of one source; named like zones */
 #define SACCADE_CROP_SIDE 112
 
 typedef enum saccade_visit_event {
@@ -41,6 +42,28 @@ typedef struct saccade_visit {
     char crop_name[128];     /* the picture's name in that folder */
     uint64_t reserved[8];    /* so that visits can grow without moving in an array */
 } saccade_visit;
+
+/* Looking from a line's first point to its second, `in` is from left to right. */
+typedef enum saccade_direction {
+    SACCADE_DIRECTION_IN = 0,
+    SACCADE_DIRECTION_OUT
+} saccade_direction;
+
+/* Someone crossed a line. Its strings last as long as the pipeline. */
+typedef struct saccade_crossing {
+    uint32_t id; /* their visit's */
+    saccade_direction direction;
+    const char *source;
+    size_t source_index;
+    const char *line;
+    saccade_sighting at;
+    uint64_t reserved[4];
+} saccade_crossing;
+
+typedef struct saccade_line_count {
+    const char *line;
+    uint64_t in, out; /* since the run began */
+} saccade_line_count;
 
 /* Writes the event as one line of JSON, with no newline. Like snprintf, it returns the whole
  * length even if `size` cuts it short; 0 if memory ran out. */
