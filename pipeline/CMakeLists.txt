@@ -37,7 +37,7 @@ set_target_properties(saccade_library PROPERTIES
   OUTPUT_NAME saccade LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # It has only the public headers to include.
-file(GLOB program CONFIGURE_DEPENDS cli/*.c)
+file(GLOB program RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c)
 add_executable(saccade_program ${program})
 target_link_libraries(saccade_program PRIVATE saccade_library Threads::Threads m)
 set_target_properties(saccade_program PROPERTIES
