@@ -13,6 +13,7 @@ typedef struct backend backend;
 /* The first member of each back end's own lane. */
 typedef struct {
     backend *owner;
+    gpu_stream stream; /* NULL on the CPU */
 } backend_lane;
 
 /* One level's work on pixels in one place. */

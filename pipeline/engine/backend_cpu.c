@@ -90,7 +90,8 @@ static bool run_next_chain(const cpu_backend *self, cpu_lane *lane, const lane_j
         run_grayscale(self, &pass->shrink);
     } else if (lane->chain == 0) {
         gate_run(&running->gate);
-        if (running->gate.seen.data && !running->gate.exchange->refreshed_tiles)
+        if (!running->pass_count ||
+            (running->gate.seen.data && !running->gate.exchange->refreshed_tiles))
             return true;
     }
     const cpu_chain work = cpu_chain_of(net, tensors, &pass->network, lane->chain, self->isa,

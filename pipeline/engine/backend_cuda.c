@@ -125,6 +125,8 @@ saccade_status backend_open_cuda(const saccade_settings *settings, const network
     facts->gpu_high_priority = self->share.high_priority;
     snprintf(facts->gpu, sizeof facts->gpu, "%s, sm_%d, %d SMs", gpu.name, gpu.sm_version,
              self->share.sm_count);
+    if (!net->unit_count)
+        return SACCADE_OK;
     gpu_stream stream = NULL;
     TRY(gpu_share_add_stream(&self->share, &stream, error));
     const saccade_status status = upload_weights(self, stream, error);

@@ -19,7 +19,6 @@ typedef struct {
 
 typedef struct {
     backend_lane base;
-    gpu_stream stream;
     cudaEvent_t marks[MARK_COUNT], finished; /* the last only for waits that sleep */
     uint8_t *work, *upload;
     size_t work_bytes;
@@ -53,7 +52,7 @@ static cudaGraphExec_t find_graph(const cuda_lane *lane, const lane_job *job) {
 }
 
 static frame_work work_of(const cuda_lane *lane, const lane_job *job) {
-    return (frame_work){.stream = lane->stream,
+    return (frame_work){.stream = lane->base.stream,
                         .marks = lane->marks,
                         .weights = &owner_of(lane)->weights,
                         .tensors = lane->tensors[job->index],
@@ -74,7 +73,7 @@ saccade_status cuda_lane_prepare(backend_lane *base, const lane_job *job, bool *
     TRY(frame_graph_build(&work, &built.graph, error));
     lane->graphs[lane->graph_count++] = built;
     /* Otherwise its first launch does it, under a deadline. */
-    return gpu_check(cudaGraphUpload(built.graph, lane->stream), "to load a graph", error);
+    return gpu_check(cudaGraphUpload(built.graph, lane->base.stream), "to load a graph", error);
 }
 
 static saccade_status queue_dumps(const cuda_lane *lane, const lane_job *job,
@@ -90,7 +89,8 @@ static saccade_status queue_dumps(const cuda_lane *lane, const lane_job *job,
         const plane from = planes[stage], to = job->frame->dumps[stage];
         if (to.data)
             TRY_CUDA(cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, (size_t)to.width,
-                                       (size_t)to.height, cudaMemcpyDeviceToHost, lane->stream),
+                                       (size_t)to.height, cudaMemcpyDeviceToHost,
+                                       lane->base.stream),
                      "to copy a plane");
     }
     return SACCADE_OK;
@@ -100,8 +100,8 @@ static saccade_status lend_and_launch(const cuda_lane *lane, const lane_job *job
                                       saccade_error *error) {
     const frame_work work = work_of(lane, job);
     if (job->buffer)
-        TRY(shared_buffer_lend(job->buffer, lane->stream, error));
-    TRY(shared_buffer_lend(&job->jobs->results, lane->stream, error));
+        TRY(shared_buffer_lend(job->buffer, lane->base.stream, error));
+    TRY(shared_buffer_lend(&job->jobs->results, lane->base.stream, error));
     TRY(frame_graph_launch(&work, find_graph(lane, job), error));
     return queue_dumps(lane, job, error);
 }
@@ -109,9 +109,10 @@ static saccade_status lend_and_launch(const cuda_lane *lane, const lane_job *job
 /* Attaching to a stream that has drained spares the driver a callback thread. */
 static saccade_status take_back(const cuda_lane *lane, const lane_job *job, saccade_error *error) {
     const saccade_status frame =
-        job->buffer ? shared_buffer_reclaim(job->buffer, lane->stream, error) : SACCADE_OK;
-    const saccade_status results = shared_buffer_reclaim(&job->jobs->results, lane->stream, error);
-    TRY_CUDA(cudaStreamSynchronize(lane->stream), "to hand a frame back");
+        job->buffer ? shared_buffer_reclaim(job->buffer, lane->base.stream, error) : SACCADE_OK;
+    const saccade_status results =
+        shared_buffer_reclaim(&job->jobs->results, lane->base.stream, error);
+    TRY_CUDA(cudaStreamSynchronize(lane->base.stream), "to hand a frame back");
     return frame == SACCADE_OK ? results : frame;
 }
 
@@ -128,15 +129,15 @@ saccade_status cuda_lane_submit(backend_lane *base, const lane_job *job, saccade
 static saccade_status wait_for_gpu(const cuda_lane *lane, saccade_error *error) {
     cudaError_t slept = cudaSuccess;
     if (lane->finished)
-        slept = cudaEventRecord(lane->finished, lane->stream);
+        slept = cudaEventRecord(lane->finished, lane->base.stream);
     if (lane->finished && slept == cudaSuccess)
         slept = cudaEventSynchronize(lane->finished);
-    const cudaError_t drained = cudaStreamSynchronize(lane->stream);
+    const cudaError_t drained = cudaStreamSynchronize(lane->base.stream);
     return gpu_check(slept == cudaSuccess ? drained : slept, "on a frame", error);
 }
 
 static saccade_status look_at_gpu(const cuda_lane *lane, saccade_error *error) {
-    const cudaError_t code = cudaStreamQuery(lane->stream);
+    const cudaError_t code = cudaStreamQuery(lane->base.stream);
     return code == cudaErrorNotReady ? SACCADE_AGAIN : gpu_check(code, "on a frame", error);
 }
 
@@ -185,7 +186,8 @@ saccade_status cuda_lane_reserve(backend_lane *base, size_t size, size_t zeroed,
         lane->work_bytes = size;
     }
     *work = lane->work;
-    return gpu_check(cudaMemsetAsync(lane->work, 0, size, lane->stream), "to clear memory", error);
+    return gpu_check(cudaMemsetAsync(lane->work, 0, size, lane->base.stream), "to clear memory",
+                     error);
 }
 
 saccade_status cuda_lane_open(backend *owner, backend_lane **opened, saccade_error *error) {
@@ -194,7 +196,7 @@ saccade_status cuda_lane_open(backend *owner, backend_lane **opened, saccade_err
         return FAIL_MEMORY(error, "the CUDA back end");
     lane->base.owner = owner;
     *opened = &lane->base;
-    TRY(gpu_share_add_stream(&owner_of(lane)->share, &lane->stream, error));
+    TRY(gpu_share_add_stream(&owner_of(lane)->share, &lane->base.stream, error));
     for (int mark = 0; mark < MARK_COUNT; mark++)
         TRY_CUDA(cudaEventCreateWithFlags(&lane->marks[mark], cudaEventDefault),
                  "to make an event");
@@ -207,8 +209,8 @@ saccade_status cuda_lane_open(backend *owner, backend_lane **opened, saccade_err
 
 void cuda_lane_close(backend_lane *base) {
     cuda_lane *lane = (cuda_lane *)base;
-    if (lane->stream)
-        cudaStreamSynchronize(lane->stream);
+    if (lane->base.stream)
+        cudaStreamSynchronize(lane->base.stream);
     forget_graphs(lane);
     for (int mark = 0; mark < MARK_COUNT && lane->marks[mark]; mark++)
         cudaEventDestroy(lane->marks[mark]);
@@ -216,7 +218,7 @@ void cuda_lane_close(backend_lane *base) {
         cudaEventDestroy(lane->finished);
     if (lane->work)
         cudaFree(lane->work);
-    if (lane->stream)
-        cudaStreamDestroy(lane->stream);
+    if (lane->base.stream)
+        cudaStreamDestroy(lane->base.stream);
     free(lane);
 }

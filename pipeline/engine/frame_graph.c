@@ -85,9 +85,9 @@ static saccade_status queue_network(const frame_work *work, int pass, cudaGraphN
                 *last;
     }
     needed.count = 0;
-    for (int value = 0; value < net->head_count * HEAD_VALUES; value++)
-        add_once(&needed,
-                 makers[net->heads[value / HEAD_VALUES].values[value % HEAD_VALUES].tensor]);
+    for (int tensor = 0; tensor < net->tensor_count; tensor++)
+        if (network_predicts_from(net, tensor))
+            add_once(&needed, makers[tensor]);
     TRY(follow(work, needed.nodes, needed.count, error));
     const candidates_job job = gpu_candidates_job(work->weights, &work->tensors[pass], input);
     candidates_launch(&job, work->stream);

@@ -1,13 +1,13 @@
 /* Which of a chain's cells a gated frame recomputes: all that are near an active tile, and those
- * that see one from afar and are warm. Only a head's cells can be cold, by a score so low that a
- * distant change is unlikely to make them a face. */
+ * that see one from afar and are warm. Only a predictor's cells can be cold, by scores so low
+ * that a distant change is unlikely to make them a face or a head. */
 #ifndef SACCADE_DETECT_ACTIVITY_H
 #define SACCADE_DETECT_ACTIVITY_H
 
 #include "stages/detect/candidate.h"
 
 enum {
-    NEAR_HEAD_CELLS = 6,
+    NEAR_CELLS = 6,
     WARM_MARGIN = 3 /* how far a cell's raw `obj` may lie under a candidate's, and be warm */
 };
 
@@ -16,8 +16,8 @@ typedef struct {
     tile_activity tiles;
     int stride;
     int near_reach, reach; /* equal if no cell can be cold */
-    int obj_channel;
-    float warm_floor;
+    int obj_channels[FINDS_COUNT];
+    float warm_floors[FINDS_COUNT];
 } cell_activity;
 
 static inline cell_activity cell_activity_of(const network *net, network_chain chain,
@@ -27,13 +27,16 @@ static inline cell_activity cell_activity_of(const network *net, network_chain c
     const int reach =
         pass->reach_cells ? min_int(last->reach, pass->reach_cells * last->stride) : last->reach;
     const int near_reach =
-        chain.ends_in_head ? min_int(reach, NEAR_HEAD_CELLS * last->stride) : reach;
-    const cell_activity cells = {.tiles = pass->active,
-                                 .stride = last->stride * pass->zoom,
-                                 .near_reach = (near_reach + scaling_blur) * pass->zoom,
-                                 .reach = (reach + scaling_blur) * pass->zoom,
-                                 .obj_channel = chain.obj_channel,
-                                 .warm_floor = candidate_floor(pass->min_score) - WARM_MARGIN};
+        chain.ends_in_predictions ? min_int(reach, NEAR_CELLS * last->stride) : reach;
+    cell_activity cells = {.tiles = pass->active,
+                           .stride = last->stride * pass->zoom,
+                           .near_reach = (near_reach + scaling_blur) * pass->zoom,
+                           .reach = (reach + scaling_blur) * pass->zoom};
+    for (int finds = 0; finds < FINDS_COUNT; finds++) {
+        const bool has = chain.obj_channels[finds] != NO_CHANNEL;
+        cells.obj_channels[finds] = has ? chain.obj_channels[finds] : 0;
+        cells.warm_floors[finds] = has ? pass_floor(pass, finds) - WARM_MARGIN : INFINITY;
+    }
     return cells;
 }
 
@@ -46,8 +49,9 @@ HOST_DEVICE bool cells_reach_active(cell_activity cells, int reach, int left, in
 }
 
 /* A broken value counts as warm, so that it is replaced. */
-HOST_DEVICE bool cell_is_warm(cell_activity cells, float obj) {
-    return !(obj < cells.warm_floor);
+HOST_DEVICE bool cell_is_warm(cell_activity cells, float face_obj, float head_obj) {
+    return !(face_obj < cells.warm_floors[FINDS_FACES] &&
+             head_obj < cells.warm_floors[FINDS_HEADS]);
 }
 
 #endif

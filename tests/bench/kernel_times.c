@@ -167,7 +167,7 @@ int main(int argc, char **argv) {
     check(argc == 6, "see the top of kernel_times.c for its arguments");
     check(file_read(argv[1], 1 << 28, &model, &error) == SACCADE_OK &&
               file_read(argv[2], 1 << 28, &picture, &error) == SACCADE_OK &&
-              network_load(model.data, model.size, &run.net, &error) == SACCADE_OK &&
+              network_from_onnx(model.data, model.size, true, &run.net, &error) == SACCADE_OK &&
               gpu_describe(&gpu, &error) == SACCADE_OK &&
               gpu_share_open(&run.share, &gpu, false, atoi(argv[5]), &error) == SACCADE_OK &&
               gpu_share_add_stream(&run.share, &run.stream, &error) == SACCADE_OK,

@@ -50,7 +50,7 @@ if(SACCADE_SANITIZE MATCHES thread)
 endif()
 
 saccade_add_tegra_test(failures loaded_once.c)
-target_link_options(test_tegra_failures PRIVATE LINKER:--wrap=network_load,--wrap=network_free)
+target_link_options(test_tegra_failures PRIVATE LINKER:--wrap=network_from_onnx,--wrap=network_free)
 
 foreach(topic IN ITEMS frames jpeg)
   saccade_add_tegra_test(${topic} allocation_count.c)

@@ -45,12 +45,15 @@ static bool reaches_active(const cpu_chain *work, int reach, cell_box box) {
 
 static bool has_warm_cell(const cpu_chain *work, cell_box box) {
     const network_unit *last = &work->net->units[work->chain.first + work->chain.count - 1];
-    const float_tensor *head = &work->tensors->tensors[last->output];
-    for (int y = box.top; y < box.bottom; y++)
+    const float_tensor *predictions = &work->tensors->tensors[last->output];
+    const int *channels = work->activity.obj_channels;
+    for (int y = box.top; y < box.bottom; y++) {
+        const cell_row row = tensor_row(predictions, 0, y);
         for (int x = box.left; x < box.right; x++)
-            if (cell_is_warm(work->activity,
-                             *row_value(tensor_row(head, x, y), 0, work->activity.obj_channel)))
+            if (cell_is_warm(work->activity, *row_value(row, x, channels[FINDS_FACES]),
+                             *row_value(row, x, channels[FINDS_HEADS])))
                 return true;
+    }
     return false;
 }
 

@@ -44,7 +44,7 @@ __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip
 #if __CUDA_ARCH__ >= 750
     if (METHOD == MATRIX_MMA) {
         const bool common = !unit.residual.data && unit.relu;
-        const bool like_head =
+        const bool like_predictor =
             !unit.residual.data && !unit.relu && place.index == job.unit_count - 1;
         if (place.index == 0 && job.loader_warps == 0)
             return run_common_unit<StemThenMma>(job, job.units[0], strip, place);
@@ -54,7 +54,7 @@ __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip
             return run_common_unit<ResidentMma<2>>(job, unit, strip, place);
         if (common && unit.in_slices == 4)
             return run_common_unit<ResidentMma<4>>(job, unit, strip, place);
-        if (like_head && unit.in_slices == 4)
+        if (like_predictor && unit.in_slices == 4)
             return run_unit<ResidentMma<4>, WRITES>(job, unit, strip, place);
         return run_unit<CachedMma, ANY_DUTY>(job, unit, strip, place);
     }

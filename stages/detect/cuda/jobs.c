@@ -42,7 +42,8 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         .stem_relu = net->stem_relu,
         .fine = input,
         .coarse = tensor_at(tensors, units->input.coarse),
-        .head = tensor_at(tensors, span.ends_in_head ? units[span.count - 1].output : NO_TENSOR),
+        .predictions =
+            tensor_at(tensors, span.ends_in_predictions ? units[span.count - 1].output : NO_TENSOR),
         .unit_count = span.count,
         .width = input.width,
         .height = input.height,
@@ -72,22 +73,24 @@ candidates_job gpu_candidates_job(const gpu_network *placed, const gpu_tensors *
                                   const network_pass *pass) {
     const network *net = placed->net;
     candidates_job job = {
-        .cell_count = (int)network_head_cells(net, pass->gray.width, pass->gray.height),
-        .floor = candidate_floor(pass->min_score),
-        .min_score = pass->min_score,
+        .cell_count = (int)network_most_candidates(net, pass->gray.width, pass->gray.height),
         .counters = tensors->counters,
         .candidates = pass->candidates,
     };
-    for (int index = 0; index < net->head_count; index++) {
-        const network_head *head = &net->heads[index];
-        job.heads[index].stride = head->stride;
-        for (int value = 0; value < HEAD_VALUES; value++) {
-            const half_tensor tensor = tensors->tensors[head->values[value].tensor];
-            job.heads[index].values[value] =
-                tensor.data + half_index(tensor, 0, 0, head->values[value].channel);
-            job.heads[index].width = tensor.width;
-            job.heads[index].height = tensor.height;
-        }
+    for (int index = 0; index < net->predictor_count; index++) {
+        const network_predictor *predictor = &net->predictors[index];
+        const half_tensor shape = tensors->tensors[predictor->values[CELL_OBJ].tensor];
+        job.predictors[index] =
+            (predictor_job){.width = shape.width,
+                            .height = shape.height,
+                            .stride = predictor->stride,
+                            .finds = predictor->finds,
+                            .floor = pass_floor(pass, predictor->finds),
+                            .min_score = pass_min_score(pass, predictor->finds)};
+        for (int value = 0; value < predicted_values(predictor->finds); value++)
+            job.predictors[index].values[value] =
+                tensors->tensors[predictor->values[value].tensor].data +
+                half_index(shape, 0, 0, predictor->values[value].channel);
     }
     return job;
 }

@@ -54,7 +54,7 @@ typedef struct {
     const uint16_t *stem; /* [TAPS + 1][channels], the bias last */
     bool stem_relu;
     half_tensor fine, coarse;
-    half_tensor head; /* the last unit's output if that is a head, where a kernel can index it */
+    half_tensor predictions; /* the last unit's output, if the chain ends in predictions */
     unit_job units[MAX_CHAIN_UNITS];
     int unit_count;
     int width, height; /* in cells */
@@ -85,12 +85,15 @@ static inline int chain_shared_bytes(const chain_job *job, int strip_cells) {
 }
 
 typedef struct {
-    struct {
-        const uint16_t *values[HEAD_VALUES]; /* each at cell (0, 0) */
-        int width, height, stride;
-    } heads[MAX_HEADS]; /* an unused one has no cells */
-    int cell_count;
+    const uint16_t *values[CELL_VALUES]; /* each at cell (0, 0) */
+    int width, height, stride;
+    int finds;
     float floor, min_score;
+} predictor_job;
+
+typedef struct {
+    predictor_job predictors[MAX_PREDICTORS]; /* an unused one has no cells */
+    int cell_count;
     uint32_t *counters; /* two zeros, which the kernel leaves as zeros */
     candidate_list candidates;
 } candidates_job;

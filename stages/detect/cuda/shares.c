@@ -85,9 +85,10 @@ static chain_shares cheaper(const chain_job *job, int resident_blocks, chain_sha
 
 chain_shares chain_share_out(const chain_job *job, int resident_blocks) {
     const bool gated = job->activity.tiles.sums;
-    /* Blocks can agree on the due rows unless those depend on a head that they are overwriting. The
-     * stem's blocks are too small to look at every strip, and a short chain does not repay it. */
-    if (gated && !job->head.data && job->loader_warps && job->height > MOST_GATED_ROWS)
+    /* Blocks can agree on the due rows unless those depend on predictions that they are
+     * overwriting. The stem's blocks are too small to look at every strip, and a short chain does
+     * not repay it. */
+    if (gated && !job->predictions.data && job->loader_warps && job->height > MOST_GATED_ROWS)
         return leave_to_blocks(job, resident_blocks * job->sm_count);
     /* Fixed blocks finish unevenly under the gate, so there they stay short. */
     const int most_rows = gated ? MOST_GATED_ROWS : round_up(job->height, 2);

@@ -13,8 +13,11 @@ __device__ __forceinline__ unsigned find_warm_shares(const chain_job &job, int l
     __syncthreads();
     const int x = left + lane();
     for (int y = top + int(threadIdx.x) / WARP; y < bottom && x < right; y += job.warps) {
-        const uint16_t obj = job.head.data[half_index(job.head, x, y, job.activity.obj_channel)];
-        if (cell_is_warm(job.activity, __half2float(__ushort_as_half(obj))))
+        const auto obj = [&](int finds) {
+            return __half2float(__ushort_as_half(job.predictions.data[half_index(
+                job.predictions, x, y, job.activity.obj_channels[finds])]));
+        };
+        if (cell_is_warm(job.activity, obj(FINDS_FACES), obj(FINDS_HEADS)))
             atomicOr(found, 1U << (y - top) / share);
     }
     __syncthreads();
@@ -34,7 +37,7 @@ __device__ __forceinline__ Strip find_strip(const chain_job &job, int index, int
                                                                    left + owned, first + share));
         };
         unsigned due = shares_within(job.activity.near_reach);
-        const unsigned far = job.head.data ? shares_within(job.activity.reach) & ~due : 0;
+        const unsigned far = job.predictions.data ? shares_within(job.activity.reach) & ~due : 0;
         if (far)
             due |=
                 far & find_warm_shares(job, left, top, min(left + owned, job.width), bottom, share);

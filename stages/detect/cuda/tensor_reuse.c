@@ -58,8 +58,8 @@ static void trace_lives(tensor_lives *lives, const network *net) {
             note_write(lives, chain, unit->pooled);
         }
     }
-    for (int value = 0; value < net->head_count * HEAD_VALUES; value++)
-        lives->is_kept[net->heads[value / HEAD_VALUES].values[value % HEAD_VALUES].tensor] = true;
+    for (int tensor = 0; tensor < net->tensor_count; tensor++)
+        lives->is_kept[tensor] = network_predicts_from(net, tensor);
 }
 
 /* The smallest that is large enough and is done with, or NO_TENSOR. */

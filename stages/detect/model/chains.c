@@ -15,15 +15,14 @@ static void mark(bool *flags, int tensor) {
         flags[tensor] = true;
 }
 
-static void mark_head_tensors(const network *net, bool *flags) {
-    for (int head = 0; head < net->head_count; head++)
-        for (int value = 0; value < HEAD_VALUES; value++)
-            mark(flags, net->heads[head].values[value].tensor);
+static void mark_predictions(const network *net, bool *flags) {
+    for (int tensor = 0; tensor < net->tensor_count; tensor++)
+        flags[tensor] = network_predicts_from(net, tensor);
 }
 
 static void drop_unneeded_units(network *net) {
     bool needed[MAX_TENSORS] = {false};
-    mark_head_tensors(net, needed);
+    mark_predictions(net, needed);
     for (int index = net->unit_count - 1; index >= 0; index--) {
         network_unit *unit = &net->units[index];
         if (unit->pooled != NO_TENSOR && !needed[unit->pooled])
@@ -94,28 +93,29 @@ static bool is_read(const network *net, int tensor) {
     return false;
 }
 
-static void find_own_head(const network *net, network_chain *chain) {
+static bool ends_in_predictions(const network *net, network_chain *chain) {
     const network_unit *last = &net->units[chain->first + chain->count - 1];
+    chain->obj_channels[FINDS_FACES] = chain->obj_channels[FINDS_HEADS] = NO_CHANNEL;
     for (const network_unit *unit = &net->units[chain->first]; unit <= last; unit++)
         if (unit->pooled != NO_TENSOR || (unit < last && net->tensors[unit->output].stored))
-            return;
-    int readers = 0, values = 0;
-    for (const network_head *head = net->heads; head < net->heads + net->head_count; head++) {
-        const int before = values;
-        for (int value = 0; value < HEAD_VALUES; value++)
-            values += head->values[value].tensor == last->output;
-        if (values > before) {
-            readers++;
-            chain->obj_channel = head->values[HEAD_OBJ].channel;
-        }
+            return false;
+    for (int index = 0; index < net->predictor_count; index++) {
+        const network_predictor *predictor = &net->predictors[index];
+        int own = 0;
+        for (int value = 0; value < predicted_values(predictor->finds); value++)
+            own += predictor->values[value].tensor == last->output;
+        if (own == predicted_values(predictor->finds))
+            chain->obj_channels[predictor->finds] = predictor->values[CELL_OBJ].channel;
+        else if (own)
+            return false;
     }
-    chain->ends_in_head = readers == 1 && values == HEAD_VALUES && !is_read(net, last->output);
+    return !is_read(net, last->output);
 }
 
 void network_form_chains(network *net) {
     bool finished[MAX_TENSORS] = {false}, stored[MAX_TENSORS] = {false};
     drop_unneeded_units(net);
-    mark_head_tensors(net, stored);
+    mark_predictions(net, stored);
     net->tensors[STEM_TENSOR].reach = 1;
     for (int next = 0; next < net->unit_count;) {
         const network_chain chain = net->chains[net->chain_count++] =
@@ -133,5 +133,5 @@ void network_form_chains(network *net) {
     for (int tensor = STEM_TENSOR + 1; tensor < net->tensor_count; tensor++)
         net->tensors[tensor].stored = stored[tensor];
     for (int chain = 0; chain < net->chain_count; chain++)
-        find_own_head(net, &net->chains[chain]);
+        net->chains[chain].ends_in_predictions = ends_in_predictions(net, &net->chains[chain]);
 }

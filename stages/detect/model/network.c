@@ -44,11 +44,22 @@ saccade_status network_add_unit(network *net, operand input, int out_channels, n
     return SACCADE_OK;
 }
 
-size_t network_head_cells(const network *net, int width, int height) {
+bool network_predicts_from(const network *net, int tensor) {
+    for (int index = 0; index < net->predictor_count; index++) {
+        const network_predictor *predictor = &net->predictors[index];
+        for (int value = 0; value < predicted_values(predictor->finds); value++)
+            if (predictor->values[value].tensor == tensor)
+                return true;
+    }
+    return false;
+}
+
+size_t network_most_candidates(const network *net, int width, int height) {
     size_t cells = 0;
-    for (const network_head *head = net->heads; head < net->heads + net->head_count; head++)
-        cells += (size_t)network_cells(net, width, head->stride) *
-                 network_cells(net, height, head->stride);
+    for (int index = 0; index < net->predictor_count; index++) {
+        const int stride = net->predictors[index].stride;
+        cells += (size_t)network_cells(net, width, stride) * network_cells(net, height, stride);
+    }
     return cells;
 }
 

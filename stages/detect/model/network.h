@@ -1,4 +1,4 @@
-/* A detector as both back ends run it: a stem, then units grouped into chains, then heads. */
+/* A detector as both back ends run it: a stem, then units grouped into chains, then predictors. */
 #ifndef SACCADE_DETECT_NETWORK_H
 #define SACCADE_DETECT_NETWORK_H
 
@@ -13,22 +13,39 @@ enum {
     MAX_CHANNELS = 192,
     MAX_UNITS = 256,
     MAX_TENSORS = 2 * MAX_UNITS + 1,
-    MAX_HEADS = 6,
+    MIN_STRIDE = 4, /* of a predictor */
+    MAX_PREDICTORS = 12,
     MAX_STRIDE = 128,
     MAX_CHAIN_UNITS = 4,
     MAX_CHAIN_WARPS = 16,
     SLICES_PER_LOADER = 4,
     NO_TENSOR = -1,
+    NO_CHANNEL = -1,
     STEM_TENSOR = 0
 };
 
-/* A head's raw values for one cell. */
+/* A predictor's raw values for one cell. A head has no landmarks. */
 enum {
-    HEAD_CLS = 0,
-    HEAD_OBJ = 1,
-    HEAD_BOX = 2,
-    HEAD_LANDMARKS = 6,
-    HEAD_VALUES = 16
+    CELL_CLS = 0,
+    CELL_OBJ = 1,
+    CELL_BOX = 2,
+    CELL_LANDMARKS = 6,
+    CELL_VALUES = 16
+};
+
+enum {
+    HEAD_CLS = CELL_CLS,
+    HEAD_OBJ = CELL_OBJ,
+    HEAD_BOX = CELL_BOX,
+    HEAD_LANDMARKS = CELL_LANDMARKS,
+    HEAD_VALUES = CELL_VALUES
+};
+#define network_head_cells network_most_candidates
+
+enum {
+    FINDS_FACES,
+    FINDS_HEADS,
+    FINDS_COUNT
 };
 
 typedef struct {
@@ -61,16 +78,19 @@ typedef struct {
 /* Units that each read the one before, and that run as one pass over memory. */
 typedef struct {
     int first, count;
-    bool ends_in_head; /* all that it stores is one whole head, which no unit reads */
-    int obj_channel;   /* of that head */
+    bool ends_in_predictions;      /* all that it stores is whole predictors, which no unit reads */
+    int obj_channels[FINDS_COUNT]; /* of those, or NO_CHANNEL */
 } network_chain;
 
+/* Where the faces of one stride are read, or its heads. A head's one score stands for both `cls`
+ * and `obj`, whose geometric mean it then is. */
 typedef struct {
     int stride;
+    int finds;
     struct {
         int tensor, channel;
-    } values[HEAD_VALUES];
-} network_head;
+    } values[CELL_VALUES];
+} network_predictor;
 
 typedef struct {
     /* A 3x3 convolution of stride 2 on gray, which only the first unit reads. */
@@ -79,18 +99,23 @@ typedef struct {
     tensor_shape tensors[MAX_TENSORS];
     network_unit units[MAX_UNITS];
     network_chain chains[MAX_UNITS];
-    network_head heads[MAX_HEADS];
-    int tensor_count, unit_count, chain_count, head_count;
+    network_predictor predictors[MAX_PREDICTORS];
+    int tensor_count, unit_count, chain_count, predictor_count;
     int largest_stride; /* frames are padded with zeros to a multiple of it */
     int largest_face_px;
-    float min_score; /* the threshold that the model recommends */
-    float vote_iou;  /* cells that overlap a face by more help to place it; 0 if none do */
+    bool has_heads;
+    float min_score, min_head_score; /* the thresholds that the model recommends */
+    float vote_iou; /* cells that overlap a face by more help to place it; 0 if none do */
 } network;
 
 /* Rows of its input that a chain's unit keeps in a GPU's shared memory. The first is fed two at a
  * time. */
 HOST_DEVICE int ring_rows(int index_in_chain) {
     return index_in_chain == 0 ? 3 : 2;
+}
+
+HOST_DEVICE int predicted_values(int finds) {
+    return finds == FINDS_HEADS ? CELL_LANDMARKS : CELL_VALUES;
 }
 
 static inline size_t pointwise_index(const network_unit *unit, int out, int in) {
@@ -102,9 +127,10 @@ static inline int network_cells(const network *net, int pixels, int stride) {
     return round_up(pixels, net->largest_stride) / stride;
 }
 
-/* Reads an ONNX file's bytes. */
-saccade_status network_load(const uint8_t *data, size_t size, network **loaded,
-                            saccade_error *error);
+/* Reads an ONNX file's bytes. Without `with_heads`, what only heads need is left out. */
+saccade_status network_from_onnx(const uint8_t *data, size_t size, bool with_heads,
+                                 network **loaded, saccade_error *error);
+#define network_load(data, size, loaded, error) network_from_onnx(data, size, false, loaded, error)
 void network_free(network *net);
 
 /* For those who build a network. */
@@ -115,10 +141,13 @@ int network_add_tensor(network *net, int channels, int stride);
 saccade_status network_add_unit(network *net, operand input, int out_channels, network_unit **added,
                                 saccade_error *error);
 
-/* Orders the units into chains, leaves out those that no head needs, and works out each reach. */
+/* Orders the units into chains, leaves out those that no predictor needs, and works out each reach.
+ */
 void network_form_chains(network *net);
 
-/* The cells of all heads: the most candidates that a frame can give. */
-size_t network_head_cells(const network *net, int width, int height);
+bool network_predicts_from(const network *net, int tensor);
+
+/* The cells of all predictors. */
+size_t network_most_candidates(const network *net, int width, int height);
 
 #endif

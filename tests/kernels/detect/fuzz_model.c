@@ -102,7 +102,7 @@ bool fuzz_sample(size_t index, byte_buffer *sample) {
     put_and_free(sample, 14, &part);
 
     network *net = NULL;
-    if (network_load(sample->data, sample->size, &net, NULL) != SACCADE_OK ||
+    if (network_from_onnx(sample->data, sample->size, true, &net, NULL) != SACCADE_OK ||
         net->min_score != 0.75F)
         abort();
     network_free(net);
@@ -118,7 +118,7 @@ static void run(const network *net) {
     arena work = {0};
     cpu_tensors_place(&tensors, net, SIDE, SIDE, &work);
     uint8_t *memory = malloc(work.used), *scratch = calloc(1, cpu_scratch_bytes(net));
-    candidate *found = malloc(sizeof *found * network_head_cells(net, SIDE, SIDE));
+    candidate *found = malloc(sizeof *found * network_most_candidates(net, SIDE, SIDE));
     uint32_t count = 0;
     cpu_tensors_place(&tensors, net, SIDE, SIDE, &(arena){memory, 0});
     const network_pass pass = {
@@ -137,7 +137,7 @@ static void run(const network *net) {
 void fuzz_one(const uint8_t *data, size_t size) {
     saccade_error error = {0};
     network *net = NULL;
-    if (network_load(data, size, &net, &error) == SACCADE_OK)
+    if (network_from_onnx(data, size, true, &net, &error) == SACCADE_OK)
         run(net);
     else if (error.status != SACCADE_ERROR_MODEL || !error.message[0])
         abort();

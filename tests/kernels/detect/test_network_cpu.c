@@ -32,8 +32,11 @@ static void finish(cpu_run *run) {
 
 static void run_network(const trial *test, cpu_run *run, instruction_set isa, int threads,
                         tile_activity active) {
-    const network_pass pass = {
-        .gray = test->gray, .active = active, .zoom = 1, .min_score = run->min_score};
+    const network_pass pass = {.gray = test->gray,
+                               .active = active,
+                               .zoom = 1,
+                               .min_score = run->min_score,
+                               .min_head_score = run->min_score};
     void *scratch = calloc(1, cpu_scratch_bytes(test->net));
     require(scratch);
     for (int chain = 0; chain < test->net->chain_count; chain++) {

@@ -59,11 +59,13 @@ static gpu_run *start(const trial *test, matrix_method method, int sm_count) {
     for (int tensor = 0; tensor < net->tensor_count; tensor++)
         if (net->tensors[tensor].stored) /* as 30,576, so that a cell left unwritten shows */
             run->tensors.tensors[tensor].data = take(run, tensor_bytes(test, run, tensor), 0x77);
-    run->pass = (network_pass){.gray = test->gray, .zoom = 1, .min_score = 0.5F};
+    run->pass =
+        (network_pass){.gray = test->gray, .zoom = 1, .min_score = 0.5F, .min_head_score = 0.6F};
     run->pass.gray.data = take(run, test->gray.stride * (size_t)test->gray.height, 0);
     run->pass.candidates.count = take(run, sizeof(uint32_t), 0xff);
     run->pass.candidates.items = take(
-        run, sizeof(candidate) * network_head_cells(net, test->gray.width, test->gray.height), 0);
+        run, sizeof(candidate) * network_most_candidates(net, test->gray.width, test->gray.height),
+        0);
     run->sums = take(run, sums_bytes(test), 0);
     return run;
 }
@@ -111,22 +113,25 @@ static plain_tensor download(const trial *test, const void *of_run, int tensor) 
     return values;
 }
 
-/* Every cell of this head that is clearly above the threshold is in the list once, as it is. */
-static void check_head(const network_head *head, plain_tensor values, const candidate *found,
-                       uint32_t count) {
+/* Every cell of the predictor that is clearly above the threshold is in the list once, as it is. */
+static void check_predictor(const network_predictor *predictor, float min_score,
+                            plain_tensor values, const candidate *found, uint32_t count) {
     for (int cell = 0; cell < values.width * values.height; cell++) {
-        const float *expected = tensor_cell(&values, cell % values.width, cell / values.width);
-        const float score = candidate_score(expected[head->values[HEAD_CLS].channel],
-                                            expected[head->values[HEAD_OBJ].channel]);
+        const float *channels = tensor_cell(&values, cell % values.width, cell / values.width);
+        float expected[CELL_VALUES] = {0};
+        for (int value = 0; value < predicted_values(predictor->finds); value++)
+            expected[value] = channels[predictor->values[value].channel];
+        const float score = candidate_score(expected[CELL_CLS], expected[CELL_OBJ]);
         int times = 0;
         for (const candidate *item = found; item < found + count; item++) {
-            if (item->stride != head->stride || item->row * values.width + item->column != cell)
+            if (item->stride != predictor->stride ||
+                item->is_head != (predictor->finds == FINDS_HEADS) ||
+                item->row * values.width + item->column != cell)
                 continue;
             times++;
-            for (int value = 0; value < HEAD_VALUES; value++)
-                assert_true(item->values[value] == expected[head->values[value].channel]);
+            assert_memory_equal(item->values, expected, sizeof expected);
         }
-        assert_in_range(times, score >= 0.5F, score >= 0.49F);
+        assert_in_range(times, score >= min_score, score >= min_score - 0.01F);
     }
 }
 
@@ -138,10 +143,11 @@ static void check_candidates(const trial *test, const gpu_run *run) {
     require(found);
     assert_cuda(cudaMemcpy(found, run->pass.candidates.items, count * sizeof *found,
                            cudaMemcpyDeviceToHost));
-    for (const network_head *head = test->net->heads;
-         head < test->net->heads + test->net->head_count; head++) {
-        const plain_tensor values = download(test, run, head->values[HEAD_CLS].tensor);
-        check_head(head, values, found, count);
+    for (int index = 0; index < test->net->predictor_count; index++) {
+        const network_predictor *predictor = &test->net->predictors[index];
+        const plain_tensor values = download(test, run, predictor->values[CELL_CLS].tensor);
+        check_predictor(predictor, pass_min_score(&run->pass, predictor->finds), values, found,
+                        count);
         free(values.data);
     }
     free(found);
@@ -178,7 +184,7 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
                 *whole = start(test, gpu_best_method(gpu.sm_version), 100);
         gated->is_wide = seed % 2;
         run_network(test, gated, false);
-        gated->pass.min_score = 0; /* so that every cell is warm */
+        gated->pass.min_score = gated->pass.min_head_score = 0; /* so that every cell is warm */
         for (int frame = 0; frame < 3; frame++) {
             trial_change_tiles(test);
             run_network(test, gated, true);
@@ -195,6 +201,7 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
             free(fresh.data);
         }
         gated->pass.min_score = whole->pass.min_score;
+        gated->pass.min_head_score = whole->pass.min_head_score;
         run_network(test, gated, true);
         check_candidates(test, gated);
         finish(gated);
@@ -214,7 +221,7 @@ TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
             run_network(test, runs[index], false);
         }
         trial_change_tiles(test);
-        runs[1]->pass.min_score = TRIAL_HIGH_SCORE;
+        runs[1]->pass.min_score = runs[1]->pass.min_head_score = TRIAL_HIGH_SCORE;
         run_network(test, runs[1], true);
         run_network(test, runs[2], false);
         stale += trial_count_stale(test, download, runs[0], runs[1], runs[2]);

@@ -69,10 +69,8 @@ TEST(no_order_of_the_chains_reads_a_tensor_that_was_written_over) {
                 const int chain = random_between(&test->seed, 0, net->chain_count - 1);
                 done += !run.has_run[chain] && try_to_run(&run, chain);
             }
-            for (int value = 0; value < net->head_count * HEAD_VALUES; value++)
-                assert_false(
-                    run.is_spoilt
-                        [net->heads[value / HEAD_VALUES].values[value % HEAD_VALUES].tensor]);
+            for (int tensor = 0; tensor < net->tensor_count; tensor++)
+                assert_false(network_predicts_from(net, tensor) && run.is_spoilt[tensor]);
         }
         free(memory);
         trial_free(test);

@@ -51,14 +51,25 @@ static network_unit *add_stage(trial *test, operand input, int channels) {
     return unit;
 }
 
-static void add_head(trial *test, int features) {
-    const network_unit *unit = add_unit(test, (operand){features, NO_TENSOR}, HEAD_VALUES);
-    network_head *head = &test->net->heads[test->net->head_count++];
-    head->stride = test->net->tensors[features].stride;
-    for (int value = 0; value < HEAD_VALUES; value++) {
-        head->values[value].tensor = unit->output;
-        head->values[value].channel = (value + 5) % HEAD_VALUES;
+static void add_predictor(network *net, const network_unit *unit, int finds) {
+    network_predictor *predictor = &net->predictors[net->predictor_count++];
+    *predictor = (network_predictor){.stride = net->tensors[unit->output].stride, .finds = finds};
+    for (int value = 0; value < predicted_values(finds); value++) {
+        predictor->values[value].tensor = unit->output;
+        predictor->values[value].channel =
+            finds == FINDS_HEADS ? unit->out_channels - SLICE + max_int(value, CELL_OBJ)
+                                 : (value + 5) % CELL_VALUES;
     }
+}
+
+/* Faces alone, heads from the same unit, or heads from one of their own. */
+static void add_predictors(trial *test, int features) {
+    const operand input = {features, NO_TENSOR};
+    const int layout = random_between(&test->seed, 0, 3);
+    const network_unit *unit = add_unit(test, input, layout >= 2 ? 2 * SLICE : SLICE);
+    add_predictor(test->net, unit, FINDS_FACES);
+    if (layout)
+        add_predictor(test->net, layout >= 2 ? unit : add_unit(test, input, SLICE), FINDS_HEADS);
 }
 
 static void build_network(trial *test) {
@@ -77,10 +88,10 @@ static void build_network(trial *test) {
         if (stage < stages - 1)
             input = last->pooled = network_add_tensor(net, last->out_channels, 4 << stage);
     }
-    add_head(test, outputs[stages - 1]);
-    add_head(test,
-             add_stage(test, (operand){outputs[stages - 2], outputs[stages - 1]}, neck_channels)
-                 ->output);
+    add_predictors(test, outputs[stages - 1]);
+    add_predictors(
+        test, add_stage(test, (operand){outputs[stages - 2], outputs[stages - 1]}, neck_channels)
+                  ->output);
     network_form_chains(net);
 }
 
@@ -220,7 +231,10 @@ double trial_error(const trial *test, int tensor, const float *values) {
 
 static int count_stale_in(const trial *test, network_chain chain, plain_tensor before,
                           plain_tensor gated, plain_tensor whole) {
-    const network_pass pass = {.active = test->changed, .zoom = 1, .min_score = TRIAL_HIGH_SCORE};
+    const network_pass pass = {.active = test->changed,
+                               .zoom = 1,
+                               .min_score = TRIAL_HIGH_SCORE,
+                               .min_head_score = TRIAL_HIGH_SCORE};
     const cell_activity cells = cell_activity_of(test->net, chain, &pass);
     int stale = 0;
     for (int cell = 0; cell < whole.width * whole.height; cell++) {
@@ -228,9 +242,12 @@ static int count_stale_in(const trial *test, network_chain chain, plain_tensor b
         if (memcmp(tensor_cell(&gated, x, y), tensor_cell(&whole, x, y),
                    sizeof(float) * whole.channels) == 0)
             continue;
-        assert_true(chain.ends_in_head);
+        assert_true(chain.ends_in_predictions);
         assert_false(cells_reach_active(cells, cells.near_reach, x, y, x + 1, y + 1));
-        assert_true(tensor_cell(&before, x, y)[chain.obj_channel] < cells.warm_floor);
+        for (int finds = 0; finds < FINDS_COUNT; finds++)
+            assert_true(chain.obj_channels[finds] == NO_CHANNEL ||
+                        tensor_cell(&before, x, y)[chain.obj_channels[finds]] <
+                            pass_floor(&pass, finds) - WARM_MARGIN);
         stale++;
     }
     return stale;

@@ -31,7 +31,7 @@ void trial_change_tiles(trial *test);
 /* The largest difference from what is expected, as a share of the tensor's largest value. */
 double trial_error(const trial *test, int tensor, const float *values);
 
-/* A threshold at which some cells of a trial's heads are cold, and some warm. */
+/* A threshold at which some cells of a trial's predictors are cold, and some warm. */
 #define TRIAL_HIGH_SCORE 0.99F
 
 /* Copies a tensor out of one back end's run. The caller frees its data. */

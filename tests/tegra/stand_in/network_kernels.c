@@ -208,22 +208,24 @@ void chain_launch(const chain_job *job, gpu_stream stream) {
     kernel_launch(__func__, run_chain, job, sizeof *job, stream);
 }
 
-static void gather_head(const candidates_job *job, int index) {
-    const half_tensor shape = {NULL, job->heads[index].width, job->heads[index].height};
+static void gather(const candidates_job *job, const predictor_job *predictor) {
+    const half_tensor shape = {NULL, predictor->width, predictor->height};
     const size_t last = half_index(shape, shape.width - 1, shape.height - 1, 0);
-    const uint16_t *values[HEAD_VALUES];
-    for (int value = 0; value < HEAD_VALUES; value++)
-        values[value] = kernel_reach(job->heads[index].values[value], (last + 1) * 2);
+    const uint16_t *values[CELL_VALUES] = {0};
+    for (int value = 0; value < predicted_values(predictor->finds); value++)
+        values[value] = kernel_reach(predictor->values[value], (last + 1) * 2);
     /* Backwards, since the real kernel keeps no order and the host must not need one. */
     for (int cell = shape.width * shape.height - 1; cell >= 0; cell--) {
         candidate found = {.column = (uint16_t)(cell % shape.width),
                            .row = (uint16_t)(cell / shape.width),
-                           .stride = (uint16_t)job->heads[index].stride};
+                           .stride = (uint16_t)predictor->stride,
+                           .is_head = predictor->finds == FINDS_HEADS};
         const size_t offset = half_index(shape, found.column, found.row, 0);
-        for (int value = 0; value < HEAD_VALUES; value++)
+        for (int value = 0; value < predicted_values(predictor->finds); value++)
             found.values[value] = widened[values[value][offset]];
-        const float cls = found.values[HEAD_CLS], obj = found.values[HEAD_OBJ];
-        if (fminf(cls, obj) >= job->floor && candidate_score(cls, obj) >= 0.999F * job->min_score)
+        const float cls = found.values[CELL_CLS], obj = found.values[CELL_OBJ];
+        if (fminf(cls, obj) >= predictor->floor &&
+            candidate_score(cls, obj) >= 0.999F * predictor->min_score)
             job->candidates.items[job->counters[0]++] = found;
     }
 }
@@ -237,9 +239,9 @@ static void run_candidates(void *argument) {
     list->items = kernel_reach(list->items,
                                ((size_t)job->counters[0] + job->cell_count) * sizeof *list->items);
     prepare_widened();
-    for (int index = 0; index < MAX_HEADS; index++)
-        if (job->heads[index].width)
-            gather_head(job, index);
+    for (int index = 0; index < MAX_PREDICTORS; index++)
+        if (job->predictors[index].width)
+            gather(job, job->predictors + index);
     *list->count = job->counters[0];
     job->counters[0] = 0;
 }
