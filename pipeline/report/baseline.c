@@ -23,15 +23,21 @@ static void compare_counts(page *out, const char *label, uint64_t before, uint64
                   count_text(now > before ? now - before : before - now).text);
 }
 
+static double stage_median_ns(const source_statistics *report, const char *name) {
+    const int stage = report_find_stage(report, name);
+    const bool ran = stage < report->stage_count && report->stages[stage].count;
+    return ran ? (double)histogram_quantile(&report->stages[stage], 0.5) : NAN;
+}
+
 static void compare_stages(page *out, const source_statistics *report) {
-    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++) {
-        const int64_t before_ns = histogram_quantile(&report->baseline.run->stages[stage], 0.5);
-        const int64_t now_ns = histogram_quantile(&report->stages[stage], 0.5);
-        if (before_ns <= 0 && now_ns <= 0)
+    for (int stage = 0; stage < report->stage_count; stage++) {
+        const char *name = report->stage_facts[stage].name;
+        const double before_ns = stage_median_ns(report->baseline.run, name);
+        const double now_ns = stage_median_ns(report, name);
+        if (!(before_ns > 0 || now_ns > 0))
             continue;
-        page_cell(out, "%s p50", stage_label(stage));
-        write_comparison(out, before_ns < 0 ? NAN : (double)before_ns,
-                         now_ns < 0 ? NAN : (double)now_ns, duration_text, duration_change_text);
+        page_cell(out, "%s p50", stage_label(report, stage));
+        write_comparison(out, before_ns, now_ns, duration_text, duration_change_text);
     }
 }
 

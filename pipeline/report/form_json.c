@@ -103,11 +103,11 @@ static void write_latency(byte_buffer *text, const source_statistics *report) {
 
 static void write_stages(byte_buffer *text, const source_statistics *report) {
     open_section(text, "stages_us", '{');
-    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++) {
+    for (int stage = 0; stage < report->stage_count; stage++) {
         if (!report->stages[stage].count)
             continue;
         json_new_line(text, 2);
-        json_open(text, saccade_stage_name(stage), '{');
+        json_open(text, report->stage_facts[stage].name, '{');
         write_percentiles(text, &report->stages[stage]);
         json_number(text, "share", report_stage_share(report, stage), SHARE_DECIMALS);
         json_string(text, "timed_by", report_stage_is_gpu_timed(report, stage) ? "gpu" : "host");
@@ -135,6 +135,14 @@ static void write_misses(byte_buffer *text, const source_statistics *report) {
         open_section(text, "waited_for", '{');
         for (int index = 0; index < report->wait_count; index++)
             json_count(text, report->waits[index].source, report->waits[index].misses);
+        json_close(text, '}');
+    }
+    if (report_cause_count(report, SACCADE_CAUSE_USER_STAGE)) {
+        open_section(text, "user_stage", '{');
+        for (int stage = 0; stage < report->stage_count; stage++)
+            if (report->stage_facts[stage].misses)
+                json_count(text, report->stage_facts[stage].name,
+                           report->stage_facts[stage].misses);
         json_close(text, '}');
     }
     open_section(text, "longest_miss_run", '{');
@@ -177,7 +185,8 @@ static void write_work(byte_buffer *text, const source_statistics *report) {
     json_close(text, ']');
 }
 
-static void write_worst_frame(byte_buffer *text, const worst_frame *frame) {
+static void write_worst_frame(byte_buffer *text, const source_statistics *report,
+                              const worst_frame *frame) {
     json_open(text, NULL, '{');
     json_count(text, "frame", frame->frame);
     if (frame->file[0])
@@ -191,18 +200,19 @@ static void write_worst_frame(byte_buffer *text, const worst_frame *frame) {
     write_measured(text, "latency_us", frame->latency_ns);
     write_measured(text, "preempted_us", frame->preempted_ns);
     json_open(text, "stages_us", '{');
-    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
+    for (int stage = 0; stage < report->stage_count; stage++)
         if (frame->stage_ns[stage] >= 0)
-            json_microseconds(text, saccade_stage_name(stage), frame->stage_ns[stage]);
+            json_microseconds(text, report->stage_facts[stage].name, frame->stage_ns[stage]);
     json_close(text, '}');
     json_close(text, '}');
 }
 
-static void write_frame_list(byte_buffer *text, const char *key, const worst_frames *list) {
+static void write_frame_list(byte_buffer *text, const source_statistics *report, const char *key,
+                             const worst_frames *list) {
     open_section(text, key, '[');
     for (int index = 0; index < list->count; index++) {
         json_new_line(text, 2);
-        write_worst_frame(text, &list->frames[index]);
+        write_worst_frame(text, report, &list->frames[index]);
     }
     json_close(text, ']');
 }
@@ -314,8 +324,8 @@ static void write_source(byte_buffer *text, const char *key, const source_statis
         write_baseline(text, report);
     write_telemetry(text, report);
     write_events(text, &report->events);
-    write_frame_list(text, "worst_frames", &report->slowest);
-    write_frame_list(text, "failed_frames", &report->failures);
+    write_frame_list(text, report, "worst_frames", &report->slowest);
+    write_frame_list(text, report, "failed_frames", &report->failures);
     write_timeline(text, &report->history);
     json_close(text, '}');
 }

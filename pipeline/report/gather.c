@@ -47,6 +47,35 @@ static void count_wait(source_statistics *report, const char *waited_for) {
     report->waits[index].misses++;
 }
 
+/* SACCADE_STAGE_SLOTS if there is no room for another. */
+static int slot_of_stage(source_statistics *report, const char *stage) {
+    char name[KEPT_NAME_BYTES];
+    keep_text(name, sizeof name, stage);
+    const int slot = report_find_stage(report, name);
+    if (slot == report->stage_count && slot < SACCADE_STAGE_SLOTS)
+        memcpy(report->stage_facts[report->stage_count++].name, name, sizeof name);
+    return slot;
+}
+
+/* Gives the user's stages their slots in `stage_ns`, after the built-in ones. */
+static saccade_result with_user_stages(source_statistics *report, const saccade_result *given) {
+    saccade_result result = *given;
+    for (int slot = SACCADE_STAGE_COUNT; slot < SACCADE_STAGE_SLOTS; slot++)
+        result.stage_ns[slot] = SACCADE_NOT_MEASURED;
+    for (size_t index = 0; index < result.note_count; index++) {
+        const saccade_note *note = &result.notes[index];
+        const int slot =
+            note->time_ns < 0 ? SACCADE_STAGE_SLOTS : slot_of_stage(report, note->stage);
+        if (slot < SACCADE_STAGE_SLOTS)
+            result.stage_ns[slot] = note->time_ns;
+    }
+    const char *blamed = frame_blamed_stage(&result);
+    const int slot = blamed ? slot_of_stage(report, blamed) : SACCADE_STAGE_SLOTS;
+    if (slot < SACCADE_STAGE_SLOTS)
+        report->stage_facts[slot].misses++;
+    return result;
+}
+
 static void count_outcome(source_statistics *report, const saccade_result *result) {
     if (report->total && result->frame > report->last_frame)
         count_missing(report, result->frame, result->frame - report->last_frame - 1);
@@ -73,7 +102,7 @@ static void add_latency(source_statistics *report, const saccade_result *result)
     histogram_add(latency, result->latency_ns);
     histogram_add(&report->dequeue_latency, result->dequeue_latency_ns);
     histogram_add(&report->preempted, result->preempted_ns);
-    for (int stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
+    for (int stage = 0; stage < report->stage_count; stage++)
         histogram_add(&report->stages[stage], result->stage_ns[stage]);
     if (result->deadline_ns > 0) {
         const int64_t slack_ns = result->deadline_ns - result->latency_ns;
@@ -133,7 +162,7 @@ static void add_event(source_statistics *report, uint64_t frame, const run_event
 }
 
 void statistics_add(source_statistics *report, const frame_record *record) {
-    const saccade_result *result = record->result;
+    const saccade_result slotted = with_user_stages(report, record->result), *result = &slotted;
     if (record->run && !report->info.json.size)
         take_run_info(report, record->run);
     if (!report->total)

@@ -2,6 +2,7 @@
 
 #include "pipeline/report/json_span.h"
 #include "pipeline/report/user_text.h"
+#include "platform/inline.h"
 
 #include <limits.h>
 #include <math.h>
@@ -78,11 +79,19 @@ static saccade_cause cause_named(const char *name) {
     return SACCADE_CAUSE_NONE;
 }
 
+/* A stage that is not built in is a user's. */
 static void take_stages(log_line *line, const cJSON *stages) {
-    for (const cJSON *value = first_member(line, stages); value; value = skip_nulls(value->next))
-        for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
-            if (is(value->string, saccade_stage_name(stage)))
-                line->result.stage_ns[stage] = take_microseconds(line, value);
+    saccade_result *result = &line->result;
+    for (const cJSON *value = first_member(line, stages); value; value = skip_nulls(value->next)) {
+        saccade_stage stage = 0;
+        while (stage < SACCADE_STAGE_COUNT && !is(value->string, saccade_stage_name(stage)))
+            stage++;
+        if (stage < SACCADE_STAGE_COUNT)
+            result->stage_ns[stage] = take_microseconds(line, value);
+        else if (cJSON_IsNumber(value) && result->note_count < COUNT_OF(line->notes))
+            line->notes[result->note_count++] =
+                (saccade_note){.stage = value->string, .time_ns = take_microseconds(line, value)};
+    }
 }
 
 static void take_telemetry(log_line *line, const cJSON *reading) {
@@ -159,7 +168,7 @@ static void take_field(log_line *line, const cJSON *value) {
         result->source = cJSON_IsString(value) ? value->valuestring : NULL;
     else if (is(key, "source_index"))
         result->source_index = (size_t)take_count(line, value, INT_MAX);
-    else if (is(key, "waited_for"))
+    else if (is(key, "waited_for") || is(key, "stage"))
         result->waited_for = take_string(line, value);
     else if (is(key, "file"))
         result->file = take_string(line, value);
@@ -211,6 +220,7 @@ static void reset(log_line *line) {
                                     .latency_ns = SACCADE_NOT_MEASURED,
                                     .dequeue_latency_ns = SACCADE_NOT_MEASURED,
                                     .preempted_ns = SACCADE_NOT_MEASURED,
+                                    .notes = line->notes,
                                     .scale = NAN,
                                     .active_tiles = NAN,
                                     .recomputed_tiles = NAN,

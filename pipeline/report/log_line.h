@@ -12,6 +12,7 @@ typedef struct {
     saccade_result result;
     int64_t version; /* or 0. It is set even for a wrong line, which may be of a later version. */
     frame_telemetry telemetry;
+    saccade_note notes[SACCADE_STAGE_SLOTS - SACCADE_STAGE_COUNT]; /* with their times alone */
     byte_buffer events, faces, piece;
     cJSON *tree;
     char *run;

@@ -17,6 +17,12 @@ saccade_report *report_copy_of(const saccade_report *group, uint64_t source_mask
  * only for a source's first `run`, and waits only while another thread copies that source. */
 void report_add(saccade_report *report, const frame_record *record);
 
+/* The cause with the most misses; SACCADE_CAUSE_NONE if there is no miss. */
+saccade_cause report_main_cause(const uint64_t misses[SACCADE_CAUSE_COUNT]);
+
+/* What to change when frames miss for this cause, in a sentence or two. Never NULL. */
+const char *report_advice(saccade_cause cause);
+
 /* SACCADE_ERROR_USAGE unless the path's ending names a form, so that a run can fail early. */
 saccade_status report_check_path(const char *path, saccade_error *error);
 

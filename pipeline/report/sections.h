@@ -32,7 +32,7 @@ void section_events(page *out, const source_statistics *report);
 void section_board(page *out, const source_statistics *report);
 void section_run_info(page *out, const source_statistics *report);
 
-const char *stage_label(saccade_stage stage);
+const char *stage_label(const source_statistics *report, int stage);
 const char *sensor_label(series sensor);
 
 #endif

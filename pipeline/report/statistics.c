@@ -19,6 +19,8 @@ source_statistics *statistics_create(const char *name) {
         return NULL;
     for (int index = 0; index < REPORT_HISTOGRAMS; index++)
         histogram_clear(&report->histograms[index]);
+    for (int *stage = &report->stage_count; *stage < SACCADE_STAGE_COUNT; ++*stage)
+        keep_text(report->stage_facts[*stage].name, KEPT_NAME_BYTES, saccade_stage_name(*stage));
     keep_text(report->name, sizeof report->name, name);
     return report;
 }
@@ -99,11 +101,18 @@ double report_result_fps(const source_statistics *report) {
     return ratio(1e9 * ((double)finish->count - 1), finish->max - finish->min);
 }
 
-double report_stage_share(const source_statistics *report, saccade_stage stage) {
+int report_find_stage(const source_statistics *report, const char *name) {
+    int stage = 0;
+    while (stage < report->stage_count && strcmp(report->stage_facts[stage].name, name) != 0)
+        stage++;
+    return stage;
+}
+
+double report_stage_share(const source_statistics *report, int stage) {
     return ratio(report->stages[stage].sum_ns, report->latency.sum_ns);
 }
 
-bool report_stage_is_gpu_timed(const source_statistics *report, saccade_stage stage) {
+bool report_stage_is_gpu_timed(const source_statistics *report, int stage) {
     return stage >= SACCADE_STAGE_UPLOAD && stage <= SACCADE_STAGE_DETECT &&
            strcmp(run_info_text(&report->info, "backend"), "cuda") == 0;
 }

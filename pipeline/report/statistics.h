@@ -12,7 +12,7 @@
 #include <saccade/report.h>
 
 enum {
-    REPORT_HISTOGRAMS = 5 + SACCADE_STAGE_COUNT,
+    REPORT_HISTOGRAMS = 5 + SACCADE_STAGE_SLOTS,
     REPORT_LEVELS = 16 /* deeper ones count as the last */
 };
 
@@ -59,6 +59,11 @@ struct source_statistics {
     uint64_t causes[SACCADE_CAUSE_COUNT][SACCADE_OUTCOME_COUNT];
     int wait_count;
     source_wait waits[SACCADE_MAX_SOURCES]; /* in order of their first miss */
+    int stage_count; /* the built-in ones, then the user's as they first ran */
+    struct {
+        char name[KEPT_NAME_BYTES];
+        uint64_t misses; /* that a user's stage caused */
+    } stage_facts[SACCADE_STAGE_SLOTS];
     miss_streaks streaks;
     uint64_t first_frame, last_frame;
     int64_t first_capture_ns, last_capture_ns;
@@ -84,7 +89,7 @@ struct source_statistics {
     /* Last, so that all before them can be cleared and copied whole. */
     union {
         struct {
-            histogram latency, dequeue_latency, preempted, stages[SACCADE_STAGE_COUNT];
+            histogram latency, dequeue_latency, preempted, stages[SACCADE_STAGE_SLOTS];
             histogram slack, overrun; /* the two signs of deadline minus latency */
         };
         histogram histograms[REPORT_HISTOGRAMS];
@@ -112,8 +117,9 @@ double report_slack_ns(const source_statistics *report, double quantile);
 double report_duration_ns(const source_statistics *report);
 double report_source_fps(const source_statistics *report);
 double report_result_fps(const source_statistics *report);
-double report_stage_share(const source_statistics *report, saccade_stage stage);
-bool report_stage_is_gpu_timed(const source_statistics *report, saccade_stage stage);
+int report_find_stage(const source_statistics *report, const char *name); /* or `stage_count` */
+double report_stage_share(const source_statistics *report, int stage);
+bool report_stage_is_gpu_timed(const source_statistics *report, int stage);
 uint64_t report_degraded_frames(const source_statistics *report);
 double report_face_floor_px(const source_statistics *report, int level); /* what it can find */
 double report_face_match(const source_statistics *report);

@@ -6,9 +6,9 @@
 #include <math.h>
 #include <string.h>
 
-const char *stage_label(saccade_stage stage) {
+const char *stage_label(const source_statistics *report, int stage) {
     return stage == SACCADE_STAGE_BINARIZE_GRADIENT ? "binarize+gradient (fused)"
-                                                    : saccade_stage_name(stage);
+                                                    : report->stage_facts[stage].name;
 }
 
 #define PERCENTILE_HEADINGS "mean|p50|p90|p99|p99.9|max"
@@ -56,19 +56,19 @@ void section_latency(page *out, const source_statistics *report) {
 
 void section_stages(page *out, const source_statistics *report) {
     bool any_stage = false, any_on_gpu = false;
-    for (int stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
+    for (int stage = 0; stage < report->stage_count; stage++)
         any_stage |= report->stages[stage].count > 0;
     if (!any_stage)
         return;
     page_heading(out, "Stages");
     page_begin_table(out, "lrrrrrrb", "|" PERCENTILE_HEADINGS "|of latency");
-    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++) {
+    for (int stage = 0; stage < report->stage_count; stage++) {
         const histogram *values = &report->stages[stage];
         if (!values->count)
             continue;
         const bool on_gpu = report_stage_is_gpu_timed(report, stage);
         any_on_gpu |= on_gpu;
-        page_write(out, "%s%s", stage_label(stage), on_gpu ? " *" : "");
+        page_write(out, "%s%s", stage_label(report, stage), on_gpu ? " *" : "");
         if (values->count < report->latency.count)
             page_write(out, " (%s)", frames_text(values->count).text);
         page_end_cell(out);
@@ -80,18 +80,20 @@ void section_stages(page *out, const source_statistics *report) {
         page_paragraph(out, STYLE_NOTE, "* By the GPU's clock.");
 }
 
-static void write_longest_stage(page *out, const worst_frame *frame) {
-    saccade_stage longest = 0;
-    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
+static void write_longest_stage(page *out, const source_statistics *report,
+                                const worst_frame *frame) {
+    int longest = 0;
+    for (int stage = 0; stage < report->stage_count; stage++)
         if (frame->stage_ns[stage] > frame->stage_ns[longest])
             longest = stage;
     if (frame->stage_ns[longest] >= 0)
-        page_write(out, "%s %s", saccade_stage_name(longest),
+        page_write(out, "%s %s", report->stage_facts[longest].name,
                    measured_text(frame->stage_ns[longest]).text);
     page_end_cell(out);
 }
 
-static void write_slowest(page *out, const worst_frames *list) {
+static void write_slowest(page *out, const source_statistics *report) {
+    const worst_frames *list = &report->slowest;
     bool any_file = false;
     for (int index = 0; index < list->count; index++)
         any_file |= list->frames[index].file[0] != 0;
@@ -106,7 +108,7 @@ static void write_slowest(page *out, const worst_frames *list) {
             page_cell(out, "late: %s", miss_cause_name(frame->cause));
         else
             page_cell(out, "on time");
-        write_longest_stage(out, frame);
+        write_longest_stage(out, report, frame);
         page_cell(out, "%s", measured_text(frame->preempted_ns).text);
         if (any_file)
             page_cell(out, "%s", frame->file);
@@ -129,7 +131,7 @@ static void write_failures(page *out, const worst_frames *list, uint64_t total) 
 
 void section_worst_frames(page *out, const source_statistics *report) {
     if (report->slowest.count)
-        write_slowest(out, &report->slowest);
+        write_slowest(out, report);
     if (report->failures.count)
         write_failures(out, &report->failures, report->outcomes[SACCADE_FAILED]);
 }

@@ -18,7 +18,8 @@ typedef enum {
     TRACK_CAPTURE = 1,
     TRACK_DETECTOR,
     TRACK_MISSES,
-    TRACK_EVENTS
+    TRACK_EVENTS,
+    TRACK_USER_STAGES
 } track;
 
 /* Where one frame's events go. A trace groups tracks by process, so each source poses as one. */
@@ -61,6 +62,7 @@ static void name_tracks(const track_group *group) {
     name_track(group, TRACK_DETECTOR, "detector");
     name_track(group, TRACK_MISSES, "misses");
     name_track(group, TRACK_EVENTS, "events");
+    name_track(group, TRACK_USER_STAGES, "your stages");
 }
 
 static void name_source(const track_group *group, const char *name) {
@@ -90,18 +92,6 @@ static int64_t later(int64_t time_ns, int64_t duration_ns) {
     return __builtin_add_overflow(time_ns, duration_ns, &sum_ns) ? INT64_MAX : sum_ns;
 }
 
-static void append_outcome(const track_group *group, const saccade_result *result) {
-    json_string(group->text, "status", saccade_outcome_name(result->status));
-    if (result->status != SACCADE_ON_TIME)
-        json_string(group->text, "cause", saccade_cause_name(result->cause));
-    if (frame_waited_for(result))
-        json_string(group->text, "waited_for", result->waited_for);
-    if (result->file)
-        json_string(group->text, "file", result->file);
-    if (result->detail)
-        json_string(group->text, "detail", result->detail);
-}
-
 /* Frames and their waits overlap one another, which only asynchronous slices may do. */
 static void open_async(const track_group *group, const char *phase, const char *name,
                        uint64_t frame, int64_t time_ns) {
@@ -128,7 +118,7 @@ static void append_async_edge(const track_group *group, const char *phase, const
 static void append_frame(const track_group *group, const saccade_result *result) {
     open_async(group, "b", "frame", result->frame, group->capture_ns);
     open_arguments(group, result);
-    append_outcome(group, result);
+    frame_log_append_outcome(group->text, result);
     json_count(group->text, "faces", result->face_count);
     json_number(group->text, "level", result->level, 0);
     if (result->preempted_ns > 0)
@@ -138,25 +128,35 @@ static void append_frame(const track_group *group, const saccade_result *result)
                       later(group->capture_ns, result->latency_ns));
 }
 
-static void append_stages(const track_group *group, const saccade_result *result) {
-    int64_t start_ns = group->capture_ns;
-    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++) {
-        const int64_t duration_ns = result->stage_ns[stage];
-        if (duration_ns <= 0)
-            continue;
-        const char *name = saccade_stage_name(stage);
-        if (stage == SACCADE_STAGE_SOURCE || stage == SACCADE_STAGE_QUEUE) {
-            append_async_edge(group, "b", name, result->frame, start_ns);
-            append_async_edge(group, "e", name, result->frame, later(start_ns, duration_ns));
-        } else {
-            const track where = stage == SACCADE_STAGE_CAPTURE ? TRACK_CAPTURE : TRACK_DETECTOR;
-            open_event(group, "X", name, where, start_ns);
-            json_microseconds(group->text, "dur", duration_ns);
-            open_arguments(group, result);
-            close_arguments_and_event(group);
-        }
-        start_ns = later(start_ns, duration_ns);
+/* Returns the stage's end. */
+static int64_t append_stage(const track_group *group, const saccade_result *result,
+                            const char *name, saccade_stage stage, int64_t start_ns,
+                            int64_t duration_ns) {
+    if (duration_ns <= 0)
+        return start_ns;
+    if (stage == SACCADE_STAGE_SOURCE || stage == SACCADE_STAGE_QUEUE) {
+        append_async_edge(group, "b", name, result->frame, start_ns);
+        append_async_edge(group, "e", name, result->frame, later(start_ns, duration_ns));
+    } else {
+        const track where = stage == SACCADE_STAGE_CAPTURE ? TRACK_CAPTURE
+                            : stage == SACCADE_STAGE_COUNT ? TRACK_USER_STAGES
+                                                           : TRACK_DETECTOR;
+        open_event(group, "X", name, where, start_ns);
+        json_microseconds(group->text, "dur", duration_ns);
+        open_arguments(group, result);
+        close_arguments_and_event(group);
     }
+    return later(start_ns, duration_ns);
+}
+
+static void append_stages(const track_group *group, const saccade_result *result) {
+    int64_t at_ns = group->capture_ns;
+    for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
+        at_ns = append_stage(group, result, saccade_stage_name(stage), stage, at_ns,
+                             result->stage_ns[stage]);
+    for (size_t index = 0; index < result->note_count; index++)
+        at_ns = append_stage(group, result, result->notes[index].stage, SACCADE_STAGE_COUNT, at_ns,
+                             result->notes[index].time_ns);
 }
 
 static void append_counter(const track_group *group, const char *name, int64_t time_ns,
@@ -188,7 +188,7 @@ static void append_miss(const track_group *group, const saccade_result *result) 
     const bool overran = result->status == SACCADE_LATE && result->deadline_ns > 0;
     open_instant(group, saccade_outcome_name(result->status), TRACK_MISSES,
                  later(group->capture_ns, overran ? result->deadline_ns : 0), result);
-    append_outcome(group, result);
+    frame_log_append_outcome(group->text, result);
     close_arguments_and_event(group);
 }
 

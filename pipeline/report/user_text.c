@@ -7,12 +7,14 @@
 
 void keep_text(char *copy, size_t capacity, const char *text) {
     static const char CUT[] = "...";
-    size_t size = 0;
+    size_t size = 0, cut_at = 0;
     while (text && *text) {
         const size_t length = utf8_length(text);
         const size_t written = length ? length : strlen(UTF8_REPLACEMENT);
-        if (size + written + sizeof CUT > capacity) {
-            memcpy(copy + size, CUT, sizeof CUT);
+        if (size + sizeof CUT <= capacity)
+            cut_at = size;
+        if (size + written >= capacity) {
+            memcpy(copy + cut_at, CUT, sizeof CUT);
             return;
         }
         memcpy(copy + size, length ? text : UTF8_REPLACEMENT, written);

@@ -17,8 +17,11 @@ static const char *const ADVICE[SACCADE_CAUSE_COUNT] = {
     [SACCADE_CAUSE_QUEUEING] =
         "Frames came faster than they were processed. Lower --scale or the frame rate, or let "
         "--on-overload degrade choose the scale.",
-    [SACCADE_CAUSE_DECODE] =
-        "Decoding took too long. Ask for a raw --format such as YUYV or NV12, or a smaller --size.",
+    [SACCADE_CAUSE_DECODE] = "Decoding took too long. Use --decode gpu, which says why if it "
+                             "cannot. In an IP camera's own "
+                             "settings, lower the size or the frame rate, or take its substream. "
+                             "Ask a USB camera for a raw "
+                             "--format such as YUYV, or a smaller --size.",
     [SACCADE_CAUSE_GPU] =
         "The GPU took too long, or failed. Lower --scale, keep --gate on, and use --gpu-priority "
         "high if this process has other GPU work. On a Jetson, check the power mode and the "
@@ -33,14 +36,29 @@ static const char *const ADVICE[SACCADE_CAUSE_COUNT] = {
     [SACCADE_CAUSE_BAD_FRAME] = "Frames were corrupt, cut short or too large. Their detail in the "
                                 "log says which; check the files, or the camera's cable.",
     [SACCADE_CAUSE_STOPPED] = "The run ended while frames were waiting. Nothing needs changing.",
-    [SACCADE_CAUSE_USER_STAGE] = "A stage of your own took too long, or failed. Its time stands "
-                                 "under its name among the stages.",
+    [SACCADE_CAUSE_USER_STAGE] =
+        "A stage of your own took too long, or failed. Its time stands under its name among the "
+        "stages. "
+        "Give it less to do, as with --max-faces, or lengthen the deadline.",
     [SACCADE_CAUSE_OTHER_SOURCE] = "The device was working for another source. Lower a source's "
                                    "rate or --scale, or lengthen this deadline.",
-    [SACCADE_CAUSE_SOURCE_LOST] =
-        "The camera's driver lost frames, or the recording has a gap. Check the cable and the "
-        "link's bandwidth, or ask for a smaller --size or a lower --fps.",
+    [SACCADE_CAUSE_SOURCE_LOST] = "The source was away, its driver or the network lost frames, or "
+                                  "the file has a gap. Check the "
+                                  "camera's power, its cable and the link's bandwidth, or ask for "
+                                  "a smaller --size or a lower --fps.",
 };
+
+saccade_cause report_main_cause(const uint64_t misses[SACCADE_CAUSE_COUNT]) {
+    saccade_cause main_cause = SACCADE_CAUSE_NONE;
+    for (saccade_cause cause = main_cause + 1; cause < SACCADE_CAUSE_COUNT; cause++)
+        if (misses[cause] > (main_cause ? misses[main_cause] : 0))
+            main_cause = cause;
+    return main_cause;
+}
+
+const char *report_advice(saccade_cause cause) {
+    return ADVICE[(unsigned)cause < SACCADE_CAUSE_COUNT ? cause : SACCADE_CAUSE_NONE];
+}
 
 static void write_deadline(page *out, const source_statistics *report) {
     const value_range deadlines = timeline_total(&report->history, SERIES_DEADLINE_NS);
@@ -170,6 +188,13 @@ void section_outline(page *out, const source_statistics *report) {
     }
     if (report->wait_count)
         page_end_cell(out);
+    for (int stage = 0; stage < report->stage_count; stage++) {
+        if (report->stage_facts[stage].misses) {
+            page_cell(out, "your stage");
+            page_cell(out, "%s made %s miss", report->stage_facts[stage].name,
+                      frames_text(report->stage_facts[stage].misses).text);
+        }
+    }
     const uint64_t degraded = report_degraded_frames(report);
     if (degraded) {
         page_cell(out, "degraded");

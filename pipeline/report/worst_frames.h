@@ -14,7 +14,7 @@ typedef struct {
     saccade_outcome status;
     saccade_cause cause;
     int64_t capture_ns, latency_ns, preempted_ns;
-    int64_t stage_ns[SACCADE_STAGE_COUNT];
+    int64_t stage_ns[SACCADE_STAGE_SLOTS];
     char file[KEPT_TEXT_BYTES], detail[KEPT_TEXT_BYTES];
 } worst_frame;
 

@@ -26,6 +26,8 @@ static void append_times(byte_buffer *text, const saccade_result *result) {
     json_open(text, "stages_us", '{');
     for (saccade_stage stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
         append_measured(text, saccade_stage_name(stage), result->stage_ns[stage]);
+    for (size_t index = 0; index < result->note_count; index++)
+        append_measured(text, result->notes[index].stage, result->notes[index].time_ns);
     json_close(text, '}');
 }
 
@@ -66,6 +68,27 @@ static void append_face(byte_buffer *text, const saccade_face *face) {
     json_close(text, '}');
 }
 
+static void append_heads(byte_buffer *text, const saccade_head *heads, size_t count) {
+    json_open(text, "heads", '[');
+    for (const saccade_head *head = heads; head < heads + count; head++) {
+        json_open(text, NULL, '{');
+        append_pixels(text, "box", (const float[]){head->x, head->y, head->width, head->height}, 4);
+        json_number(text, "score", head->score, SCORE_DECIMALS);
+        if (head->id)
+            json_count(text, "id", head->id);
+        json_close(text, '}');
+    }
+    json_close(text, ']');
+}
+
+static void append_notes(byte_buffer *text, const saccade_note *notes, size_t count) {
+    json_open(text, "notes", '{');
+    for (const saccade_note *note = notes; note < notes + count; note++)
+        if (note->json)
+            json_verbatim(text, note->stage, note->json);
+    json_close(text, '}');
+}
+
 static void append_reading(byte_buffer *text, const char *key, double value) {
     if (isfinite(value))
         json_number(text, key, value, SENSOR_DECIMALS);
@@ -96,6 +119,30 @@ static void append_events(byte_buffer *text, const run_event *events, size_t cou
     json_close(text, ']');
 }
 
+const char *frame_blamed_stage(const saccade_result *result) {
+    if (result->status == SACCADE_ON_TIME || result->cause != SACCADE_CAUSE_USER_STAGE)
+        return NULL;
+    const saccade_note *slowest = NULL;
+    for (size_t index = 0; index < result->note_count; index++)
+        if (result->notes[index].time_ns > (slowest ? slowest->time_ns : SACCADE_NOT_MEASURED))
+            slowest = &result->notes[index];
+    return result->waited_for ? result->waited_for : slowest ? slowest->stage : NULL;
+}
+
+void frame_log_append_outcome(byte_buffer *text, const saccade_result *result) {
+    if (result->file)
+        json_string(text, "file", result->file);
+    json_string(text, "status", saccade_outcome_name(result->status));
+    if (result->status != SACCADE_ON_TIME)
+        json_string(text, "cause", saccade_cause_name(result->cause));
+    if (frame_waited_for(result))
+        json_string(text, "waited_for", result->waited_for);
+    if (frame_blamed_stage(result))
+        json_string(text, "stage", frame_blamed_stage(result));
+    if (result->detail)
+        json_string(text, "detail", result->detail);
+}
+
 void frame_log_append(byte_buffer *text, const frame_record *record) {
     const saccade_result *result = record->result;
     bytes_append_text(text, "{");
@@ -106,15 +153,7 @@ void frame_log_append(byte_buffer *text, const frame_record *record) {
         json_count(text, "version", record->names_source ? SHARED_LOG_VERSION : LONE_LOG_VERSION);
     if (record->run && record->names_source)
         json_count(text, "source_index", result->source_index);
-    if (result->file)
-        json_string(text, "file", result->file);
-    json_string(text, "status", saccade_outcome_name(result->status));
-    if (result->status != SACCADE_ON_TIME)
-        json_string(text, "cause", saccade_cause_name(result->cause));
-    if (frame_waited_for(result))
-        json_string(text, "waited_for", result->waited_for);
-    if (result->detail)
-        json_string(text, "detail", result->detail);
+    frame_log_append_outcome(text, result);
     if (result->width > 0 && result->height > 0) {
         json_count(text, "width", (uint64_t)result->width);
         json_count(text, "height", (uint64_t)result->height);
@@ -126,6 +165,10 @@ void frame_log_append(byte_buffer *text, const frame_record *record) {
     for (size_t index = 0; index < result->face_count; index++)
         append_face(text, &result->faces[index]);
     json_close(text, ']');
+    if (result->heads)
+        append_heads(text, result->heads, result->head_count);
+    if (result->note_count)
+        append_notes(text, result->notes, result->note_count);
     if (record->run)
         json_verbatim(text, "run", record->run);
     if (record->telemetry)

@@ -39,6 +39,12 @@ static inline bool frame_waited_for(const saccade_result *result) {
            result->waited_for;
 }
 
+/* The user's stage that made the frame miss: `waited_for`, else the slowest. NULL if none did. */
+const char *frame_blamed_stage(const saccade_result *result);
+
+/* Appends the members that say what became of the frame, and why. */
+void frame_log_append_outcome(byte_buffer *text, const saccade_result *result);
+
 /* Appends the record's line, with its newline. */
 void frame_log_append(byte_buffer *text, const frame_record *record);
 

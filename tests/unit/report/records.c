@@ -91,6 +91,11 @@ void random_run(uint64_t seed, int frames, saccade_report *report, byte_buffer *
         result.detail = one_in(&seed, 2) ? random_text(&seed, detail, sizeof detail) : NULL;
         result.faces = FACES;
         result.face_count = (size_t)random_between(&seed, 0, 2);
+        const saccade_note notes[] = {
+            {"<b>\x1b\xff", NULL, random_between(&seed, -1, 1) * MS},
+            {"recognise", "{\"a\":\n[1]}", random_between(&seed, -1, 9999999)}};
+        result.notes = notes;
+        result.note_count = (size_t)random_between(&seed, 0, 2);
         frame_telemetry telemetry = {1000 + 999.0 * random_signed(&seed), NAN, 1600,
                                      60.0 * random_signed(&seed), ""};
         random_text(&seed, telemetry.power_mode, sizeof telemetry.power_mode);

@@ -45,6 +45,28 @@ TEST(a_result_has_every_field) {
         "\"sharpness\":0}]}\n");
 }
 
+TEST(heads_and_the_users_stages_are_in_the_line) {
+    const saccade_head heads[] = {{1, 2, 3.5F, 4, 0.5F, 7}, {.score = 0.25F}};
+    const saccade_note notes[] = {{"quiet", NULL, 1000},
+                                  {"who\"", "[\"\xc2\x9b\",\n1]", 30 * MS},
+                                  {"skipped", NULL, SACCADE_NOT_MEASURED}};
+    saccade_result result = finished_frame(0, 31 * MS);
+    result.cause = SACCADE_CAUSE_USER_STAGE;
+    result.heads = heads;
+    result.head_count = 2;
+    result.notes = notes;
+    result.note_count = 3;
+    expect_line(
+        (frame_record){.result = &result},
+        "{\"frame\":0,\"status\":\"late\",\"cause\":\"user_stage\",\"stage\":\"who\\\"\","
+        "\"capture_us\":0,\"deadline_us\":20000,\"latency_us\":31000,"
+        "\"stages_us\":{\"quiet\":1,\"who\\\"\":30000},\"preempted_us\":0,\"scale\":1,\"level\":0,"
+        "\"active_tiles\":0,\"recomputed_tiles\":0,\"faces\":[],"
+        "\"heads\":[{\"box\":[1,2,3.5,4],\"score\":0.5,\"id\":7},{\"box\":[0,0,0,0],\"score\":0.25}"
+        "],"
+        "\"notes\":{\"who\\\"\":[\"\\u009b\",1]}}\n");
+}
+
 TEST(a_lost_frame_has_no_latency_but_may_carry_the_rest) {
     saccade_result result = lost_frame(0, SACCADE_FAILED, SACCADE_CAUSE_BAD_FRAME);
     result.detail = "cut short";
@@ -119,6 +141,7 @@ TEST(every_value_has_a_name) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_result_has_every_field),
+        cmocka_unit_test(heads_and_the_users_stages_are_in_the_line),
         cmocka_unit_test(a_lost_frame_has_no_latency_but_may_carry_the_rest),
         cmocka_unit_test(file_names_come_back_but_for_bytes_that_are_not_utf8),
         cmocka_unit_test(controls_that_json_allows_bare_are_escaped_too),

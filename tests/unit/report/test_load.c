@@ -78,6 +78,26 @@ TEST(what_is_unknown_or_null_is_passed_over) {
     cJSON_Delete(json);
 }
 
+TEST(a_users_stage_is_reported_under_its_name) {
+    static const char LOG[] =
+        "{\"frame\":0,\"status\":\"late\",\"cause\":\"user_stage\",\"stage\":\"<who>\","
+        "\"latency_us\":100,\"stages_us\":{\"detect\":20,\"alive\":5,\"<who>\":75}}\n"
+        "{\"frame\":1,\"status\":\"failed\",\"cause\":\"user_stage\",\"stage\":\"alive\"}\n";
+    saccade_report *report;
+    assert_ok(load_bytes(LOG, strlen(LOG), &report, &error));
+    cJSON *json = json_of_report(report);
+    assert_number(json, "stages_us.<who>.share", 0.75);
+    assert_number(json, "worst_frames.0.stages_us.alive", 5);
+    assert_number(json, "user_stage.<who>", 1);
+    assert_number(json, "user_stage.alive", 1);
+    char *html = saccade_report_render(report, SACCADE_REPORT_HTML);
+    assert_contains(html, "&lt;who&gt; made 1 frame miss");
+    assert_null(strstr(html, "<who>"));
+    free(html);
+    cJSON_Delete(json);
+    saccade_report_free(report);
+}
+
 TEST(a_line_with_the_most_faces_is_read) {
     saccade_face *faces = calloc(SACCADE_MAX_FACES, sizeof *faces);
     saccade_result result = finished_frame(0, MS);
@@ -166,6 +186,7 @@ int main(void) {
         cmocka_unit_test(zeros_left_by_a_power_cut_are_a_cut),
         cmocka_unit_test(gaps_are_counted_and_an_excerpt_is_not_one),
         cmocka_unit_test(what_is_unknown_or_null_is_passed_over),
+        cmocka_unit_test(a_users_stage_is_reported_under_its_name),
         cmocka_unit_test(a_line_with_the_most_faces_is_read),
         cmocka_unit_test(a_wrong_log_is_refused_with_the_reason),
         cmocka_unit_test(only_faces_may_make_a_line_long),
