@@ -68,32 +68,13 @@ static saccade_status open_link(sink *self, saccade_error *error) {
     return mqtt_link_open(&options, &publishing->link, error);
 }
 
-static bool see_frame(sink *self, const saccade_frame *frame) {
-    mqtt_sink *publishing = self->state;
-    return follower_see(&publishing->follower, frame);
-}
-
-static void take_last_visits(sink *self, const saccade_visit *visits, size_t count) {
-    mqtt_sink *publishing = self->state;
-    follower_add_visits(&publishing->follower, visits, count);
-}
-
-static saccade_status take_snapshot(sink *self, const saccade_frame *frame, saccade_error *error) {
-    mqtt_sink *publishing = self->state;
-    (void)error;
-    follower_make_picture(&publishing->follower, frame);
-    return SACCADE_OK;
-}
-
 static saccade_status close_link(sink *self, saccade_error *error) {
     mqtt_sink *publishing = self->state;
-    (void)error;
     if (publishing) {
         mqtt_link_close(publishing->link);
         follower_close(&publishing->follower);
     }
-    free(publishing);
-    return SACCADE_OK;
+    return sink_free_state(self, error);
 }
 #else
 static saccade_status open_link(sink *self, saccade_error *error) {
@@ -111,9 +92,9 @@ const sink_kind MQTT_SINK = {
     .queue_frames = FOLLOWER_QUEUE_FRAMES,
     .open = open_link,
 #ifdef WITH_MQTT
-    .wants = see_frame,
-    .take = take_snapshot,
-    .take_last_visits = take_last_visits,
+    .wants = follower_wants,
+    .take = follower_take,
+    .take_last_visits = follower_take_visits,
     .close = close_link,
 #endif
 };

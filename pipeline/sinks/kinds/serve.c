@@ -36,37 +36,13 @@ static saccade_status open_server(sink *self, saccade_error *error) {
     return SACCADE_OK;
 }
 
-static bool see_frame(sink *self, const saccade_frame *frame) {
-    serve_sink *serving = self->state;
-    const bool wants_picture = follower_see(&serving->follower, frame);
-    if (frame->result.visit_count)
-        web_server_wake(serving->server);
-    return wants_picture;
-}
-
-static void show_last_visits(sink *self, const saccade_visit *visits, size_t count) {
-    serve_sink *serving = self->state;
-    follower_add_visits(&serving->follower, visits, count);
-    web_server_wake(serving->server);
-}
-
-static saccade_status show_frame(sink *self, const saccade_frame *frame, saccade_error *error) {
-    serve_sink *serving = self->state;
-    (void)error;
-    follower_make_picture(&serving->follower, frame);
-    web_server_wake(serving->server);
-    return SACCADE_OK;
-}
-
 static saccade_status close_server(sink *self, saccade_error *error) {
     serve_sink *serving = self->state;
-    (void)error;
     if (serving) {
         web_server_close(serving->server);
         follower_close(&serving->follower);
     }
-    free(serving);
-    return SACCADE_OK;
+    return sink_free_state(self, error);
 }
 #else
 static saccade_status open_server(sink *self, saccade_error *error) {
@@ -84,9 +60,9 @@ const sink_kind SERVE_SINK = {
     .queue_frames = FOLLOWER_QUEUE_FRAMES,
     .open = open_server,
 #ifdef WITH_SERVE
-    .wants = see_frame,
-    .take = show_frame,
-    .take_last_visits = show_last_visits,
+    .wants = follower_wants,
+    .take = follower_take,
+    .take_last_visits = follower_take_visits,
     .close = close_server,
 #endif
 };

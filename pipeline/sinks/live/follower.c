@@ -58,9 +58,9 @@ static void add_visit(frame_follower *follower, const saccade_visit *visit) {
         live_await_picture(follower->state, place, UINT64_MAX);
 }
 
-void follower_add_visits(frame_follower *follower, const saccade_visit *visits, size_t count) {
+void follower_take_visits(sink *self, const saccade_visit *visits, size_t count) {
     for (size_t index = 0; index < count; index++)
-        add_visit(follower, &visits[index]);
+        add_visit(self->state, &visits[index]);
 }
 
 /* One frame at a time, so that an unpaced source is not held up by the encoder either. */
@@ -77,12 +77,13 @@ static bool claim(frame_follower *follower, followed_source *watched, const sacc
     return is_free;
 }
 
-bool follower_see(frame_follower *follower, const saccade_frame *frame) {
+bool follower_wants(sink *self, const saccade_frame *frame) {
+    frame_follower *follower = self->state;
     const saccade_result *result = &frame->result;
     followed_source *watched = &follower->sources[result->source_index];
     const frame_record record = frame_as_record(frame, false, false);
     live_add_frame(follower->state, watched->place, &record);
-    follower_add_visits(follower, result->visits, result->visit_count);
+    follower_take_visits(self, result->visits, result->visit_count);
     if (settings_hide_faces(settings_of(follower, frame))) {
         const saccade_result found = frame_as_found(frame);
         masks_follow(&watched->followed, &found);
@@ -105,18 +106,21 @@ static bool encode_picture(frame_follower *follower, const saccade_frame *frame)
            SACCADE_OK;
 }
 
-void follower_make_picture(frame_follower *follower, const saccade_frame *frame) {
+saccade_status follower_take(sink *self, const saccade_frame *frame, saccade_error *error) {
+    frame_follower *follower = self->state;
+    (void)error;
     followed_source *watched = &follower->sources[frame->result.source_index];
     monitor_enter(&follower->guard);
     const bool has_its_masks = watched->claimed_frame == frame->result.frame;
     masks_copy(&follower->masks, &watched->claimed_masks);
     monitor_leave(&follower->guard);
     if (!has_its_masks)
-        return;
+        return SACCADE_OK;
     if (encode_picture(follower, frame))
         live_put_picture(follower->state, watched->place, &follower->jpeg);
     monitor_enter(&follower->guard);
     if (watched->claimed_frame == frame->result.frame)
         watched->claimed_ns = 0;
     monitor_leave(&follower->guard);
+    return SACCADE_OK;
 }

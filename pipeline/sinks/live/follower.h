@@ -39,13 +39,10 @@ typedef struct {
 saccade_status follower_open(frame_follower *follower, const sink *owner, saccade_error *error);
 void follower_close(frame_follower *follower);
 
-/* For a sink's `wants`. */
-bool follower_see(frame_follower *follower, const saccade_frame *frame);
-
-/* For a sink's `take_last_visits`. */
-void follower_add_visits(frame_follower *follower, const saccade_visit *visits, size_t count);
-
-/* For a sink's `take`. A picture that cannot be made is left out, and ends no run. */
-void follower_make_picture(frame_follower *follower, const saccade_frame *frame);
+/* A sink_kind's calls, for a state that begins with a follower. A picture that cannot be made is
+ * left out, and ends no run. */
+bool follower_wants(sink *self, const saccade_frame *frame);
+saccade_status follower_take(sink *self, const saccade_frame *frame, saccade_error *error);
+void follower_take_visits(sink *self, const saccade_visit *visits, size_t count);
 
 #endif

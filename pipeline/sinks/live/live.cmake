@@ -2,8 +2,7 @@
 
 set(folder ${CMAKE_CURRENT_LIST_DIR})
 saccade_add_module(live LIBRARIES ${CMAKE_DL_LIBS} SOURCES
-  ${folder}/endpoint.c ${folder}/live_state.c ${folder}/optional_library.c ${folder}/secret.c
-  ${folder}/tally.c)
+  ${folder}/endpoint.c ${folder}/live_state.c ${folder}/secret.c ${folder}/tally.c)
 target_sources(sinks PRIVATE ${folder}/follower.c)
 target_compile_definitions(live PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
 
@@ -34,12 +33,12 @@ endfunction()
 
 saccade_add_network_sink(serve microhttpd.h libmicrohttpd-dev
   ALWAYS access.c metrics.c status.c
-  WITH_LIBRARY feeds.c microhttpd.c page.c reply.c routes.c server.c)
+  WITH_LIBRARY feeds.c reply.c routes.c server.c)
 saccade_add_network_sink(mqtt mosquitto.h libmosquitto-dev
   ALWAYS broker.c topics.c
-  WITH_LIBRARY libmosquitto.c link.c publisher.c session.c)
+  WITH_LIBRARY link.c publisher.c session.c)
 
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/sinks/serve/page)
-set_source_files_properties(${page}.c PROPERTIES
+set_source_files_properties(sinks/serve/routes.c PROPERTIES
   COMPILE_OPTIONS "-Xassembler;-I${CMAKE_CURRENT_SOURCE_DIR}/sinks/serve"
   OBJECT_DEPENDS "${page}.html;${page}.css;${page}.js")

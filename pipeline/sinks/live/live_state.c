@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 typedef struct {
     source_tally tally;
@@ -17,6 +19,7 @@ typedef struct {
 struct live_state {
     monitor guard;
     monitor picture_guard; /* apart, so that the detector never waits for a picture's copy */
+    int news_descriptor;
     frame_telemetry telemetry;
     bool has_telemetry;
     byte_buffer visit_events[LIVE_KEPT_VISIT_EVENTS]; /* a ring, by number */
@@ -27,8 +30,10 @@ struct live_state {
 
 live_state *live_state_create(const char *const *names, size_t count) {
     live_state *state = calloc(1, sizeof *state + count * sizeof *state->sources);
-    if (!state)
+    if (!state || (state->news_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0) {
+        free(state);
         return NULL;
+    }
     monitor_init(&state->guard);
     monitor_init(&state->picture_guard);
     state->source_count = count;
@@ -48,7 +53,12 @@ void live_state_free(live_state *state) {
         bytes_free(&state->sources[source].picture);
     monitor_destroy(&state->guard);
     monitor_destroy(&state->picture_guard);
+    close(state->news_descriptor);
     free(state);
+}
+
+int live_news_descriptor(const live_state *state) {
+    return state->news_descriptor;
 }
 
 size_t live_source_count(const live_state *state) {
@@ -93,6 +103,7 @@ void live_add_visit_event(live_state *state, size_t source, bool arrived, const 
     bytes_clear(kept);
     bytes_append_text(kept, json);
     monitor_leave(&state->guard);
+    eventfd_write(state->news_descriptor, 1);
 }
 
 uint64_t live_last_visit_event(live_state *state) {
@@ -144,6 +155,7 @@ void live_put_picture(live_state *state, size_t source, byte_buffer *jpeg) {
     watched->picture_number++;
     watched->picture_wanted = false;
     monitor_leave(&state->picture_guard);
+    eventfd_write(state->news_descriptor, 1);
 }
 
 uint64_t live_last_picture(live_state *state, size_t source) {

@@ -11,9 +11,12 @@ enum {
 
 typedef struct live_state live_state;
 
-/* NULL if memory ran out. */
+/* NULL if memory or descriptors ran out. */
 live_state *live_state_create(const char *const *names, size_t count);
 void live_state_free(live_state *state);
+
+/* An eventfd that turns readable at each new event or picture. */
+int live_news_descriptor(const live_state *state);
 
 size_t live_source_count(const live_state *state);
 const char *live_source_name(const live_state *state, size_t source);

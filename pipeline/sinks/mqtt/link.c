@@ -1,6 +1,5 @@
 #include "pipeline/sinks/mqtt/link.h"
 
-#include "pipeline/sinks/mqtt/libmosquitto.h"
 #include "pipeline/sinks/mqtt/publisher.h"
 #include "platform/clock.h"
 #include "platform/error.h"
@@ -175,7 +174,7 @@ static void *stay_joined(void *argument) {
 
 saccade_status mqtt_link_open(const mqtt_link_options *options, mqtt_link **opened,
                               saccade_error *error) {
-    TRY(libmosquitto_load(error));
+    TRY(session_load_library(error));
     /* Random, since boards from one image share their host name and machine id. */
     uint32_t chance = 0;
     if (getrandom(&chance, sizeof chance, 0) < 0)

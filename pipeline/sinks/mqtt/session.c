@@ -1,12 +1,15 @@
 #include "pipeline/sinks/mqtt/session.h"
 
-#include "pipeline/sinks/mqtt/libmosquitto.h"
+#include "platform/error.h"
+#include "platform/library.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <mosquitto.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,6 +18,33 @@ enum {
     KEEPALIVE_SECONDS = 15,
     RUN_MS = 50
 };
+
+/* clang-format off */
+#define MOSQUITTO_FUNCTIONS(X) \
+    X(connack_string) X(connect) X(connect_callback_set) X(destroy) X(disconnect) X(lib_init) \
+    X(log_callback_set) X(loop) X(message_callback_set) X(new) X(publish) X(publish_callback_set) \
+    X(socket) X(strerror) X(subscribe) X(tls_set) X(username_pw_set) X(will_set)
+/* clang-format on */
+#define DECLARE(name) __typeof__(mosquitto_##name) *(name);
+#define BIND(name) library_bind(&loader, "mosquitto_" #name, &libmosquitto.name);
+
+static struct { MOSQUITTO_FUNCTIONS(DECLARE) } libmosquitto;
+static library_loader loader;
+
+static void load_once(void) {
+    library_open(&loader, "libmosquitto.so.1");
+    MOSQUITTO_FUNCTIONS(BIND)
+    if (!loader.failure[0])
+        libmosquitto.lib_init();
+}
+
+saccade_status session_load_library(saccade_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_once);
+    return loader.failure[0] ? FAIL(error, SACCADE_ERROR_USAGE,
+                                    "mqtt needs the package libmosquitto1 (%s)", loader.failure)
+                             : SACCADE_OK;
+}
 
 void session_fail(mqtt_session *session, const char *cause) {
     if (session->failure[0])

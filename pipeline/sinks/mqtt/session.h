@@ -14,6 +14,9 @@ typedef struct {
     char failure[200];  /* the first cause; once it is set, the session is over */
 } mqtt_session;
 
+/* Before any session. */
+saccade_status session_load_library(saccade_error *error);
+
 /* Blocks until the broker's machine answers or the system gives up, which can take minutes. The
  * broker publishes "offline" to `will_topic` if the connection breaks. */
 void session_connect(mqtt_session *session, const broker_options *broker, const char *client_id,

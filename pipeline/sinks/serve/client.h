@@ -4,9 +4,28 @@
 
 #include "pipeline/sinks/serve/access.h"
 #include "pipeline/sinks/serve/metrics.h"
-#include "pipeline/sinks/serve/microhttpd.h"
 
+#include <microhttpd.h>
 #include <saccade/report.h>
+
+#if MHD_VERSION >= 0x00097002
+typedef enum MHD_Result mhd_result;
+#else
+typedef int mhd_result;
+#endif
+
+/* clang-format off */
+#define MICROHTTPD_FUNCTIONS(X) \
+    X(add_response_header) X(basic_auth_get_username_password) X(create_response_from_buffer) \
+    X(create_response_from_callback) X(destroy_response) X(free) X(get_connection_info) \
+    X(get_connection_values) X(get_daemon_info) X(get_timeout) X(lookup_connection_value) \
+    X(queue_response) X(resume_connection) X(run) X(start_daemon) X(stop_daemon) \
+    X(suspend_connection)
+/* clang-format on */
+#define MICROHTTPD_DECLARE(name) __typeof__(MHD_##name) *(name);
+
+/* libmicrohttpd, which the first server loads. */
+extern struct microhttpd_functions { MICROHTTPD_FUNCTIONS(MICROHTTPD_DECLARE) } mhd;
 
 enum {
     MAX_CONNECTIONS = 64,

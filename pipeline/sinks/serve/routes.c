@@ -1,10 +1,8 @@
 #include "pipeline/sinks/serve/routes.h"
 
 #include "pipeline/sinks/serve/feeds.h"
-#include "pipeline/sinks/serve/page.h"
 #include "pipeline/sinks/serve/reply.h"
 #include "pipeline/sinks/serve/status.h"
-#include "platform/inline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +15,18 @@
 enum {
     STATUS_TOO_LARGE = 413 /* the library has renamed it twice */
 };
+
+/* One document, so that a token in its address is all that a browser needs to load it. */
+extern const char LIVE_PAGE[] __attribute__((visibility("hidden")));
+__asm__(".pushsection .rodata\n"
+        "LIVE_PAGE:\n"
+        ".incbin \"page.html\"\n"
+        ".ascii \"<style>\"\n"
+        ".incbin \"page.css\"\n"
+        ".ascii \"</style><script>\"\n"
+        ".incbin \"page.js\"\n"
+        ".asciz \"</script>\"\n"
+        ".popsection\n");
 
 static const char *header(const web_client *client, const char *name) {
     return mhd.lookup_connection_value(client->connection, MHD_HEADER_KIND, name);
@@ -78,55 +88,13 @@ mhd_result routes_screen(web_client *client, const char *method, const char *pat
     return MHD_YES;
 }
 
-static unsigned write_page(web_site *site, byte_buffer *body) {
-    (void)site;
-    bytes_append_text(body, LIVE_PAGE);
-    return MHD_HTTP_OK;
-}
-
-static unsigned write_status(web_site *site, byte_buffer *body) {
-    status_write(body, site->state);
-    return MHD_HTTP_OK;
-}
-
-static unsigned write_health(web_site *site, byte_buffer *body) {
-    return status_write_health(body, site->state) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
-}
-
-static unsigned write_metrics(web_site *site, byte_buffer *body) {
-    metrics_write(body, site->state, &site->counts);
-    return MHD_HTTP_OK;
-}
-
-static unsigned write_report(const web_site *site, saccade_report_form form, byte_buffer *body) {
-    char *text = saccade_report_render(site->report, form);
-    if (text)
-        bytes_append_text(body, text);
-    else
-        body->failed = true;
+static mhd_result reply_report(web_client *client, saccade_report_form form, const char *type) {
+    char *text = saccade_report_render(client->site->report, form);
+    bytes_append_text(&client->item, text ? text : "");
+    client->item.failed |= !text;
     free(text);
-    return MHD_HTTP_OK;
+    return reply_bytes(client, MHD_HTTP_OK, type, &client->item);
 }
-
-static unsigned write_report_json(web_site *site, byte_buffer *body) {
-    return write_report(site, SACCADE_REPORT_JSON, body);
-}
-
-static unsigned write_report_html(web_site *site, byte_buffer *body) {
-    return write_report(site, SACCADE_REPORT_HTML, body);
-}
-
-static const struct {
-    const char *path, *type;
-    unsigned (*write)(web_site *site, byte_buffer *body);
-} DOCUMENTS[] = {
-    {"/", HTML, write_page},
-    {"/status.json", JSON, write_status},
-    {"/health", JSON, write_health},
-    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", write_metrics},
-    {"/report.json", JSON, write_report_json},
-    {"/report.html", HTML, write_report_html},
-};
 
 static bool is_path_of(const char *path, const char *folder, const char *name, const char *ending) {
     char expected[SACCADE_MAX_SOURCE_NAME + 32];
@@ -135,16 +103,33 @@ static bool is_path_of(const char *path, const char *folder, const char *name, c
 }
 
 mhd_result routes_answer(web_client *client, const char *path) {
-    for (size_t index = 0; index < COUNT_OF(DOCUMENTS); index++) {
-        if (strcmp(path, DOCUMENTS[index].path) != 0)
-            continue;
-        const unsigned status = DOCUMENTS[index].write(client->site, &client->item);
-        return reply_bytes(client, status, DOCUMENTS[index].type, &client->item);
+    live_state *state = client->site->state;
+    byte_buffer *body = &client->item;
+    if (strcmp(path, "/") == 0) {
+        bytes_append_text(body, LIVE_PAGE);
+        return reply_bytes(client, MHD_HTTP_OK, HTML, body);
     }
+    if (strcmp(path, "/status.json") == 0) {
+        status_write(body, state);
+        return reply_bytes(client, MHD_HTTP_OK, JSON, body);
+    }
+    if (strcmp(path, "/health") == 0) {
+        const bool is_healthy = status_write_health(body, state);
+        return reply_bytes(client, is_healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, JSON,
+                           body);
+    }
+    if (strcmp(path, "/metrics") == 0) {
+        metrics_write(body, state, &client->site->counts);
+        return reply_bytes(client, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", body);
+    }
+    if (strcmp(path, "/report.json") == 0)
+        return reply_report(client, SACCADE_REPORT_JSON, JSON);
+    if (strcmp(path, "/report.html") == 0)
+        return reply_report(client, SACCADE_REPORT_HTML, HTML);
     if (strcmp(path, "/events") == 0)
         return feed_events(client);
-    for (size_t source = 0; source < live_source_count(client->site->state); source++) {
-        const char *name = live_source_name(client->site->state, source);
+    for (size_t source = 0; source < live_source_count(state); source++) {
+        const char *name = live_source_name(state, source);
         if (is_path_of(path, "snapshot", name, "jpg"))
             return feed_snapshot(client, source);
         if (is_path_of(path, "stream", name, "mjpeg"))

@@ -4,6 +4,7 @@
 #include "pipeline/sinks/serve/routes.h"
 #include "platform/clock.h"
 #include "platform/error.h"
+#include "platform/library.h"
 #include "platform/realtime.h"
 #include "platform/thread.h"
 
@@ -13,7 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #define FAREWELL_NS (500 * NS_PER_MS)
 
@@ -30,6 +30,15 @@ struct web_server {
     atomic_bool should_close;
     thread worker;
 };
+
+struct microhttpd_functions mhd;
+static library_loader loader;
+
+static void load_once(void) {
+#define BIND(name) library_bind(&loader, "MHD_" #name, &mhd.name);
+    library_open(&loader, "libmicrohttpd.so.12");
+    MICROHTTPD_FUNCTIONS(BIND)
+}
 
 static void open_client(web_server *server, struct MHD_Connection *connection, void **context) {
     for (web_client *client = server->clients; client < server->clients + MAX_CONNECTIONS; client++)
@@ -129,13 +138,15 @@ static void *serve_until_closed(void *argument) {
 
 saccade_status web_server_open(access_rules *rules, live_state *state, const saccade_report *report,
                                web_server **opened, saccade_error *error) {
-    TRY(microhttpd_load(error));
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_once);
+    if (loader.failure[0])
+        return FAIL(error, SACCADE_ERROR_USAGE, "serve needs the package libmicrohttpd12 (%s)",
+                    loader.failure);
     web_server *server = *opened = calloc(1, sizeof *server);
     if (!server)
         return FAIL_MEMORY(error, "the server");
-    server->wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (server->wake_descriptor < 0)
-        return FAIL(error, SACCADE_ERROR_SYSTEM, "cannot start the server: %s", strerror(errno));
+    server->wake_descriptor = live_news_descriptor(state);
     int listener;
     TRY(access_listen(rules, &listener, error));
     server->site = (web_site){.rules = *rules, .state = state, .report = report};
@@ -155,19 +166,13 @@ saccade_status web_server_open(access_rules *rules, live_state *state, const sac
     return thread_start(&server->worker, "saccade-serve", serve_until_closed, server, error);
 }
 
-void web_server_wake(web_server *server) {
-    eventfd_write(server->wake_descriptor, 1);
-}
-
 void web_server_close(web_server *server) {
     if (!server)
         return;
     server->should_close = true;
-    web_server_wake(server);
+    eventfd_write(server->wake_descriptor, 1);
     thread_join(&server->worker);
     if (server->daemon)
         mhd.stop_daemon(server->daemon);
-    if (server->wake_descriptor >= 0)
-        close(server->wake_descriptor);
     free(server);
 }

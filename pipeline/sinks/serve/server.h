@@ -13,9 +13,6 @@ typedef struct web_server web_server;
 saccade_status web_server_open(access_rules *rules, live_state *state, const saccade_report *report,
                                web_server **opened, saccade_error *error);
 
-/* Says that the state has a new picture or event. It never blocks. */
-void web_server_wake(web_server *server);
-
 /* Gives the open streams a moment to send their last events. */
 void web_server_close(web_server *server);
 
