@@ -10,6 +10,7 @@
 /* Only the major versions that the headers describe have the same structures. */
 #define AVFORMAT_FILE "libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR)
 #define AVUTIL_FILE "libavutil.so." AV_STRINGIFY(LIBAVUTIL_VERSION_MAJOR)
+#define SWRESAMPLE_FILE "libswresample.so." AV_STRINGIFY(LIBSWRESAMPLE_VERSION_MAJOR)
 #define SWSCALE_FILE "libswscale.so." AV_STRINGIFY(LIBSWSCALE_VERSION_MAJOR)
 
 enum {
@@ -25,6 +26,8 @@ static void load_once(void) {
 #define BIND(name) LIBRARY_BIND(&loader, ffmpeg, name);
     library_open(&loader, AVFORMAT_FILE);
     FFMPEG_FUNCTIONS(BIND)
+    library_open(&loader, SWRESAMPLE_FILE);
+    SWRESAMPLE_FUNCTIONS(BIND)
     library_open(&loader, SWSCALE_FILE);
     SWSCALE_FUNCTIONS(BIND)
 #undef BIND

@@ -10,10 +10,6 @@
 
 static const int64_t DEFAULT_TIMEOUT_NS = 10 * NS_PER_S;
 
-/* Playlists and scripts are left out: a file must not make the program open others. */
-static const char FILE_FORMATS[] = "nut,mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,mxf,h264,hevc,"
-                                   "m4v,mpegvideo,obu,gif";
-
 static int on_read(void *owner, uint8_t *target, int room) {
     demuxer *input = owner;
     const saccade_status status = stream_need(&input->stream, 1, &input->stream_error);
@@ -93,7 +89,7 @@ static saccade_status open_container(demuxer *input, saccade_error *error) {
         /* The usual five seconds of probing would delay a live stream's start by as much. */
         ffmpeg.av_dict_set_int(&settings, "fpsprobesize", 5, 0);
     } else {
-        ffmpeg.av_dict_set(&settings, "format_whitelist", FILE_FORMATS, 0);
+        ffmpeg.av_dict_set(&settings, "format_whitelist", FFMPEG_FILE_FORMATS, 0);
     }
     const int code = ffmpeg.avformat_open_input(&input->format, is_url ? input->stream.name : "",
                                                 NULL, &settings);
