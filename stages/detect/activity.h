@@ -31,12 +31,14 @@ static inline cell_activity cell_activity_of(const network *net, network_chain c
     cell_activity cells = {.tiles = pass->active,
                            .stride = last->stride * pass->zoom,
                            .near_reach = (near_reach + scaling_blur) * pass->zoom,
-                           .reach = (reach + scaling_blur) * pass->zoom};
-    for (int finds = 0; finds < FINDS_COUNT; finds++) {
-        const bool has = chain.obj_channels[finds] != NO_CHANNEL;
-        cells.obj_channels[finds] = has ? chain.obj_channels[finds] : 0;
-        cells.warm_floors[finds] = has ? pass_floor(pass, finds) - WARM_MARGIN : INFINITY;
-    }
+                           .reach = (reach + scaling_blur) * pass->zoom,
+                           .obj_channels = {0, 0},
+                           .warm_floors = {INFINITY, INFINITY}};
+    for (int finds = 0; finds < FINDS_COUNT; finds++)
+        if (chain.obj_channels[finds] != NO_CHANNEL) {
+            cells.obj_channels[finds] = chain.obj_channels[finds];
+            cells.warm_floors[finds] = pass_floor(pass, finds) - WARM_MARGIN;
+        }
     return cells;
 }
 
