@@ -7,6 +7,7 @@
 #include "platform/bytes.h"
 
 #include <saccade/visit.h>
+#include <time.h>
 
 enum {
     HISTORY_NAME_BYTES = 3 * SACCADE_MAX_SOURCE_NAME + 1, /* a stray byte is written as three */
@@ -36,6 +37,7 @@ typedef struct {
 typedef struct {
     char source[HISTORY_NAME_BYTES], arrived_utc[HISTORY_UTC_BYTES];
     uint32_t id;
+    bool has_left;
     char *json; /* its `left` event, else its `arrived`, without `crop` and `file` */
     char *crop; /* the path that the event gives, or NULL */
 } history_visit;
@@ -43,7 +45,7 @@ typedef struct {
 typedef struct {
     char day[HISTORY_DAY_BYTES]; /* the one that was read; empty for every day, or with no event */
     char previous_day[HISTORY_DAY_BYTES], next_day[HISTORY_DAY_BYTES]; /* with events, or empty */
-    history_row *rows; /* ordered by day, source and line */
+    history_row **rows; /* ordered by day, source and line */
     size_t row_count;
     history_visit *visits; /* the latest first */
     size_t visit_count;
@@ -54,6 +56,9 @@ typedef struct {
 saccade_status visit_history_read(const history_query *query, visit_history *history,
                                   saccade_error *error);
 void visit_history_free(visit_history *history);
+
+/* False unless `utc` is a date as events give it. */
+bool history_local_time(const char *utc, struct tm *local);
 
 /* The summary of docs/formats.md, which names no file. */
 void json_visit_history(byte_buffer *text, const char *key, const visit_history *history);

@@ -1,5 +1,5 @@
 set(modules report frame_log platform)
-foreach(name budget forms group load statistics)
+foreach(name budget forms group load statistics visit_history)
   saccade_add_test(report_${name} SOURCES test_${name}.c records.c MODULES ${modules})
 endforeach()
 saccade_add_test(frame_log SOURCES test_frame_log.c records.c MODULES ${modules})
