@@ -71,6 +71,10 @@ static void tell_choices(saccade_pipeline *pipeline) {
         snprintf(message, sizeof message, "using the CPU (%s): %s", facts->kernels, facts->reason);
     if (pipeline->settings.backend == BACKEND_AUTO)
         event_queue_tell(&pipeline->notices, message);
+    if (pipeline->context.device.fell_back_to_pinned) {
+        snprintf(message, sizeof message, "using pinned memory, since %s", facts->reason);
+        event_queue_tell(&pipeline->notices, message);
+    }
     for (int index = 0; index < pipeline->settings.notice_count; index++)
         event_queue_tell(&pipeline->notices, pipeline->settings.notices[index]);
     for (int index = 0; index < pipeline->stream_count; index++) {
@@ -97,6 +101,8 @@ static saccade_status add_streams(saccade_pipeline *pipeline, const saccade_sett
         on_standard_input += strcmp(own->source, "-") == 0;
         frame_stream *stream = &pipeline->streams[pipeline->stream_count++];
         TRY(stream_init(stream, &pipeline->context, own, error));
+        /* The sources share one network, which has heads if any of them asks for those. */
+        pipeline->settings.heads = own->heads || (stream->lane && pipeline->settings.heads);
         for (int index = 0; own != settings && index < own->notice_count; index++)
             event_queue_tell(&stream->events, own->notices[index]);
     }

@@ -18,14 +18,43 @@ static void close_backend(shared_device *device) {
     device->shared = NULL;
 }
 
+static bool has_managed_memory(const shared_device *device) {
+    const char *memory = device->shared ? device->shared->facts.memory : NULL;
+    return memory && strcmp(memory, "managed") == 0;
+}
+
 static saccade_status open_backend(shared_device *device, const saccade_settings *settings,
                                    bool on_gpu, saccade_error *error) {
     TRY((on_gpu ? backend_open_cuda : backend_open_cpu)(settings, device->net, &device->shared,
                                                         error));
-    if (strcmp(device->shared->facts.memory, "managed") == 0)
+    if (has_managed_memory(device))
         TRY(graph_check(device->shared, error));
     for (int lane = 0; lane < device->plan.lane_count; lane++)
         TRY(engine_open(device->shared, &device->lanes[lane].detector, error));
+    return SACCADE_OK;
+}
+
+/* Leaves in `reason` why the GPU is used, or why it cannot be. */
+static saccade_status open_gpu(shared_device *device, const saccade_settings *settings,
+                               saccade_error *reason) {
+    const saccade_status status = open_backend(device, settings, true, reason);
+    if (status == SACCADE_OK && settings->backend == BACKEND_AUTO)
+        error_write(reason, SACCADE_OK, "a GPU was found");
+    if (status == SACCADE_OK || settings->memory != MEMORY_AUTO || !has_managed_memory(device))
+        return status;
+    /* Pinned memory costs a little time, and the CPU a great deal. */
+    close_backend(device);
+    saccade_settings *pinned = saccade_settings_create();
+    if (!pinned)
+        return status;
+    settings_copy_alone(pinned, settings);
+    pinned->memory = MEMORY_PINNED;
+    const saccade_status retried = open_backend(device, pinned, true, NULL);
+    saccade_settings_free(pinned);
+    if (retried != SACCADE_OK)
+        return status;
+    error_write(reason, SACCADE_OK, "managed memory failed its check: %s", reason->message);
+    device->fell_back_to_pinned = true;
     return SACCADE_OK;
 }
 
@@ -34,18 +63,16 @@ saccade_status shared_device_open(shared_device *device, const saccade_settings 
     device->plan.lane_count = lane_count;
     if (settings->decode == DECODE_GPU && settings->backend == BACKEND_CPU)
         return FAIL(error, SACCADE_ERROR_USAGE, "--decode gpu cannot go with --backend cpu");
-    TRY(model_load(settings->model, &device->net, error));
+    TRY(model_load(settings, &device->net, error));
     saccade_error reason = {.message = "as asked"};
     if (settings->backend != BACKEND_CPU) {
-        const saccade_status status = open_backend(device, settings, true, &reason);
+        const saccade_status status = open_gpu(device, settings, &reason);
         if (status != SACCADE_OK && settings->backend == BACKEND_CUDA)
             return FAIL(error, status, "cannot use the CUDA back end: %s", reason.message);
         if (status != SACCADE_OK && settings->decode == DECODE_GPU)
             return FAIL(error, status, "cannot decode on the GPU: %s", reason.message);
         if (status != SACCADE_OK)
             close_backend(device);
-        else if (settings->backend == BACKEND_AUTO)
-            snprintf(reason.message, sizeof reason.message, "a GPU was found");
     }
     if (!device->shared)
         TRY(open_backend(device, settings, false, error));

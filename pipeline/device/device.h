@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     network *net;
     backend *shared;
+    bool fell_back_to_pinned; /* from managed memory; the back end's facts have the reason */
     scheduler plan;
     device_history history;
     device_lane lanes[SACCADE_MAX_SOURCES];

@@ -11,9 +11,10 @@ struct engine {
     int64_t work_ns, left_ns, done_ns;
 };
 
-STAND_IN(saccade_status, model_load, (const char *path, network **net, saccade_error *error)) {
+STAND_IN(saccade_status, model_load,
+         (const saccade_settings *settings, network **net, saccade_error *error)) {
     static network empty;
-    (void)path, (void)error;
+    (void)settings, (void)error;
     *net = &empty;
     return SACCADE_OK;
 }
