@@ -19,7 +19,7 @@ saccade_status frame_pool_open(frame_pool *pool, int count, const memory_kind *m
     for (int index = count - 1; index >= 0; index--) {
         saccade_frame *frame = &pool->frames[index];
         frame->pool = pool;
-        frame->picture.pixels.kind = memory;
+        frame->picture.memory.kind = memory;
         frame->next_free = pool->first_free;
         pool->first_free = frame;
     }
@@ -30,9 +30,8 @@ void frame_pool_close(frame_pool *pool) {
     if (!pool->frames)
         return;
     for (saccade_frame *frame = pool->frames; frame < pool->frames + pool->count; frame++) {
-        frame_return_borrowed(frame);
         source_frame_free(&frame->picture);
-        foreign_free(&frame->foreign);
+        external_free(&frame->external);
         bytes_free(&frame->faces);
         bytes_free(&frame->visits);
         bytes_free(&frame->crops);
@@ -55,9 +54,7 @@ saccade_frame *frame_pool_take(frame_pool *pool) {
     if (!frame)
         return NULL;
     frame->references = 1;
-    frame->foreign.gpu = NULL;
-    frame->picture.leaves_jpeg = pool->leaves_jpeg && pool->frames_to_decode <= 0;
-    pool->frames_to_decode -= pool->frames_to_decode > 0;
+    frame->gpu_refused_jpeg = false;
     frame_clear_result(frame);
     return frame;
 }
@@ -82,7 +79,7 @@ void frame_release(saccade_frame *frame) {
     if (!frame || --frame->references > 0)
         return;
     frame_pool *pool = frame->pool;
-    frame_return_borrowed(frame);
+    pixels_release(&frame->picture.pixels);
     monitor_enter(&pool->guard);
     frame->next_free = pool->first_free;
     pool->first_free = frame;
@@ -92,34 +89,25 @@ void frame_release(saccade_frame *frame) {
         doorbell_ring(pool->returned);
 }
 
-void frame_note_borrowing(saccade_frame *frame) {
-    frame->borrows_from_source = frame->picture.borrowed != NULL;
-    frame->pool->borrowed_count += frame->borrows_from_source;
-}
-
-void frame_return_borrowed(saccade_frame *frame) {
-    if (frame->borrows_from_source) {
-        source_release(frame->pool->input, &frame->picture);
-        frame->pool->borrowed_count--;
-    }
-    frame->borrows_from_source = false;
-    frame->picture.borrowed = NULL;
-}
-
 saccade_status frame_own_pixels(saccade_frame *frame, saccade_error *error) {
     source_frame *picture = &frame->picture;
-    size_t size;
-    const uint8_t *bytes = source_frame_bytes(picture, &size);
-    TRY(shared_buffer_reserve(&picture->pixels, picture->borrowed->capacity, error));
-    picture->image.data = memcpy(picture->pixels.host, bytes, size);
-    frame_return_borrowed(frame);
+    frame_pixels lent = picture->pixels;
+    TRY(pixels_copy(&picture->pixels, &lent, &picture->memory, lent.image.stride, error));
+    pixels_release(&lent);
     return SACCADE_OK;
 }
 
+saccade_status frame_end_copy(saccade_frame *frame, saccade_error *error) {
+    frame_pixels *pixels = &frame->picture.pixels;
+    if (pixels->where != PIXELS_CUDA || !frame->external.copy.where)
+        return SACCADE_OK;
+    return external_end_copy(&frame->external, pixels, error);
+}
+
 bool frame_has_pixels(const saccade_frame *frame) {
-    const source_frame *picture = &frame->picture;
+    const frame_pixels *pixels = &frame->picture.pixels;
     return frame_has_result(&frame->result) &&
-           (picture->image.data || picture->encoding != ENCODING_NONE);
+           (pixels_are_on_host(pixels) || pixels->where == PIXELS_ENCODED);
 }
 
 /* Turns the source's picture as grayscale does. The size is that of the result. */

@@ -6,7 +6,7 @@
 #include "pipeline/events.h"
 #include "pipeline/settings/settings.h"
 #include "platform/doorbell.h"
-#include "platform/gpu_foreign.h"
+#include "platform/external_memory.h"
 #include "platform/image.h"
 #include "stages/capture/source.h"
 #include "stages/output/frame_log.h"
@@ -34,11 +34,12 @@ typedef struct frame_pool frame_pool;
 struct saccade_frame {
     saccade_result result; /* first, so that a result leads back to its frame */
     frame_timing timing;
-    source_frame picture;    /* the source's pixels or encoded bytes; see frame_has_pixels */
-    foreign_pixels foreign;  /* a caller's CUDA memory, which detection reads instead */
-    plane dumps[DUMP_COUNT]; /* the stages' planes that the settings dump */
-    size_t unreported_faces; /* that follow the result's own: too faint, or outside its limits */
-    byte_buffer crops;       /* a saccade_visit for each face that is its visit's best so far */
+    source_frame picture;     /* the source's pixels or encoded bytes; see frame_has_pixels */
+    external_memory external; /* for pixels in CUDA memory */
+    bool gpu_refused_jpeg;    /* so the engine decoded it on the host after all */
+    plane dumps[DUMP_COUNT];  /* the stages' planes that the settings dump */
+    size_t unreported_faces;  /* that follow the result's own: too faint, or outside its limits */
+    byte_buffer crops;        /* a saccade_visit for each face that is its visit's best so far */
     event_batch events;
     frame_telemetry telemetry;
     bool has_telemetry;
@@ -51,21 +52,17 @@ struct saccade_frame {
 
     frame_pool *pool;
     atomic_int references;
-    bool borrows_from_source;
     saccade_frame *next_free;
 };
 
 /* All zeros is a closed one. */
 struct frame_pool {
-    source *input;      /* that takes a driver's buffer back after its last reader; or NULL */
     doorbell *returned; /* rung when a frame comes back to an empty pool; or NULL */
     int quarter_turns;  /* that make its pictures upright */
     void *owner;        /* of the pool, for whoever hands its frames to a caller */
-    bool leaves_jpeg;   /* for the GPU to decode */
-    atomic_int frames_to_decode; /* before it leaves any again */
     saccade_frame *frames;
     int count;
-    atomic_int free_count, borrowed_count;
+    atomic_int free_count;
     monitor guard;
     saccade_frame *first_free; /* a stack, so that a run that keeps up touches few buffers */
 };
@@ -85,14 +82,13 @@ void frame_clear_result(saccade_frame *frame);
 saccade_frame *frame_retain(const saccade_frame *frame);
 void frame_release(saccade_frame *frame);
 
-/* After a read: counts the driver's buffer, if the frame has one, until it goes back. */
-void frame_note_borrowing(saccade_frame *frame);
-void frame_return_borrowed(saccade_frame *frame);
-
-/* Moves borrowed pixels into the frame's own buffer. Nobody else may be reading them. */
+/* Moves lent pixels on the host into the frame's own memory. Nobody else may be reading them. */
 saccade_status frame_own_pixels(saccade_frame *frame, saccade_error *error);
 
-/* False for a dropped or failed frame, and for one that lies only in a caller's CUDA memory. */
+/* If a copy of its pixels in CUDA memory was begun for the sinks, they are that copy afterwards. */
+saccade_status frame_end_copy(saccade_frame *frame, saccade_error *error);
+
+/* False for a dropped or failed frame, and for one that lies in CUDA memory. */
 bool frame_has_pixels(const saccade_frame *frame);
 
 /* Replaces `rgb` with the picture that the faces' coordinates are in: in colour, upright, three

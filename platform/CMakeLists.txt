@@ -1,10 +1,10 @@
 saccade_add_module(platform SOURCES bytes.c clock.c cpu.c doorbell.c error.c file.c image.c json.c
-  memory.c number.c polygon.c profile_range.c queue.c realtime.c thread.c workers.c
+  memory.c number.c pixels.c polygon.c profile_range.c queue.c realtime.c thread.c workers.c
   LIBRARIES ${CMAKE_DL_LIBS})
 include(ffmpeg.cmake)
 
 if(SACCADE_HAS_CUDA)
-  saccade_add_module(gpu SOURCES gpu.c gpu_foreign.c gpu_partition.c memory_cuda.c
+  saccade_add_module(gpu SOURCES gpu.c external_memory.c gpu_partition.c memory_cuda.c
     LIBRARIES cuda::headers)
   if(EXISTS ${cudart_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
     target_compile_definitions(platform PRIVATE WITH_NVTX)

@@ -1,7 +1,7 @@
-/* What a build with no CUDA answers. With no GPU to describe, no frame is ever foreign. */
+/* What a build with no CUDA answers. With no GPU to describe, no frame lies in CUDA memory. */
 #include "platform/error.h"
+#include "platform/external_memory.h"
 #include "platform/gpu.h"
-#include "platform/gpu_foreign.h"
 
 static saccade_status refuse(saccade_error *error) {
     return FAIL(error, SACCADE_ERROR_GPU, "this build has no CUDA");
@@ -12,41 +12,36 @@ saccade_status gpu_describe(gpu_facts *facts, saccade_error *error) {
     return refuse(error);
 }
 
-saccade_status foreign_order_open(gpu_stream *order, saccade_error *error) {
-    *order = NULL;
+saccade_status external_reserve(external_memory *self, gpu_stream *order, const frame_pixels *like,
+                                saccade_error *error) {
+    (void)self, (void)order, (void)like;
     return refuse(error);
 }
 
-void foreign_order_close(gpu_stream order) {
+void external_free(external_memory *self) {
+    (void)self;
+}
+
+void external_close_order(gpu_stream order) {
     (void)order;
 }
 
-saccade_status foreign_reserve(foreign_pixels *pixels, size_t copy_bytes, saccade_error *error) {
-    (void)pixels, (void)copy_bytes;
-    return refuse(error);
+saccade_status external_follow(external_memory *self, gpu_stream *order, frame_pixels *pixels,
+                               saccade_error *error) {
+    return external_reserve(self, order, pixels, error);
 }
 
-void foreign_free(foreign_pixels *pixels) {
-    (void)pixels;
-}
-
-saccade_status foreign_locate(foreign_pixels *pixels, saccade_error *error) {
-    (void)pixels;
-    return refuse(error);
-}
-
-saccade_status foreign_follow(foreign_pixels *pixels, gpu_stream order, void *caller_stream,
-                              void *caller_event, bool copies, saccade_error *error) {
-    (void)pixels, (void)order, (void)caller_stream, (void)caller_event, (void)copies;
-    return refuse(error);
-}
-
-bool foreign_is_written(const foreign_pixels *pixels) {
+bool external_is_ready(const frame_pixels *pixels) {
     (void)pixels;
     return true;
 }
 
-saccade_status foreign_copy_now(foreign_pixels *pixels, gpu_stream order, saccade_error *error) {
-    (void)pixels, (void)order;
-    return refuse(error);
+saccade_status external_begin_copy(external_memory *self, gpu_stream *order,
+                                   const frame_pixels *pixels, saccade_error *error) {
+    return external_reserve(self, order, pixels, error);
+}
+
+saccade_status external_end_copy(external_memory *self, frame_pixels *pixels,
+                                 saccade_error *error) {
+    return external_reserve(self, NULL, pixels, error);
 }

@@ -22,10 +22,12 @@ saccade_status saccade_nvmm_map(saccade_nvmm *nvmm, const void *surface, size_t 
     if (!nvmm || !input || !mapping)
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "mapping NVMM needs an input and a mapping to fill");
-    frame_planes planes;
+    frame_pixels planes;
     TRY(nvmm_reader_map(nvmm, surface, size, &planes, mapping, error));
-    *input = (saccade_input){.memory = planes.in_cuda ? SACCADE_MEMORY_CUDA : SACCADE_MEMORY_HOST};
-    input->image = planes_image(&planes, input->chroma, &input->chroma_stride);
+    *input = (saccade_input){.image = planes.image,
+                             .memory = planes.where == PIXELS_CUDA ? SACCADE_MEMORY_CUDA
+                                                                   : SACCADE_MEMORY_HOST};
+    input->chroma_stride = pixels_public_chroma(&planes, input->chroma);
     return SACCADE_OK;
 }
 

@@ -3,7 +3,6 @@
 
 #include "pipeline/stream/input_push.h"
 #include "platform/error.h"
-#include "stages/capture/source_kind.h"
 
 #include <string.h>
 
@@ -95,24 +94,11 @@ saccade_status saccade_frame_pixels(const saccade_frame *frame, saccade_pixels *
                                     saccade_error *error) {
     TRY(check_pixels(frame, pixels, error));
     const source_frame *picture = &frame->picture;
-    const saccade_image *image = &picture->image;
-    const pixel_layout *layout = source_frame_layout(picture);
-    *pixels = (saccade_pixels){.image = *image, .fourcc = layout_fourcc(layout)};
-    size_t size;
-    const uint8_t *bytes = source_frame_bytes(picture, &size);
-    const size_t chroma_stride = layout_chroma_stride(layout, image->stride),
-                 luma_bytes = image->stride * (size_t)image->height,
-                 whole_bytes = layout_frame_bytes(layout, image->stride, image->height);
-    if (picture->encoding != ENCODING_NONE) {
-        pixels->encoded = bytes;
-        pixels->encoded_size = size;
-    } else if (chroma_stride && size >= whole_bytes) {
-        const bool is_paired = image->format == SACCADE_FORMAT_NV12;
-        pixels->chroma_stride = chroma_stride;
-        pixels->chroma[!is_paired && layout->red_first] = bytes + luma_bytes;
-        if (!is_paired)
-            pixels->chroma[!layout->red_first] = bytes + (luma_bytes + whole_bytes) / 2;
-    }
+    const frame_pixels *given = &picture->pixels;
+    *pixels = (saccade_pixels){.image = given->image, .fourcc = layout_fourcc(given->layout)};
+    pixels->chroma_stride = pixels_public_chroma(given, pixels->chroma);
+    if (picture->encoding != ENCODING_NONE)
+        pixels->encoded = source_frame_bytes(picture, &pixels->encoded_size);
     return SACCADE_OK;
 }
 

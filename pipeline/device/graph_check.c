@@ -13,11 +13,11 @@ enum {
 static saccade_status find_best_face(engine *detector, saccade_frame *frame, saccade_face *best,
                                      saccade_error *error) {
     source_frame *picture = &frame->picture;
-    TRY(shared_buffer_reserve(&picture->pixels, FRAME_BYTES, error));
+    const frame_pixels shape =
+        pixels_shape(layout_from_format(SACCADE_FORMAT_GREY), SIDE, SIDE, SIDE);
+    TRY(pixels_reserve(&picture->pixels, &shape, &picture->memory, SIDE, error));
     for (int at = 0; at < FRAME_BYTES; at++)
-        picture->pixels.host[at] = (uint8_t)(at * at / 7);
-    picture->image = (saccade_image){
-        .data = picture->pixels.host, .width = SIDE, .height = SIDE, .stride = SIDE};
+        picture->memory.host[at] = (uint8_t)(at * at / 7);
     picture->full_width = picture->full_height = SIDE;
     TRY(engine_submit(detector, frame, 0, error));
     TRY(engine_collect(detector, true, error));
@@ -32,7 +32,7 @@ static saccade_status compare(backend *shared, saccade_settings *settings, frame
     settings->min_score = 0;
     settings->max_faces = 1;
     TRY(frame_pool_open(pool, 2, shared->facts.frame_memory, error));
-    pool->frames[1].picture.pixels.kind = shared->dump_memory;
+    pool->frames[1].picture.memory.kind = shared->dump_memory;
     TRY(engine_open(shared, detector, error));
     engine_set_use(*detector, settings, (engine_use){.levels = 1});
     for (int index = 0; index < 2; index++)

@@ -65,7 +65,7 @@ static saccade_status launch_job(engine *detector, saccade_error *error) {
 /* Starts the frame again, with libjpeg-turbo. The time since `lost_ns` went on decoding. */
 static saccade_status fall_back(engine *detector, saccade_frame *frame, int index, int64_t lost_ns,
                                 saccade_error *error) {
-    gpu_jpeg_note_outcome(&detector->jpeg, frame->pool, false);
+    frame->gpu_refused_jpeg = true;
     TRY(gpu_jpeg_decode_on_host(&detector->jpeg, &frame->picture, error));
     add_time(frame, SACCADE_STAGE_CAPTURE, lost_ns);
     TRY(make_job(detector, frame, index, error));
@@ -83,7 +83,7 @@ static bool would_lose_gate(const engine *detector, const source_frame *picture)
 saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
                              saccade_error *error) {
     const source_frame *picture = &frame->picture;
-    if (!is_left_encoded(picture)) {
+    if (picture->pixels.where != PIXELS_ENCODED) {
         TRY(make_job(detector, frame, index, error));
         return launch_job(detector, error);
     }
@@ -101,12 +101,8 @@ static saccade_status finish_job(engine *detector, bool to_the_end, saccade_erro
     const backend_calls *calls = detector->shared->calls;
     const lane_job *job = &detector->job;
     TRY(calls->collect(detector->lane, job, to_the_end, error));
-    if (!job->jpeg)
+    if (!job->jpeg || !*job->jpeg->rejected)
         return SACCADE_OK;
-    if (!*job->jpeg->rejected) {
-        gpu_jpeg_note_outcome(&detector->jpeg, job->frame->pool, true);
-        return SACCADE_OK;
-    }
     /* The gate has skipped the frame. */
     job->jobs->schedule = detector->schedule_before;
     for (saccade_stage stage = SACCADE_STAGE_UPLOAD; stage <= SACCADE_STAGE_SYNC; stage++)
@@ -222,14 +218,15 @@ saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, 
                               saccade_error *error) {
     source_frame *picture = &frame->picture;
     const bool has_both_decoders = is_gpu_jpeg(detector, picture);
-    if (is_left_encoded(picture))
+    if (picture->pixels.where == PIXELS_ENCODED)
         TRY(gpu_jpeg_decode_on_host(&detector->jpeg, picture, error));
     TRY(engine_plan(detector, frame, NULL, frame, error));
     if (!has_both_decoders || !gpu_jpeg_pack(&detector->jpeg, picture))
         return time_levels(detector, frame, runs, costs, error);
-    const uint8_t *decoded = picture->image.data;
-    picture->image.data = NULL;
+    const frame_pixels decoded = picture->pixels;
+    picture->pixels = (frame_pixels){.layout = decoded.layout, .image = decoded.image};
+    pixels_lay_out(&picture->pixels, PIXELS_ENCODED, NULL, decoded.image.stride);
     const saccade_status status = time_levels(detector, frame, runs, costs, error);
-    picture->image.data = decoded;
+    picture->pixels = decoded;
     return status;
 }

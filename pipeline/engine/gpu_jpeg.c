@@ -4,13 +4,6 @@
 #include "stages/capture/jpeg/packer.h"
 #include "stages/capture/picture/picture.h"
 
-/* A rejected picture is decoded on the detector's thread, which every source waits for. So a
- * source that keeps sending such pictures decodes its own for a while. */
-enum {
-    REJECTIONS_BEFORE_PAUSE = 3,
-    PAUSE_FRAMES = 100
-};
-
 static jpeg_luma_job lay_out(const source_frame *like, arena *work, arena *shared) {
     jpeg_luma_job job = jpeg_luma_place(like->full_width, like->full_height,
                                         max_int(like->reduce, 1), work, shared);
@@ -41,21 +34,14 @@ bool gpu_jpeg_pack(gpu_jpeg *decoder, const source_frame *picture) {
 
 saccade_status gpu_jpeg_decode_on_host(gpu_jpeg *decoder, source_frame *picture,
                                        saccade_error *error) {
-    const saccade_range chosen_range = picture->image.range;
-    const bool leaves_jpeg = picture->leaves_jpeg;
-    picture->leaves_jpeg = false;
+    const saccade_range chosen_range = picture->pixels.image.range;
+    const bool gpu_takes_jpeg = picture->gpu_takes_jpeg;
+    picture->gpu_takes_jpeg = false;
     const saccade_status status = jpeg_decode(&decoder->reader, picture->encoded.data,
                                               picture->encoded.size, false, picture, error);
-    picture->leaves_jpeg = leaves_jpeg;
-    picture->image.range = chosen_range;
+    picture->gpu_takes_jpeg = gpu_takes_jpeg;
+    picture->pixels.image.range = chosen_range;
     return status;
-}
-
-void gpu_jpeg_note_outcome(gpu_jpeg *decoder, frame_pool *pool, bool decoded_on_gpu) {
-    decoder->rejections_in_a_row =
-        decoded_on_gpu ? 0 : min_int(decoder->rejections_in_a_row + 1, REJECTIONS_BEFORE_PAUSE);
-    if (decoder->rejections_in_a_row == REJECTIONS_BEFORE_PAUSE)
-        pool->frames_to_decode = PAUSE_FRAMES;
 }
 
 void gpu_jpeg_free(gpu_jpeg *decoder) {

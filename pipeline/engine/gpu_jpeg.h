@@ -11,7 +11,6 @@ typedef struct {
     struct jpeg_reader *reader;
     shared_buffer shared; /* the packed picture, and whether it was rejected */
     jpeg_luma_job job;
-    int rejections_in_a_row;
 } gpu_jpeg;
 
 /* Gives it the memory that the host shares, for pictures like this one. */
@@ -26,9 +25,6 @@ bool gpu_jpeg_pack(gpu_jpeg *decoder, const source_frame *picture);
 /* Gives the picture its pixels, or the error that its input would have met. */
 saccade_status gpu_jpeg_decode_on_host(gpu_jpeg *decoder, source_frame *picture,
                                        saccade_error *error);
-
-/* Once for each frame that was left for the GPU. */
-void gpu_jpeg_note_outcome(gpu_jpeg *decoder, frame_pool *pool, bool decoded_on_gpu);
 
 void gpu_jpeg_free(gpu_jpeg *decoder);
 

@@ -46,8 +46,8 @@ saccade_status level_size(level *sized, const saccade_settings *settings, const 
     if (image_check_size(sized->width, sized->height, error) != SACCADE_OK)
         return FAIL(error, SACCADE_ERROR_FRAME, "after scaling, %s", error ? error->message : "");
     sized->reads_source = is_plane && !settings->quarter_turns &&
-                          sized->width == frame->image.width &&
-                          sized->height == frame->image.height;
+                          sized->width == frame->pixels.image.width &&
+                          sized->height == frame->pixels.image.height;
     choose_passes(sized, net, automatic);
     sized->scale_count = sized->pass_count;
     if (settings->roll == ROLL_ANY)

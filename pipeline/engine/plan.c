@@ -10,14 +10,10 @@ enum {
 };
 
 static lane_job job_on(const saccade_frame *frame) {
-    const source_frame *picture = &frame->picture;
-    lane_job job = {.buffer = picture->borrowed ? picture->borrowed : &picture->pixels,
-                    .image = picture->image};
-    if (frame->foreign.gpu) {
-        job.buffer = NULL;
-        job.image.data = frame->foreign.gpu;
-    }
-    return job;
+    const frame_pixels *pixels = &frame->picture.pixels;
+    return (lane_job){.buffer =
+                          pixels->where == PIXELS_ENCODED ? &frame->picture.memory : pixels->buffer,
+                      .image = pixels->image};
 }
 
 static bool is_same_layout(const frame_layout *first, const frame_layout *second) {
@@ -83,12 +79,12 @@ static saccade_status plan_levels(engine *detector, const source_frame *picture,
     return place_boxes(detector, most_result_bytes, error);
 }
 
-/* A stream that has met a caller's CUDA memory keeps a gray plane of its own, so that frames from
+/* A stream that has met pixels in CUDA memory keeps a gray plane of its own, so that frames from
  * either place share one plan. A JPEG has one plan too, wherever it is decoded. */
 static bool reads_in_place(const engine *detector, const source_frame *picture,
                            const lane_job *job) {
     const backend *shared = detector->shared;
-    if (detector->met_foreign_frame)
+    if (detector->met_cuda_frame)
         return false;
     if (is_gpu_jpeg(detector, picture))
         return !image_is_limited_range(&job->image);
@@ -99,7 +95,7 @@ static bool reads_in_place(const engine *detector, const source_frame *picture,
 /* Points the job at the level `index`, and plans what that needs. */
 static saccade_status get_ready(engine *detector, const source_frame *picture, lane_job *job,
                                 int index, bool *did_work, saccade_error *error) {
-    detector->met_foreign_frame |= !job->buffer;
+    detector->met_cuda_frame |= picture->pixels.where == PIXELS_CUDA;
     const frame_layout layout = {.image = job->image,
                                  .full_width = picture->full_width,
                                  .full_height = picture->full_height,
@@ -113,7 +109,7 @@ static saccade_status get_ready(engine *detector, const source_frame *picture, l
     }
     job->jobs = &detector->levels[index];
     job->index = index;
-    if (is_left_encoded(picture)) {
+    if (picture->pixels.where == PIXELS_ENCODED) {
         job->jpeg = &detector->jpeg.job;
         job->buffer = &detector->jpeg.shared;
     }
@@ -148,7 +144,7 @@ saccade_status plan_faces(saccade_frame *frame, size_t count, saccade_error *err
 saccade_status engine_plan(engine *detector, const saccade_frame *like, const shared_buffer *buffer,
                            saccade_frame *spare, saccade_error *error) {
     lane_job job = job_on(like);
-    if (job.buffer && buffer && job.image.data) {
+    if (buffer && like->picture.pixels.where == PIXELS_SHARED) {
         job.image.data = buffer->host + (job.image.data - job.buffer->host);
         job.buffer = buffer;
     }

@@ -20,7 +20,7 @@ struct engine {
     backend *shared;
     backend_lane *lane;
     engine_use use;
-    bool met_foreign_frame;
+    bool met_cuda_frame;
     frame_layout planned;
     level levels[MAX_LEVELS];
     shared_buffer box_memory;
@@ -33,10 +33,6 @@ struct engine {
 
 static inline bool is_gpu_jpeg(const engine *detector, const source_frame *picture) {
     return detector->shared->facts.decodes_jpeg && picture->encoding == ENCODING_JPEG;
-}
-
-static inline bool is_left_encoded(const source_frame *picture) {
-    return picture->encoding == ENCODING_JPEG && !picture->image.data;
 }
 
 /* Makes `job` this frame's at the level `index`. `did_work` is set if that took new planning. */

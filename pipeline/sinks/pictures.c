@@ -1,7 +1,6 @@
 #include "pipeline/sinks/pictures.h"
 
 #include "platform/error.h"
-#include "stages/capture/source_kind.h"
 
 #include <sys/stat.h>
 
@@ -39,38 +38,29 @@ saccade_status frame_to_rgb_picture(const saccade_frame *frame, picture *copy, b
 }
 
 static bool has_upright_planes(const saccade_frame *frame) {
-    const source_frame *given = &frame->picture;
-    const saccade_image *image = &given->image;
-    if (given->encoding != ENCODING_NONE || image->format != SACCADE_FORMAT_I420 ||
-        frame->pool->quarter_turns || image->width != frame->result.width ||
-        image->height != frame->result.height)
-        return false;
-    size_t size;
-    source_frame_bytes(given, &size);
-    const pixel_layout *layout = source_frame_layout(given);
-    return !layout->red_first && size >= layout_frame_bytes(layout, image->stride, image->height);
+    const frame_pixels *given = &frame->picture.pixels;
+    return given->chroma[1].data && !given->layout->red_first && !frame->pool->quarter_turns &&
+           given->image.width == frame->result.width && given->image.height == frame->result.height;
 }
 
 saccade_status frame_to_video_picture(const saccade_frame *frame, picture *copy,
                                       byte_buffer *scratch, saccade_error *error) {
     if (!has_upright_planes(frame))
         return frame_to_rgb_picture(frame, copy, scratch, error);
-    const saccade_image *image = &frame->picture.image;
+    const saccade_image *image = &frame->picture.pixels.image;
     copy->width = image->width;
     copy->height = image->height;
-    copy->layout = source_frame_layout(&frame->picture);
+    copy->layout = frame->picture.pixels.layout;
     copy->full_range = !image_is_limited_range(image);
     const size_t size = layout_frame_bytes(copy->layout, (size_t)image->width, image->height);
     if (!bytes_reserve(&copy->pixels, size + PICTURE_SPARE_BYTES))
         return FAIL_MEMORY(error, "a frame of video");
     copy->pixels.size = size;
-    const uint8_t *row = image->data;
     for (int index = 0; index < picture_plane_count(copy); index++) {
-        const plane samples = picture_plane(copy, index);
-        const size_t stride =
-            index ? layout_chroma_stride(copy->layout, image->stride) : image->stride;
-        for (int y = 0; y < samples.height; y++, row += stride)
-            memcpy(plane_row(samples, y), row, (size_t)samples.width);
+        const plane to = picture_plane(copy, index),
+                    from = pixels_plane(&frame->picture.pixels, index);
+        for (int y = 0; y < to.height; y++)
+            memcpy(plane_row(to, y), plane_row(from, y), (size_t)to.width);
     }
     return SACCADE_OK;
 }

@@ -1,5 +1,6 @@
 #include "pipeline/stream/input.h"
 
+#include "pipeline/stream/input_push.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/capture/picture/picture.h"
@@ -125,7 +126,6 @@ saccade_status input_open(frame_input *input, const char *location, const memory
     input_limit_first_wait(input, location);
     TRY(input_explain_first_wait(input, source_open(location, &options, &input->source, error),
                                  error));
-    input->pool.input = input->source;
     TRY(check_use(input, error));
     const source_facts *facts = source_describe(input->source);
     input->times = timetable_make(settings, facts);
@@ -153,6 +153,8 @@ saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_er
         if (outcome->status == SACCADE_OK &&
             source_decode(input->source, &frame->picture, NULL) == SACCADE_OK)
             *first = frame;
+        if (*first && frame->picture.pixels.where == PIXELS_CUDA)
+            TRY(input_await_cuda(input, frame, error));
     }
     return SACCADE_OK;
 }
@@ -208,7 +210,7 @@ void input_close(frame_input *input) {
     frame_pool_close(&input->pool);
     source_close(input->source);
     shared_buffer_free(&input->prepared);
-    foreign_order_close(input->foreign_order);
+    external_close_order(input->external_order);
     jpeg_reader_free(input->reader);
     preemption_close(&input->preemption);
     doorbell_close(&input->room);

@@ -33,7 +33,9 @@ typedef struct {
 
     monitor guard; /* of this group */
     backlog frames;
-    bool awaits_taking; /* capture is to be woken when the detector takes a frame */
+    bool gpu_takes_jpeg;
+    int jpeg_refusals, jpeg_pause; /* by the GPU, in a row; frames to go until it gets another */
+    bool awaits_taking;            /* capture is to be woken when the detector takes a frame */
     bool clock_started, ended;
     atomic_bool is_pushing;
     saccade_error ending; /* SACCADE_END, or the error that ended the source */
@@ -54,7 +56,7 @@ typedef struct {
 
     /* The pushing thread's own. */
     shared_buffer prepared;     /* that the caller may write its frames into */
-    gpu_stream foreign_order;   /* NULL until a frame in CUDA memory comes */
+    gpu_stream external_order;  /* NULL until a frame in CUDA memory comes */
     struct jpeg_reader *reader; /* for compressed frames */
 } frame_input;
 

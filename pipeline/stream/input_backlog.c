@@ -9,6 +9,13 @@
 
 static const int64_t USUAL_DELIVERY_NS = 250 * NS_PER_US;
 
+/* A JPEG that the GPU refuses is decoded on the detector's thread, which every source waits for. So
+ * a source that keeps sending such pictures decodes its own for a while. */
+enum {
+    REFUSALS_BEFORE_PAUSE = 3,
+    PAUSE_FRAMES = 100
+};
+
 /* A caller that keeps up has one result at a time. */
 bool input_caller_is_behind(const frame_input *input) {
     return input->uncollected > 1 || input->results_are_full || !input->pool.free_count;
@@ -25,15 +32,25 @@ saccade_frame *input_take_slot(frame_input *input) {
     monitor_enter(&input->guard);
     saccade_frame *frame = backlog_has_room(&input->frames) ? frame_pool_take(&input->pool) : NULL;
     input->frames.slots_taken += frame != NULL;
-    monitor_leave(&input->guard);
-    if (frame)
+    if (frame) {
         frame->result.source_index = input->source_index;
+        frame->picture.gpu_takes_jpeg = input->gpu_takes_jpeg && !input->jpeg_pause;
+        input->jpeg_pause -= input->jpeg_pause > 0;
+    }
+    monitor_leave(&input->guard);
     return frame;
 }
 
 void input_recycle(frame_input *input, saccade_frame *frame) {
+    const bool was_refused = frame->gpu_refused_jpeg;
+    const bool was_taken = frame->picture.pixels.where == PIXELS_ENCODED && frame->result.decode;
     frame_release(frame);
     monitor_enter(&input->guard);
+    if (was_refused || was_taken)
+        input->jpeg_refusals =
+            was_taken ? 0 : min_int(input->jpeg_refusals + 1, REFUSALS_BEFORE_PAUSE);
+    if (was_refused && input->jpeg_refusals == REFUSALS_BEFORE_PAUSE)
+        input->jpeg_pause = PAUSE_FRAMES;
     const bool was_full = input->frames.slots_taken-- == input->frames.slot_count;
     monitor_leave(&input->guard);
     if (was_full)
@@ -104,7 +121,7 @@ void input_fail(frame_input *input, const saccade_error *failure) {
 
 static input_state look_at_frame(saccade_frame *frame, frame_timing *oldest) {
     frame_timing *timing = &frame->timing;
-    if (frame->foreign.gpu && !foreign_is_written(&frame->foreign)) {
+    if (frame->picture.pixels.where == PIXELS_CUDA && !external_is_ready(&frame->picture.pixels)) {
         timing->source_ns = clock_now_ns() - timing->release_ns - timing->decode_ns;
         return INPUT_AWAITS_CALLER;
     }

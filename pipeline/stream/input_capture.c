@@ -21,20 +21,7 @@ static saccade_status stopped(saccade_error *error) {
     return FAIL(error, SACCADE_END, "the run is over");
 }
 
-/* Afterwards `picture` is like a caller's frame in CUDA memory: it has no address of the GPU's. */
-static saccade_status take_from_cuda(frame_input *input, saccade_frame *frame,
-                                     saccade_error *error) {
-    source_frame *picture = &frame->picture;
-    const saccade_input given = {.image = picture->image,
-                                 .chroma = {picture->chroma[0], picture->chroma[1]},
-                                 .chroma_stride = picture->chroma_stride,
-                                 .memory = SACCADE_MEMORY_CUDA};
-    picture->image.data = NULL;
-    return input_take_foreign(input, frame, &given, error);
-}
-
 saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_error *error) {
-    frame_return_borrowed(frame);
     saccade_status status = source_read(input->source, &frame->picture, error);
     const bool loop_had_frames = input->times.next_frame > input->loop_first_frame;
     if (status == SACCADE_END && !input->stopping && loop_had_frames &&
@@ -44,10 +31,6 @@ saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_erro
         input->loop_first_frame = input->times.next_frame;
         status = source_read(input->source, &frame->picture, error);
     }
-    frame_note_borrowing(frame);
-    frame->foreign.gpu = NULL;
-    if (status == SACCADE_OK && frame->picture.in_cuda)
-        status = take_from_cuda(input, frame, error);
     input->read_met_outage = false;
     for (run_event event; source_take_event(input->source, &event);) {
         /* With no frame to come, it needs a line of its own. */
@@ -176,15 +159,17 @@ static bool should_skip(const frame_input *input, const frame_timing *timing, in
 static bool would_starve_driver(const frame_input *input, const saccade_frame *frame) {
     size_t buffers = 0;
     source_buffers(input->source, &buffers);
-    const int borrowed = input->pool.borrowed_count;
-    return frame->borrows_from_source && buffers && borrowed > input->frames.slots_taken &&
+    const int borrowed = source_lent_buffers(input->source);
+    return frame->picture.pixels.release && buffers && borrowed > input->frames.slots_taken &&
            borrowed + FEWEST_DRIVER_BUFFERS > (int)buffers;
 }
 
 static saccade_status decode(frame_input *input, saccade_frame *frame, saccade_error *error) {
     profile_range_begin("saccade decode");
     saccade_status status = source_decode(input->source, &frame->picture, error);
-    if (status == SACCADE_OK && would_starve_driver(input, frame))
+    if (status == SACCADE_OK && frame->picture.pixels.where == PIXELS_CUDA)
+        status = input_follow_cuda(input, frame, error);
+    else if (status == SACCADE_OK && would_starve_driver(input, frame))
         status = frame_own_pixels(frame, error);
     profile_range_end();
     return status;

@@ -27,49 +27,32 @@ static saccade_status check_image(const saccade_image *image, saccade_error *err
     return SACCADE_OK;
 }
 
-static size_t whole_frame_bytes(const saccade_image *image) {
-    return layout_frame_bytes(layout_from_format(image->format), image->stride, image->height);
-}
-
-/* Returns how many it has. A copy has its chroma after its luma, as a source's frame has. */
-static int list_planes(const saccade_input *given, caller_plane planes[MAX_FOREIGN_PLANES]) {
-    const saccade_image *image = &given->image;
-    const pixel_layout *layout = layout_from_format(image->format);
-    const size_t copy_stride = layout_chroma_stride(layout, image->stride);
-    const int rows = divide_up(image->height, 1 << layout->chroma_shift_y);
-    planes[0] = (caller_plane){.data = image->data,
-                               .stride = image->stride,
-                               .row_bytes = format_row_bytes(image->format, image->width),
-                               .rows = image->height,
-                               .copy_stride = image->stride};
-    const int count = !copy_stride || !given->chroma[0]      ? 1
-                      : image->format == SACCADE_FORMAT_NV12 ? 2
-                                                             : 3;
-    for (int index = 1; index < count; index++)
-        planes[index] =
-            (caller_plane){.data = given->chroma[index - 1],
-                           .stride = given->chroma_stride,
-                           .row_bytes = layout_chroma_stride(layout, (size_t)image->width),
-                           .rows = rows,
-                           .copy_offset = image->stride * (size_t)image->height +
-                                          copy_stride * (size_t)((index - 1) * rows),
-                           .copy_stride = copy_stride};
-    return count;
+static frame_pixels pixels_of(const saccade_input *given) {
+    frame_pixels pixels = {.where =
+                               given->memory == SACCADE_MEMORY_CUDA ? PIXELS_CUDA : PIXELS_HOST,
+                           .layout = layout_from_format(given->image.format),
+                           .image = given->image,
+                           .ready_event = given->cuda_event,
+                           .ready_stream = given->cuda_stream};
+    for (int index = 1; given->chroma[0] && index < pixels_plane_count(&pixels); index++)
+        pixels_set_plane(&pixels, index, given->chroma[index - 1], given->chroma_stride);
+    return pixels;
 }
 
 static saccade_status check_pixels(const saccade_input *given, bool reads, saccade_error *error) {
     TRY(check_image(&given->image, error));
-    caller_plane planes[MAX_FOREIGN_PLANES];
-    const int count = list_planes(given, planes);
-    for (const caller_plane *rows = planes; reads && rows < planes + count; rows++) {
-        if (!rows->data)
-            return FAIL(error, SACCADE_ERROR_USAGE, "pushing needs the frame's %s",
-                        rows == planes ? "pixels" : "Cr plane as well as its Cb plane");
-        if (rows->stride < rows->row_bytes || rows->stride > INT32_MAX / (size_t)rows->rows)
-            return FAIL(error, SACCADE_ERROR_USAGE,
-                        "a chroma stride of %zu bytes does not suit rows of %zu", rows->stride,
-                        rows->row_bytes);
-    }
+    const frame_pixels pixels = pixels_of(given);
+    if (reads && !given->image.data)
+        return FAIL(error, SACCADE_ERROR_USAGE, "pushing needs the frame's pixels");
+    if (!reads || !pixels.chroma[0].data)
+        return SACCADE_OK;
+    if (pixels_plane_count(&pixels) == 3 && !given->chroma[1])
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "pushing needs the frame's Cr plane as well as its Cb plane");
+    if (!pixels_fit_strides(&pixels))
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "a chroma stride of %zu bytes does not suit rows of %d", given->chroma_stride,
+                    pixels_plane(&pixels, 1).width);
     return SACCADE_OK;
 }
 
@@ -94,81 +77,55 @@ saccade_status input_check_pushed(const frame_input *input, const saccade_input 
     return given->encoded ? SACCADE_OK : check_pixels(given, reads, error);
 }
 
-/* Makes the frame's picture one like `given`, with no pixels yet. */
 static void describe(source_frame *picture, const saccade_input *given) {
-    bytes_clear(&picture->encoded);
-    *picture = (source_frame){.pixels = picture->pixels,
-                              .encoded = picture->encoded,
-                              .reduce = picture->reduce,
-                              .leaves_jpeg = picture->leaves_jpeg,
-                              .dequeued_ns = SACCADE_NOT_MEASURED,
-                              .lost_before = given->lost_before};
+    source_frame_clear(picture);
+    picture->lost_before = given->lost_before;
     if (given->encoded)
         return;
-    picture->image = given->image;
-    picture->image.data = NULL;
+    picture->pixels = pixels_of(given);
     picture->full_width = given->image.width;
     picture->full_height = given->image.height;
-    picture->size =
-        given->chroma[0] ? whole_frame_bytes(&given->image) : image_luma_bytes(&given->image);
-}
-
-static saccade_status copy_pixels(source_frame *picture, const saccade_input *given,
-                                  saccade_error *error) {
-    caller_plane planes[MAX_FOREIGN_PLANES];
-    const int count = list_planes(given, planes);
-    TRY(shared_buffer_reserve(&picture->pixels, whole_frame_bytes(&given->image), error));
-    uint8_t *copy = picture->pixels.host;
-    picture->image.data = memcpy(copy, given->image.data, image_luma_bytes(&given->image));
-    for (const caller_plane *from = planes + 1; from < planes + count; from++)
-        for (size_t row = 0; row < (size_t)from->rows; row++)
-            memcpy(copy + from->copy_offset + row * from->copy_stride,
-                   from->data + row * from->stride, from->row_bytes);
-    return SACCADE_OK;
 }
 
 static bool sinks_read_pixels(const frame_input *input) {
     return sinks_frames_held(input->sinks, input->source_index) > 0;
 }
 
-static saccade_status take_host_pixels(frame_input *input, source_frame *picture,
-                                       const saccade_input *given, bool may_lend,
+static saccade_status take_host_pixels(frame_input *input, saccade_frame *frame, bool may_lend,
                                        saccade_error *error) {
     const shared_buffer *prepared = &input->prepared;
-    const saccade_image *image = &given->image;
+    frame_pixels *pixels = &frame->picture.pixels;
+    const saccade_image *image = &pixels->image;
     const size_t offset = (uintptr_t)image->data - (uintptr_t)prepared->host;
     if (offset >= prepared->capacity)
-        return copy_pixels(picture, given, error);
+        return frame_own_pixels(frame, error);
     if (offset + image_luma_bytes(image) > prepared->capacity ||
         image->stride * (size_t)image->height > prepared->capacity)
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "the frame is larger than the buffer that was prepared for it");
     /* The caller writes its next frame there, while a sink may still be reading this one. */
-    if (!may_lend || sinks_read_pixels(input) || given->chroma[0])
-        return copy_pixels(picture, given, error);
-    picture->borrowed = prepared;
-    picture->image.data = image->data;
+    if (!may_lend || sinks_read_pixels(input) || pixels->chroma[0].data)
+        return frame_own_pixels(frame, error);
+    pixels->where = PIXELS_SHARED;
+    pixels->buffer = prepared;
     return SACCADE_OK;
 }
 
-static saccade_status reserve_foreign(frame_input *input, saccade_frame *frame,
-                                      const saccade_image *image, bool with_copy,
-                                      saccade_error *error) {
-    if (!input->foreign_order)
-        TRY(foreign_order_open(&input->foreign_order, error));
-    return foreign_reserve(&frame->foreign, with_copy ? whole_frame_bytes(image) : 0, error);
+saccade_status input_follow_cuda(frame_input *input, saccade_frame *frame, saccade_error *error) {
+    frame_pixels *pixels = &frame->picture.pixels;
+    if (pixels->ready_event && pixels->ready_event == frame->external.ready)
+        return SACCADE_OK;
+    TRY(external_follow(&frame->external, &input->external_order, pixels, error));
+    return sinks_read_pixels(input)
+               ? external_begin_copy(&frame->external, &input->external_order, pixels, error)
+               : SACCADE_OK;
 }
 
-saccade_status input_take_foreign(frame_input *input, saccade_frame *frame,
-                                  const saccade_input *given, saccade_error *error) {
-    foreign_pixels *foreign = &frame->foreign;
-    const bool copies = sinks_read_pixels(input);
-    foreign->plane_count = list_planes(given, foreign->planes);
-    TRY(foreign_locate(foreign, error));
-    TRY(reserve_foreign(input, frame, &given->image, copies, error));
-    frame->picture.image.data = copies ? foreign->copy.host : NULL;
-    return foreign_follow(foreign, input->foreign_order, given->cuda_stream, given->cuda_event,
-                          copies, error);
+saccade_status input_await_cuda(frame_input *input, saccade_frame *frame, saccade_error *error) {
+    TRY(input_follow_cuda(input, frame, error));
+    while (!external_is_ready(&frame->picture.pixels))
+        sched_yield();
+    return SACCADE_OK;
 }
 
 static saccade_status decode(frame_input *input, source_frame *picture, const saccade_input *given,
@@ -189,8 +146,8 @@ static saccade_status fill(frame_input *input, saccade_frame *frame, const sacca
     if (given->encoded)
         return decode(input, &frame->picture, given, error);
     if (given->memory == SACCADE_MEMORY_CUDA)
-        return input_take_foreign(input, frame, given, error);
-    return take_host_pixels(input, &frame->picture, given, may_lend, error);
+        return input_follow_cuda(input, frame, error);
+    return take_host_pixels(input, frame, may_lend, error);
 }
 
 /* False if the frame comes after the run's end. */
@@ -258,17 +215,20 @@ static saccade_status fill_like(frame_input *input, saccade_frame *frame,
     describe(picture, given);
     if (given->encoded)
         return decode(input, picture, given, error);
-    const bool is_foreign = given->memory == SACCADE_MEMORY_CUDA;
-    for (int index = 0; is_foreign && index <= input_usual_frames(input); index++)
-        TRY(reserve_foreign(input, &input->pool.frames[index], &given->image,
-                            sinks_read_pixels(input), error));
-    if (is_foreign)
-        TRY(reserve_foreign(input, frame, &given->image, true, error));
-    else
-        TRY(shared_buffer_reserve(&picture->pixels, whole_frame_bytes(&given->image), error));
-    const shared_buffer *zeros = is_foreign ? &frame->foreign.copy : &picture->pixels;
-    picture->image.data = memset(zeros->host, 0, zeros->capacity);
-    frame->foreign.gpu = is_foreign ? zeros->gpu : NULL;
+    frame_pixels *pixels = &picture->pixels;
+    const bool in_cuda = pixels->where == PIXELS_CUDA;
+    for (int index = 0; in_cuda && index <= input_usual_frames(input); index++)
+        TRY(external_reserve(&input->pool.frames[index].external, &input->external_order,
+                             sinks_read_pixels(input) ? pixels : NULL, error));
+    if (in_cuda)
+        TRY(external_reserve(&frame->external, &input->external_order, pixels, error));
+    shared_buffer *zeros = in_cuda ? &frame->external.pinned : &picture->memory;
+    TRY(pixels_reserve(pixels, pixels, zeros, given->image.stride, error));
+    memset(zeros->host, 0, zeros->capacity);
+    if (in_cuda) {
+        pixels->buffer = NULL;
+        pixels_lay_out(pixels, PIXELS_CUDA, zeros->gpu, given->image.stride);
+    }
     return SACCADE_OK;
 }
 
@@ -284,14 +244,10 @@ saccade_status input_make_like(frame_input *input, const saccade_input *given, s
 }
 
 saccade_status input_keep_pixels(frame_input *input, saccade_frame *frame, saccade_error *error) {
-    source_frame *picture = &frame->picture;
-    if (picture->borrowed == &input->prepared)
+    const frame_pixels *pixels = &frame->picture.pixels;
+    if (pixels->buffer == &input->prepared)
         return frame_own_pixels(frame, error);
-    if (!frame->foreign.gpu || picture->image.data)
-        return SACCADE_OK;
-    TRY(foreign_reserve(&frame->foreign, whole_frame_bytes(&picture->image), error));
-    TRY(foreign_copy_now(&frame->foreign, input->foreign_order, error));
-    picture->image.data = frame->foreign.copy.host;
-    frame_return_borrowed(frame);
-    return SACCADE_OK;
+    if (pixels->where == PIXELS_CUDA)
+        TRY(external_begin_copy(&frame->external, &input->external_order, pixels, error));
+    return frame_end_copy(frame, error);
 }

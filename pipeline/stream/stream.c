@@ -100,7 +100,7 @@ saccade_status stream_open_source(frame_stream *stream, saccade_error *error) {
     const saccade_status status =
         input_open(input, stream->location, context->device.shared->facts.frame_memory, error);
     choose_use(stream);
-    input->pool.leaves_jpeg = input->is_pushed && context->device.shared->facts.decodes_jpeg;
+    input->gpu_takes_jpeg = input->is_pushed && context->device.shared->facts.decodes_jpeg;
     sink_source *seen = &context->sinks.sources[input->source_index];
     seen->input = input->source;
     seen->facts = input->source ? source_describe(input->source) : NULL;
@@ -113,7 +113,7 @@ saccade_status stream_prime(frame_stream *stream, saccade_error *error) {
     frame_input *input = &stream->input;
     TRY(input_prime(input, &stream->first, error));
     /* Only now, since it takes a whole decode to know that the first frame is sound. */
-    input->pool.leaves_jpeg = input->primed->picture.leaves_jpeg =
+    input->gpu_takes_jpeg = input->primed->picture.gpu_takes_jpeg =
         stream->context->device.shared->facts.decodes_jpeg;
     if (!stream->first || stream->context->sinks.source_count == 1)
         return SACCADE_OK;
@@ -129,22 +129,22 @@ static saccade_status plan_for_later_frames(frame_stream *stream, const saccade_
                                             int frame_count, saccade_error *error) {
     engine *detector = stream->context->device.lanes[stream->lane].detector;
     frame_input *input = &stream->input;
-    const bool in_own_buffer = !first->picture.borrowed && !first->foreign.gpu;
+    const frame_pixels *pixels = &first->picture.pixels;
+    const bool in_own_buffer = pixels->buffer == &first->picture.memory;
     for (saccade_frame *spare = input->pool.frames; spare < input->pool.frames + frame_count;
          spare++) {
-        shared_buffer *buffer = in_own_buffer ? &spare->picture.pixels : NULL;
+        shared_buffer *buffer = in_own_buffer ? &spare->picture.memory : NULL;
         /* A sink, or the caller, may still have it from before. */
         if (spare->references)
             continue;
         if (buffer) {
-            TRY(shared_buffer_reserve(buffer, first->picture.pixels.capacity, error));
+            TRY(shared_buffer_reserve(buffer, first->picture.memory.capacity, error));
             memset(buffer->host, 0, buffer->capacity);
         }
         TRY(engine_plan(detector, first, buffer, spare, error));
     }
     size_t count = 0;
-    const shared_buffer *buffers =
-        first->borrows_from_source ? source_buffers(input->source, &count) : NULL;
+    const shared_buffer *buffers = pixels->release ? source_buffers(input->source, &count) : NULL;
     for (size_t index = 0; index < count; index++)
         TRY(engine_plan(detector, first, &buffers[index], NULL, error));
     return SACCADE_OK;

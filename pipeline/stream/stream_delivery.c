@@ -21,9 +21,8 @@ saccade_status stream_open_visits(frame_stream *stream, saccade_error *error) {
 
 void stream_deliver(frame_stream *stream, saccade_frame *frame) {
     saccade_result *result = &frame->result;
-    /* Sinks read the host's copy, so a source's small pool of CUDA buffers need not wait. */
-    if (frame->foreign.gpu && frame->picture.image.data)
-        frame_return_borrowed(frame);
+    /* A frame whose copy fails has no pixels for the sinks, and the next launch meets the error. */
+    frame_end_copy(frame, NULL);
     if (frame_has_result(result)) {
         visits_follow(&stream->visits, result, clock_utc_ns_at(result->monotonic_ns),
                       &frame->visits, &frame->crops);

@@ -33,7 +33,7 @@ static bool is_plain_y16(const saccade_image *image) {
 }
 
 saccade_status source_stretch_levels(source *input, source_frame *frame, saccade_error *error) {
-    const saccade_image given = frame->image;
+    const saccade_image given = frame->pixels.image;
     if (!is_plain_y16(&given) || frame->levels.given)
         return SACCADE_OK;
     deep_samples samples = {.data = given.data,
@@ -46,18 +46,19 @@ saccade_status source_stretch_levels(source *input, source_frame *frame, saccade
     input->stretches_levels |= !levels_are_plain(&samples, window);
     if (!input->stretches_levels)
         return SACCADE_OK;
-    bytes_append(&frame->encoded, given.data, frame->size);
+    bytes_append(&frame->encoded, given.data, pixels_bytes(&frame->pixels));
     if (frame->encoded.failed)
         return FAIL_MEMORY(error, "a frame of 16 bits");
-    frame->unstretched = given;
-    frame->unstretched.data = samples.data = frame->encoded.data;
-    source_release(input, frame);
+    samples.data = frame->encoded.data;
+    frame->unstretched = (frame_pixels){.layout = frame->pixels.layout, .image = given};
+    pixels_lay_out(&frame->unstretched, PIXELS_HOST, samples.data, given.stride);
+    pixels_release(&frame->pixels);
     const size_t stride = (size_t)given.width;
-    TRY(shared_buffer_reserve(&frame->pixels, stride * (size_t)given.height, error));
-    levels_apply(&samples, window, frame->pixels.host, stride);
-    source_frame_set_pixels(frame, layout_from_format(SACCADE_FORMAT_GREY), frame->pixels.host,
+    TRY(shared_buffer_reserve(&frame->memory, stride * (size_t)given.height, error));
+    levels_apply(&samples, window, frame->memory.host, stride);
+    source_frame_set_pixels(frame, layout_from_format(SACCADE_FORMAT_GREY), frame->memory.host,
                             given.width, given.height, stride);
-    frame->image.range = SACCADE_RANGE_FULL;
+    frame->pixels.image.range = SACCADE_RANGE_FULL;
     frame->was_deep = true;
     return SACCADE_OK;
 }

@@ -30,24 +30,24 @@ static const uint8_t *image_row(const saccade_image *image, int y) {
 }
 
 /* Also for GREY, and for a frame that came without its chroma. */
-static void convert_planar(const saccade_image *image, const pixel_layout *layout, size_t size,
-                           uint8_t *rgb) {
-    const bool limited = image_is_limited_range(image);
-    const size_t chroma_stride = layout_chroma_stride(layout, image->stride);
-    const bool has_chroma =
-        chroma_stride && size >= layout_frame_bytes(layout, image->stride, image->height);
-    const bool paired = layout->format == SACCADE_FORMAT_NV12;
-    const size_t second =
-        paired ? 1 : chroma_stride * (size_t)divide_up(image->height, 1 << layout->chroma_shift_y);
-    const size_t blue_at = layout->red_first ? second : 0, red_at = second - blue_at;
+static void convert_planar(const frame_pixels *pixels, uint8_t *rgb) {
+    const saccade_image *image = &pixels->image;
+    const pixel_layout *layout = pixels->layout;
+    const bool limited = image_is_limited_range(image),
+               paired = layout->format == SACCADE_FORMAT_NV12;
+    const uint8_t *chroma[2];
+    const size_t stride = pixels_public_chroma(pixels, chroma);
+    if (paired && stride) {
+        chroma[1] = chroma[0] + !layout->red_first;
+        chroma[0] += layout->red_first;
+    }
     for (int y = 0; y < image->height; y++) {
         const uint8_t *luma = image_row(image, y);
-        const size_t chroma_row = image->stride * (size_t)image->height +
-                                  chroma_stride * (size_t)(y >> layout->chroma_shift_y);
+        const size_t row = stride * (size_t)(y >> layout->chroma_shift_y);
         for (int x = 0; x < image->width; x++, rgb += 3) {
-            const size_t at = chroma_row + (size_t)(x >> layout->chroma_shift_x) * (paired ? 2 : 1);
-            put_yuv(rgb, limited, luma[x], has_chroma ? image->data[at + blue_at] : NO_CHROMA,
-                    has_chroma ? image->data[at + red_at] : NO_CHROMA);
+            const size_t at = row + (size_t)(x >> layout->chroma_shift_x) * (paired ? 2 : 1);
+            put_yuv(rgb, limited, luma[x], stride ? chroma[0][at] : NO_CHROMA,
+                    stride ? chroma[1][at] : NO_CHROMA);
         }
     }
 }
@@ -131,20 +131,19 @@ static void convert_sensor(const saccade_image *image, bayer_order order, uint8_
 }
 
 static saccade_status convert(const source_frame *frame, byte_buffer *rgb, saccade_error *error) {
-    const saccade_image *image = &frame->image;
-    size_t size;
-    if (!source_frame_bytes(frame, &size))
+    const saccade_image *image = &frame->pixels.image;
+    if (!pixels_are_on_host(&frame->pixels))
         return FAIL(error, SACCADE_ERROR_FRAME, "the frame has no pixels");
     const size_t rgb_size = (size_t)image->width * (size_t)image->height * 3;
     if (!bytes_reserve(rgb, rgb_size))
         return FAIL_MEMORY(error, "a frame in colour");
     rgb->size = rgb_size;
-    const pixel_layout *layout = source_frame_layout(frame);
+    const pixel_layout *layout = frame->pixels.layout;
     switch (image->format) {
     case SACCADE_FORMAT_GREY:
     case SACCADE_FORMAT_NV12:
     case SACCADE_FORMAT_I420:
-        convert_planar(image, layout, size, rgb->data);
+        convert_planar(&frame->pixels, rgb->data);
         break;
     case SACCADE_FORMAT_YUYV:
     case SACCADE_FORMAT_UYVY:

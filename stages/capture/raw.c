@@ -51,11 +51,11 @@ static saccade_status raw_read(source *input, source_frame *frame, saccade_error
     raw_source *self = (raw_source *)input;
     const size_t stride =
         self->packed ? format_row_bytes(self->layout->format, self->width) : self->stride;
-    TRY(shared_buffer_reserve(&frame->pixels,
+    TRY(shared_buffer_reserve(&frame->memory,
                               layout_frame_bytes(self->layout, stride, self->height), error));
     if (self->packed && !bytes_reserve(&self->packed_bytes, self->frame_bytes))
         return FAIL_MEMORY(error, "a packed frame");
-    uint8_t *stored = self->packed ? self->packed_bytes.data : frame->pixels.host;
+    uint8_t *stored = self->packed ? self->packed_bytes.data : frame->memory.host;
     size_t got;
     const saccade_status status =
         stream_read(&self->stream, stored, self->frame_bytes, &got, error);
@@ -66,12 +66,12 @@ static saccade_status raw_read(source *input, source_frame *frame, saccade_error
     TRY(status);
     if (self->packed)
         packed_unpack(self->packed, stored, self->stride, self->width, self->height,
-                      frame->pixels.host);
-    source_frame_set_pixels(frame, self->layout, frame->pixels.host, self->width, self->height,
+                      frame->memory.host);
+    source_frame_set_pixels(frame, self->layout, frame->memory.host, self->width, self->height,
                             stride);
-    frame->image.range = self->range;
+    frame->pixels.image.range = self->range;
     if (self->finds_shift)
-        find_shift(self, &frame->image);
+        find_shift(self, &frame->pixels.image);
     return SACCADE_OK;
 }
 

@@ -44,14 +44,8 @@ static void time_arrival(source *input, source_frame *frame, int64_t waited_ns) 
 }
 
 saccade_status source_read(source *input, source_frame *frame, saccade_error *error) {
-    bytes_clear(&frame->encoded);
-    *frame = (source_frame){.pixels = frame->pixels,
-                            .encoded = frame->encoded,
-                            .reduce = frame->reduce,
-                            .levels = source_level_choice(&input->options),
-                            .leaves_jpeg = frame->leaves_jpeg,
-                            .time_ns = SACCADE_NOT_MEASURED,
-                            .dequeued_ns = SACCADE_NOT_MEASURED};
+    source_frame_clear(frame);
+    frame->levels = source_level_choice(&input->options);
     saccade_error unheard;
     if (!error)
         error = &unheard;
@@ -60,11 +54,11 @@ saccade_status source_read(source *input, source_frame *frame, saccade_error *er
     if (is_live_pipe(input) && (status == SACCADE_OK || status == SACCADE_ERROR_FRAME))
         time_arrival(input, frame, input->stream->waited_ns - waited_before_ns);
     if (status == SACCADE_OK) {
-        source_override_levels(input, &frame->image);
+        source_override_levels(input, &frame->pixels.image);
         status = source_stretch_levels(input, frame, error);
     } else if (status == SACCADE_ERROR_FRAME) {
         frame->encoding = ENCODING_NONE;
-        frame->image = (saccade_image){0};
+        pixels_release(&frame->pixels);
         snprintf(frame->failure, sizeof frame->failure, "%.*s", (int)sizeof frame->failure - 1,
                  error->message);
     } else if (status == SACCADE_END && !input->gave_frame && !input->facts.live &&
@@ -80,12 +74,12 @@ saccade_status source_decode(source *input, source_frame *frame, saccade_error *
         return FAIL(error, SACCADE_ERROR_FRAME, "%s", frame->failure);
     if (frame->encoding != ENCODING_NONE) {
         TRY(picture_decode(&input->reader, &frame->encoded, frame->encoding, false, frame, error));
-        source_override_levels(input, &frame->image);
+        source_override_levels(input, &frame->pixels.image);
     } else {
         if (input->kind->decode)
             TRY(input->kind->decode(input, frame, error));
-        frame->full_width = frame->image.width;
-        frame->full_height = frame->image.height;
+        frame->full_width = frame->pixels.image.width;
+        frame->full_height = frame->pixels.image.height;
     }
     if (!input->decoded_frame)
         source_notice_unused_levels(input, frame);
@@ -93,10 +87,8 @@ saccade_status source_decode(source *input, source_frame *frame, saccade_error *
     return SACCADE_OK;
 }
 
-void source_release(source *input, source_frame *frame) {
-    if (frame->borrowed && input->kind->release)
-        input->kind->release(input, frame);
-    frame->borrowed = NULL;
+int source_lent_buffers(const source *input) {
+    return input->lent_buffers;
 }
 
 const shared_buffer *source_buffers(const source *input, size_t *count) {

@@ -5,7 +5,7 @@
 
 #include "platform/bytes.h"
 #include "platform/event.h"
-#include "platform/memory.h"
+#include "platform/pixels.h"
 
 #include <saccade/types.h>
 #include <stdbool.h>
@@ -93,23 +93,17 @@ typedef struct {
 /* Reused from frame to frame. All zeros is an empty one in host memory. */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its fields are grouped by setter */
 typedef struct {
-    shared_buffer pixels;
-    byte_buffer encoded;
+    frame_pixels pixels;  /* upright; SHARED, CUDA or ENCODED */
+    shared_buffer memory; /* the frame's own, for pixels that are not lent */
+    byte_buffer encoded;  /* kept after decoding, for a recording and for the colours */
     frame_encoding encoding;
-    saccade_image image; /* a view of `pixels`, upright; valid after source_decode */
-    const char *file;    /* a still's path, else NULL; lives as long as the source */
+    const char *file; /* a still's path, else NULL; lives as long as the source */
     /* The rest is set by each read, also by one that ends in SACCADE_ERROR_FRAME. */
-    const shared_buffer *borrowed; /* a driver's buffer, which `image` views instead of `pixels` */
     int64_t time_ns;      /* live: capture time on CLOCK_MONOTONIC; a file that has timestamps:
                              since its first frame; else SACCADE_NOT_MEASURED */
     int64_t dequeued_ns;  /* cameras: on CLOCK_MONOTONIC; else SACCADE_NOT_MEASURED */
     uint64_t lost_before; /* frames missing between the last one and this */
-    uint32_t fourcc;      /* with no encoding: the exact V4L2 format; 0 for the usual one */
-    size_t size;          /* with no encoding: the bytes at `image.data`, chroma included; or 0 */
     char failure[200];    /* why the read failed, for a recording to keep; else empty */
-    bool in_cuda; /* `image` and `chroma` lie in CUDA memory, ready after the default stream */
-    const uint8_t *chroma[2];
-    size_t chroma_stride;
     /* Live URLs and pipes: when its bytes came or began to wait, on CLOCK_MONOTONIC. It is 0 for
      * other sources. */
     int64_t arrived_ns;
@@ -117,13 +111,13 @@ typedef struct {
     uint64_t skipped_before; /* frames that came, and were passed over to catch up */
     int64_t decoding_ns;     /* live URLs: the part of the read that went on decoding */
     level_choice levels;
-    saccade_image unstretched; /* the 16-bit samples in `encoded`, if `image` was made of them */
+    frame_pixels unstretched; /* the 16-bit samples in `encoded`, if `pixels` were made of them */
     /* Set by the caller, before source_decode. */
-    int reduce;       /* decode a JPEG at 1/2, 1/4 or 1/8 of its size, rounded up; 0 means 1 */
-    bool leaves_jpeg; /* give a JPEG that a GPU can decode an `image` with no `data` */
+    int reduce;          /* decode a JPEG at 1/2, 1/4 or 1/8 of its size, rounded up; 0 means 1 */
+    bool gpu_takes_jpeg; /* so one that it can decode gets its shape, and stays ENCODED */
     /* Set by source_decode. */
     int full_width, full_height; /* upright and unreduced */
-    bool was_deep;               /* `image` has eight bits of deeper samples, by `levels` */
+    bool was_deep;               /* `pixels` have eight bits of deeper samples, by `levels` */
 } source_frame;
 
 /* `name` is a path, or "-" for standard input. Content decides what it is. */
@@ -141,20 +135,20 @@ const source_facts *source_describe(const source *input);
  * takes its next frame as just come. */
 void source_begin(source *input, int64_t most_lag_ns);
 
-/* Fetches the next frame's bytes, and may block. SACCADE_END after the last frame.
+/* Fetches the next frame's bytes, and may block. It releases the frame's earlier pixels; release
+ * the last ones before the source is closed. SACCADE_END after the last frame.
  * SACCADE_ERROR_FRAME uses up one frame, with `file` set; any other error ends the source. */
 saccade_status source_read(source *input, source_frame *frame, saccade_error *error);
 
-/* Turns the bytes into `image`, and gives the same again if called twice. SACCADE_ERROR_FRAME for
+/* Turns the bytes into `pixels`, and gives the same again if called twice. SACCADE_ERROR_FRAME for
  * a corrupt frame. Call it from the thread that reads. */
 saccade_status source_decode(source *input, source_frame *frame, saccade_error *error);
 
-/* Gives a borrowed buffer back after its last reader, from any thread. Every frame that was read
- * is released before the next read into it, and before the source is closed. */
-void source_release(source *input, source_frame *frame);
-
 /* The buffers that frames may borrow, so that work on them can be planned ahead. */
 const shared_buffer *source_buffers(const source *input, size_t *count);
+
+/* How many of them frames have now. */
+int source_lent_buffers(const source *input);
 
 /* True if `stop_descriptor`, which may be -1, is readable. */
 bool stop_is_requested(int stop_descriptor);
@@ -174,7 +168,7 @@ void source_close(source *input);
 
 /* Replaces `rgb` with a decoded frame in colour, three bytes a pixel and unpadded, for people to
  * look at. It needs no source, so it can run on a sink's thread. A JPEG comes at its full size,
- * whatever `reduce` says. The chroma of NV12 and I420 must follow the luma plane. */
+ * whatever `reduce` says. The pixels must not be in CUDA memory. */
 saccade_status source_frame_to_rgb(const source_frame *frame, byte_buffer *rgb,
                                    saccade_error *error);
 
@@ -184,6 +178,9 @@ const uint8_t *source_frame_bytes(const source_frame *frame, size_t *size);
 /* Copies what source_frame_to_rgb or a recorder needs into `copy`'s own buffers, reusing them. */
 saccade_status source_frame_copy(source_frame *copy, const source_frame *frame,
                                  saccade_error *error);
+
+/* Releases its pixels, and keeps only its memory and what the caller set. */
+void source_frame_clear(source_frame *frame);
 void source_frame_free(source_frame *frame);
 
 #endif

@@ -8,17 +8,17 @@
 #include "stages/capture/source.h"
 #include "stages/capture/timing/arrival.h"
 
+#include <stdatomic.h>
+
 /* Each does the work of the source_ function of its name. All but `read` and `close` may be NULL.
  *
- * `read` gets a frame with no encoding, file, image, borrowed buffer, times or losses. It either
- * fills `encoded` and sets `encoding` (source_frame_set_encoded), for the shared decoders, or puts
- * pixels in `pixels` or `borrowed` and describes them (source_frame_set_pixels). */
+ * `read` gets a cleared frame. It gives it compressed bytes for the shared decoders
+ * (source_frame_set_encoded), pixels in its own memory (source_frame_set_pixels, or pixels_copy),
+ * or pixels that it lends. */
 typedef struct {
     saccade_status (*read)(source *input, source_frame *frame, saccade_error *error);
     /* Finishes a frame that has no encoding. It may be called twice, or never. */
     saccade_status (*decode)(source *input, source_frame *frame, saccade_error *error);
-    /* Called only while `frame->borrowed` is set, which is cleared afterwards. */
-    void (*release)(source *input, source_frame *frame);
     const shared_buffer *(*buffers)(const source *input, size_t *count);
     void (*begin)(source *input, int64_t most_lag_ns);
     /* For a kind that keeps events of its own, beside those in `events`. */
@@ -36,6 +36,7 @@ struct source {
     source_facts facts;
     source_events events;
     const byte_stream *stream; /* that it reads, or NULL */
+    atomic_int lent_buffers;
     /* The rest belongs to source.c. */
     char *name;
     source_options options; /* without its strings */
@@ -50,13 +51,10 @@ struct source {
 saccade_status source_frame_set_encoded(source_frame *frame, frame_encoding encoding,
                                         const void *data, size_t size, saccade_error *error);
 
-/* Sets `image`, `fourcc` and `size` for a frame whose chroma planes, if any, follow its luma.
- * `image.range` is left AUTO, and `image.raw` holds only the layout's bits. */
+/* Describes what was written into the frame's `memory`, chroma after luma. The range is left AUTO,
+ * and `raw` holds only the layout's bits. */
 void source_frame_set_pixels(source_frame *frame, const pixel_layout *layout, const uint8_t *data,
                              int width, int height, size_t stride);
-
-/* The exact layout of `frame->image`. */
-const pixel_layout *source_frame_layout(const source_frame *frame);
 
 /* A view of the frame with the samples that its source gave, for a recording to keep. */
 source_frame source_frame_as_given(const source_frame *frame);

@@ -30,6 +30,7 @@ static saccade_status stills_read(source *input, source_frame *frame, saccade_er
     if (status == SACCADE_ERROR_INPUT)
         return FAIL(error, SACCADE_ERROR_FRAME, "%s", error->message);
     TRY(status);
+    frame->pixels.where = PIXELS_ENCODED;
     frame->encoding = picture_encoding(frame->encoded.data, frame->encoded.size);
     if (frame->encoding == ENCODING_NONE)
         return FAIL(error, SACCADE_ERROR_FRAME, "the file is %s",

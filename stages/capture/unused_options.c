@@ -45,7 +45,7 @@ void source_notice_unused_options(source *input, const source_options *options) 
 void source_notice_unused_levels(source *input, const source_frame *first) {
     static const char FOR_DEEP_SAMPLES[] = "it is for Bayer and for samples of more than 8 bits";
     const source_options *options = &input->options;
-    const saccade_image *image = &first->image;
+    const saccade_image *image = &first->pixels.image;
     const bool deep = image->raw.bits || first->was_deep;
     const option_use uses[] = {
         {options->gamma > 0 && !deep, "gamma", FOR_DEEP_SAMPLES},

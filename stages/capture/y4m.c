@@ -176,7 +176,7 @@ static bool narrow_by_levels(const y4m_header *header, const uint8_t *words, sou
     frame->was_deep = true;
     if (levels_are_plain(&samples, window))
         return false;
-    levels_apply(&samples, window, frame->pixels.host, (size_t)header->width);
+    levels_apply(&samples, window, frame->memory.host, (size_t)header->width);
     return true;
 }
 
@@ -186,22 +186,22 @@ static saccade_status y4m_read(source *input, source_frame *frame, saccade_error
     const y4m_header *header = &self->header;
     const bool wide = header->bits > 8;
     const size_t size = stored_frame_bytes(header);
-    TRY(shared_buffer_reserve(&frame->pixels, wide ? size / 2 : size, error));
+    TRY(shared_buffer_reserve(&frame->memory, wide ? size / 2 : size, error));
     if (wide && !bytes_reserve(&self->scratch, size))
         return FAIL_MEMORY(error, "a Y4M frame");
     size_t got;
     const saccade_status status = stream_read(
-        &self->stream, wide ? self->scratch.data : frame->pixels.host, size, &got, error);
+        &self->stream, wide ? self->scratch.data : frame->memory.host, size, &got, error);
     if (status == SACCADE_END && !self->stream.stopped)
         return FAIL(error, SACCADE_ERROR_FRAME, "the last frame is cut short, at %zu of %zu bytes",
                     got, size);
     TRY(status);
     const bool levelled = wide && narrow_by_levels(header, self->scratch.data, frame);
     if (wide && !levelled)
-        narrow_samples(self->scratch.data, size / 2, header->bits, frame->pixels.host);
-    source_frame_set_pixels(frame, header->layout, frame->pixels.host, header->width,
+        narrow_samples(self->scratch.data, size / 2, header->bits, frame->memory.host);
+    source_frame_set_pixels(frame, header->layout, frame->memory.host, header->width,
                             header->height, (size_t)header->width);
-    frame->image.range = levelled ? SACCADE_RANGE_FULL : header->range;
+    frame->pixels.image.range = levelled ? SACCADE_RANGE_FULL : header->range;
     return aspect_correct(frame, header->aspect, &self->scratch, error);
 }
 

@@ -96,7 +96,7 @@ static void plan(bench *run, int width, int height) {
 
 static void check_pixels(const bench *run) {
     const plane gray = run->job.gray;
-    const saccade_image *expected = &run->frame.image;
+    const saccade_image *expected = &run->frame.pixels.image;
     uint8_t *pixels = malloc(gray.stride * (size_t)gray.height);
     check(pixels, "out of memory");
     check_cuda(
@@ -195,7 +195,7 @@ int main(int argc, char **argv) {
         check(file_read(argv[index], 1 << 28, &run.file, &error) == SACCADE_OK, error.message);
         const double libjpeg_us = median_us(&run, by_libjpeg);
         check(!isnan(libjpeg_us), "libjpeg-turbo cannot decode that file");
-        plan(&run, run.frame.image.width, run.frame.image.height);
+        plan(&run, run.frame.pixels.image.width, run.frame.pixels.image.height);
         const double own_us = median_us(&run, by_saccade);
         if (!isnan(own_us))
             check_pixels(&run);

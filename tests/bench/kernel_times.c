@@ -135,8 +135,8 @@ static double set_up(bench *run, const byte_buffer *picture, int width, int heig
         .image = {.data = picture->data, .width = width, .height = height, .stride = (size_t)width},
         .full_width = width,
         .full_height = height};
-    check(level_size(&run->jobs, &settings, run->net, &frame, image_is_plane(&frame.image, &pixels),
-                     0, &error) == SACCADE_OK,
+    check(level_size(&run->jobs, &settings, run->net, &frame,
+                     image_is_plane(&frame.pixels.image, &pixels), 0, &error) == SACCADE_OK,
           error.message);
     check(run->jobs.reads_source, "it takes a whole gray frame whose width is a multiple of 16");
     arena work = {0}, results = {0}, weights = {0}, measures = {0};
@@ -145,7 +145,7 @@ static double set_up(bench *run, const byte_buffer *picture, int width, int heig
             work = (arena){on_gpu(NULL, work.used), 0};
             results = (arena){on_gpu(NULL, results.used), 0};
         }
-        level_place(&run->jobs, &settings, run->net, &frame.image, false, &work, &results);
+        level_place(&run->jobs, &settings, run->net, &frame.pixels.image, false, &work, &results);
         gpu_tensors_place(&run->tensors, run->net, width, height, &work);
     }
     level_bind(&run->jobs, on_gpu(picture->data, picture->size));

@@ -19,7 +19,7 @@ int scene_begin(void **state __attribute__((unused))) {
 
 static void close_camera(void) {
     if (input)
-        source_release(input, &frame);
+        pixels_release(&frame.pixels);
     source_close(input);
     input = NULL;
 }
@@ -122,7 +122,7 @@ saccade_status open_camera(void) {
 }
 
 saccade_status read_frame(void) {
-    source_release(input, &frame);
+    pixels_release(&frame.pixels);
     return source_read(input, &frame, &error);
 }
 

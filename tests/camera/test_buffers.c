@@ -54,16 +54,16 @@ static void assert_path(const char *io, int copies) {
     assert_string_equal(source_describe(input)->io, io);
     assert_int_equal(source_describe(input)->copies, copies);
     assert_ok(read_frame());
-    assert_int_equal(frame.image.data[0], (uint8_t)world.cameras[0].frame_count);
+    assert_int_equal(frame.pixels.image.data[0], (uint8_t)world.cameras[0].frame_count);
     size_t count;
     const shared_buffer *buffers = source_buffers(input, &count);
     if (copies) {
         assert_int_equal(count, 0);
-        assert_ptr_equal(frame.image.data, frame.pixels.host);
-        assert_null(frame.borrowed);
+        assert_ptr_equal(frame.pixels.image.data, frame.memory.host);
+        assert_ptr_equal(frame.pixels.buffer, &frame.memory);
     } else {
-        require(frame.borrowed >= buffers && frame.borrowed < buffers + count);
-        assert_ptr_equal(frame.image.data, frame.borrowed->gpu);
+        require(frame.pixels.buffer >= buffers && frame.pixels.buffer < buffers + count);
+        assert_ptr_equal(frame.pixels.image.data, frame.pixels.buffer->gpu);
     }
 }
 
@@ -118,14 +118,14 @@ TEST(padded_rows_give_no_shear) {
     for (options.io = CAPTURE_IO_USERPTR; options.io <= CAPTURE_IO_COPY; options.io++) {
         assert_ok(open_camera());
         assert_ok(read_frame());
-        assert_int_equal(frame.image.stride, 128 + 24);
+        assert_int_equal(frame.pixels.image.stride, 128 + 24);
         for (size_t y = 0; y < 48; y++)
-            assert_int_equal(frame.image.data[y * frame.image.stride + 127], 127);
+            assert_int_equal(frame.pixels.image.data[y * frame.pixels.image.stride + 127], 127);
     }
 }
 
 static void *release_elsewhere(void *held) {
-    source_release(input, held);
+    pixels_release(&((source_frame *)held)->pixels);
     return NULL;
 }
 
@@ -135,10 +135,10 @@ TEST(held_frames_are_never_overwritten_and_cost_no_others) {
     source_frame held[2] = {0};
     for (int index = 0; index < 2; index++)
         assert_ok(source_read(input, &held[index], &error));
-    const uint8_t first = held[0].image.data[0];
+    const uint8_t first = held[0].pixels.image.data[0];
     assert_int_equal(read_frames(30).lost, 0);
     for (int index = 0; index < 2; index++) {
-        assert_int_equal(held[index].image.data[0], first + index);
+        assert_int_equal(held[index].pixels.image.data[0], first + index);
         pthread_t thread;
         require(pthread_create(&thread, NULL, release_elsewhere, &held[index]) == 0);
         assert_int_equal(read_frames(10).lost, 0);
@@ -159,7 +159,7 @@ TEST(lag_stays_bounded_under_overload_and_every_frame_is_accounted_for) {
     const fake_camera *webcam = add_webcam();
     assert_ok(open_camera());
     assert_ok(read_frame());
-    const int first = frame.image.data[0];
+    const int first = frame.pixels.image.data[0];
     int accounted = 0;
     for (int turn = 0; turn < 60; turn++) {
         world.now_ns += 3 * PERIOD_NS;
@@ -168,7 +168,7 @@ TEST(lag_stays_bounded_under_overload_and_every_frame_is_accounted_for) {
         accounted += one.good + (int)one.lost;
     }
     assert_true(accounted > 120);
-    assert_int_equal(accounted, frame.image.data[0] - first);
+    assert_int_equal(accounted, frame.pixels.image.data[0] - first);
     assert_string_equal(take_events(), "");
 }
 

@@ -67,7 +67,7 @@ TEST(spare_bytes_are_accepted_quietly_and_a_cut_frame_fails_alone) {
         }
         assert_memory_equal(frame.encoded.data, jpeg.data, jpeg.size);
         assert_ok(source_decode(input, &frame, &error));
-        assert_in_range(frame.image.data[44 * frame.image.stride], 215, 225);
+        assert_in_range(frame.pixels.image.data[44 * frame.pixels.image.stride], 215, 225);
     }
     assert_string_equal(take_events(), "");
     webcam->silent = true;
@@ -175,15 +175,15 @@ TEST(a_frame_held_across_an_unplug_stays_whole) {
         assert_ok(open_camera());
         source_frame held = {0};
         assert_ok(source_read(input, &held, &error));
-        const uint8_t count = held.image.data[0];
+        const uint8_t count = held.pixels.image.data[0];
         unplug_for(webcam, 1, 0);
         assert_int_equal(read_frames(20).good, 19);
-        assert_ptr_equal(held.image.data, held.borrowed->host);
-        assert_int_equal(held.image.data[0], count);
-        source_release(input, &held);
+        assert_ptr_equal(held.pixels.image.data, held.pixels.buffer->host);
+        assert_int_equal(held.pixels.image.data[0], count);
+        pixels_release(&held.pixels);
         for (int turn = 0; turn < 20; turn++) {
             assert_ok(read_frame());
-            assert_int_equal(frame.image.data[0], webcam->frame_count);
+            assert_int_equal(frame.pixels.image.data[0], webcam->frame_count);
         }
         for (uint32_t index = 0; index < webcam->buffer_count; index++)
             assert_non_null(webcam->buffers[index].data);

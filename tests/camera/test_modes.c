@@ -67,7 +67,7 @@ TEST(a_driver_that_substitutes_its_own_format_is_decoded_as_that_format) {
     assert_contains(take_events(), "differs from --format");
     assert_ok(read_frame());
     assert_ok(source_decode(input, &frame, &error));
-    assert_int_equal(frame.image.format, SACCADE_FORMAT_UYVY);
+    assert_int_equal(frame.pixels.image.format, SACCADE_FORMAT_UYVY);
     webcam->substitute_fourcc = V4L2_PIX_FMT_H264;
     assert_refused(SACCADE_ERROR_INPUT, "insists on the format H264");
 }
@@ -95,10 +95,10 @@ TEST(every_listed_format_is_described_rightly) {
             webcam->modes[0].fourcc = v4l2_fourcc(name[0], name[1], name[2], name[3]);
             assert_ok(open_camera());
             assert_ok(read_frame());
-            assert_int_equal(frame.fourcc, webcam->modes[0].fourcc);
-            assert_int_equal(frame.image.format, CASES[index].format);
-            assert_int_equal(frame.image.raw.bits, CASES[index].bits);
-            assert_int_equal(frame.image.raw.shift, 0);
+            assert_int_equal(layout_fourcc(frame.pixels.layout), webcam->modes[0].fourcc);
+            assert_int_equal(frame.pixels.image.format, CASES[index].format);
+            assert_int_equal(frame.pixels.image.raw.bits, CASES[index].bits);
+            assert_int_equal(frame.pixels.image.raw.shift, 0);
         }
 }
 
@@ -106,11 +106,11 @@ TEST(the_range_is_the_drivers_unless_the_user_names_one) {
     add_webcam()->quantization = V4L2_QUANTIZATION_FULL_RANGE;
     assert_ok(open_camera());
     assert_ok(read_frame());
-    assert_int_equal(frame.image.range, SACCADE_RANGE_FULL);
+    assert_int_equal(frame.pixels.image.range, SACCADE_RANGE_FULL);
     options.range = SACCADE_RANGE_LIMITED;
     assert_ok(open_camera());
     assert_ok(read_frame());
-    assert_int_equal(frame.image.range, SACCADE_RANGE_LIMITED);
+    assert_int_equal(frame.pixels.image.range, SACCADE_RANGE_LIMITED);
 }
 
 TEST(controls_are_set_by_their_old_or_new_names) {

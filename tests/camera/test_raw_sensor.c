@@ -11,7 +11,7 @@ static int64_t in_sensor(fake_camera *sensor, const char *name) {
 static void assert_shift(int shift, const char *event) {
     assert_ok(open_camera());
     assert_ok(read_frame());
-    assert_int_equal(frame.image.raw.shift, shift);
+    assert_int_equal(frame.pixels.image.raw.shift, shift);
     if (event)
         assert_contains(take_events(), event);
     else
@@ -19,7 +19,7 @@ static void assert_shift(int shift, const char *event) {
 }
 
 static void assert_well_exposed(void) {
-    assert_in_range(1000 * raw_brightness(&frame.image), 145, 220);
+    assert_in_range(1000 * raw_brightness(&frame.pixels.image), 145, 220);
 }
 
 TEST(it_streams_after_argus_with_rows_padded_as_the_hardware_writes_them) {
@@ -29,8 +29,9 @@ TEST(it_streams_after_argus_with_rows_padded_as_the_hardware_writes_them) {
         source_describe(input)->mode,
         "424x32 RG10 at 30 fps (shift 6, black level 64, gamma 2.2, auto-exposure)");
     assert_ok(read_frame());
-    assert_int_equal(frame.image.stride, 896);
-    assert_memory_equal(frame.image.data + 31 * frame.image.stride, frame.image.data, 848);
+    assert_int_equal(frame.pixels.image.stride, 896);
+    assert_memory_equal(frame.pixels.image.data + 31 * frame.pixels.image.stride,
+                        frame.pixels.image.data, 848);
 }
 
 TEST(the_size_picks_the_sensor_mode_and_the_reverse) {
@@ -87,7 +88,7 @@ TEST(the_bit_position_follows_the_board) {
         sensor->raw_shift = twelve ? BOARDS[index % 4].shift_of_12 : BOARDS[index % 4].shift_of_10;
         sensor->raw_repeats_top_bits = index & 8;
         assert_shift(sensor->raw_shift, NULL);
-        assert_int_equal(frame.image.raw.black_level, twelve ? 256 : 64);
+        assert_int_equal(frame.pixels.image.raw.black_level, twelve ? 256 : 64);
     }
 }
 
@@ -119,7 +120,7 @@ TEST(the_user_overrides_shift_black_level_and_gamma) {
     options.black_level = 0;
     options.gamma = 1.5;
     assert_shift(4, "seem to sit at a shift of 6");
-    assert_true(frame.image.raw.black_level == 0 && frame.image.raw.gamma == 1.5F);
+    assert_true(frame.pixels.image.raw.black_level == 0 && frame.pixels.image.raw.gamma == 1.5F);
     options.black_level = 1023;
     assert_int_equal(open_camera(), SACCADE_ERROR_USAGE);
     options.raw_shift = 7;
@@ -132,7 +133,7 @@ TEST(a_dark_raw_picture_brightens_by_itself_at_the_same_rate) {
     sensor->light = 0.001;
     assert_ok(open_camera());
     assert_ok(read_frame());
-    assert_true(raw_brightness(&frame.image) < 0.01);
+    assert_true(raw_brightness(&frame.pixels.image) < 0.01);
     const int64_t began_ns = world.now_ns;
     assert_int_equal(read_frames(60).lost, 0);
     assert_well_exposed();
@@ -192,9 +193,10 @@ TEST(packed_samples_are_unpacked) {
     assert_ok(open_camera());
     assert_contains(source_describe(input)->mode, "64x48 pgAA");
     assert_ok(read_frame());
-    assert_int_equal(frame.fourcc, V4L2_PIX_FMT_SGRBG10);
+    assert_int_equal(layout_fourcc(frame.pixels.layout), V4L2_PIX_FMT_SGRBG10);
     const uint16_t second_group[] = {5 << 2 | 1, 6 << 2 | 2, 7 << 2, 8 << 2};
-    assert_memory_equal(frame.image.data + 47 * frame.image.stride + 8, second_group, 8);
+    assert_memory_equal(frame.pixels.image.data + 47 * frame.pixels.image.stride + 8, second_group,
+                        8);
     assert_string_equal(take_events(), "");
 }
 

@@ -29,8 +29,9 @@ bool portrait_load(void) {
     source_frame frame = {0};
     const bool loaded = !source_open(named ? named : PORTRAIT, &options, &input, &error) &&
                         !source_read(input, &frame, &error) &&
-                        !source_decode(input, &frame, &error) && frame.image.width == SIDE &&
-                        frame.image.height == SIDE && !source_frame_to_rgb(&frame, &rgb, &error);
+                        !source_decode(input, &frame, &error) && frame.pixels.image.width == SIDE &&
+                        frame.pixels.image.height == SIDE &&
+                        !source_frame_to_rgb(&frame, &rgb, &error);
     source_frame_free(&frame);
     source_close(input);
     if (!loaded)

@@ -96,54 +96,41 @@ static saccade_status place_in_time(camera *self, const filled_buffer *filled, s
                 "the frame's timestamp gives an implausible age of %.3f s", age_s);
 }
 
-/* Joins separate planes, with the chroma stride that the luma's implies. */
-static saccade_status copy_pixels(const camera_format *format, const filled_buffer *filled,
-                                  shared_buffer *pixels, saccade_error *error) {
-    const pixel_layout *layout = format->layout;
-    TRY(shared_buffer_reserve(
-        pixels, layout_frame_bytes(layout, format->strides[0], format->height), error));
-    memcpy(pixels->host, filled->planes[0], format_plane_bytes(format, 0));
-    uint8_t *row = pixels->host + format_plane_bytes(format, 0);
-    const size_t stride = layout_chroma_stride(layout, format->strides[0]);
-    const size_t rows = (size_t)divide_up(format->height, 1 << layout->chroma_shift_y);
-    for (int part = 1; part < format->plane_count; part++) {
-        const size_t given = format->strides[part];
-        for (size_t y = 0; y < rows; y++, row += stride)
-            memcpy(row, filled->planes[part] + y * given, given < stride ? given : stride);
-    }
-    return SACCADE_OK;
-}
-
-static saccade_status unpack_pixels(const camera_format *format, shared_buffer *pixels,
-                                    saccade_image *image, saccade_error *error) {
-    const size_t stride = format_row_bytes(image->format, image->width);
-    TRY(shared_buffer_reserve(pixels, stride * (size_t)image->height, error));
-    packed_unpack(format->packed, image->data, image->stride, image->width, image->height,
-                  pixels->host);
-    image->data = pixels->host;
-    image->stride = stride;
-    return SACCADE_OK;
+static void take_back(void *owner, void *buffer) {
+    camera *self = owner;
+    queue_give_back(&self->queue, buffer);
+    self->base.lent_buffers--;
 }
 
 static saccade_status hand_over(camera *self, const filled_buffer *filled, source_frame *frame,
                                 saccade_error *error) {
-    if (!self->format.layout)
+    const camera_format *format = &self->format;
+    if (!format->layout)
         return source_frame_set_encoded(frame, ENCODING_JPEG, filled->planes[0],
                                         filled->plane_bytes[0], error);
-    saccade_image image = camera_view(self, filled);
-    if (self->format.packed) {
-        TRY(unpack_pixels(&self->format, &frame->pixels, &image, error));
+    const saccade_image image = camera_view(self, filled);
+    frame_pixels given = {.layout = format->layout, .image = image};
+    pixels_lay_out(&given, PIXELS_HOST, image.data, image.stride);
+    for (int index = 1; index < format->plane_count; index++)
+        pixels_set_plane(&given, index, filled->planes[index], format->strides[index]);
+    if (format->packed) {
+        TRY(pixels_reserve(&frame->pixels, &given, &frame->memory,
+                           format_row_bytes(image.format, image.width), error));
+        packed_unpack(format->packed, image.data, image.stride, image.width, image.height,
+                      frame->memory.host);
     } else if (self->queue.io == CAPTURE_IO_COPY) {
-        TRY(copy_pixels(&self->format, filled, &frame->pixels, error));
-        image.data = frame->pixels.host;
+        TRY(pixels_copy(&frame->pixels, &given, &frame->memory, image.stride, error));
     } else {
-        frame->borrowed = queue_lend(&self->queue, filled->index);
+        given.where = PIXELS_SHARED;
+        given.buffer = queue_lend(&self->queue, filled->index);
+        given.release = take_back;
+        given.owner = self;
+        given.loan = (void *)given.buffer;
+        frame->pixels = given;
+        self->base.lent_buffers++;
     }
-    source_frame_set_pixels(frame, self->format.layout, image.data, image.width, image.height,
-                            image.stride);
-    frame->image = image;
     if (self->auto_exposure)
-        exposure_meter(&self->exposure, &image);
+        exposure_meter(&self->exposure, &frame->pixels.image);
     return SACCADE_OK;
 }
 
@@ -180,10 +167,6 @@ static saccade_status camera_read(source *input, source_frame *frame, saccade_er
     return verdict == SACCADE_OK ? hand_over(self, &filled, frame, error) : verdict;
 }
 
-static void camera_release(source *input, source_frame *frame) {
-    queue_give_back(&((camera *)input)->queue, frame->borrowed);
-}
-
 static const shared_buffer *camera_buffers(const source *input, size_t *count) {
     const buffer_queue *queue = &((const camera *)input)->queue;
     *count = queue->io == CAPTURE_IO_COPY ? 0 : (size_t)queue->count;
@@ -207,7 +190,6 @@ static void camera_close(source *input) {
 
 static const source_kind CAMERA = {
     .read = camera_read,
-    .release = camera_release,
     .buffers = camera_buffers,
     .has_more = camera_has_more,
     .close = camera_close,

@@ -23,13 +23,13 @@ frame_metadata metadata_describe(const source_frame *frame, uint64_t number, int
     frame_metadata metadata = {.number = number,
                                .time_ns = time_ns,
                                .encoding = frame->encoding,
-                               .image = frame->image,
+                               .image = frame->pixels.image,
                                .file = frame->file};
     source_frame_bytes(frame, &metadata.size);
     if (!metadata.size)
         metadata.failure = frame->failure[0] ? frame->failure : "the frame is empty";
     else if (frame->encoding == ENCODING_NONE)
-        metadata.fourcc = layout_fourcc(source_frame_layout(frame));
+        metadata.fourcc = layout_fourcc(frame->pixels.layout);
     return metadata;
 }
 
@@ -145,6 +145,16 @@ static bool pixels_fit(const frame_metadata *metadata) {
     const saccade_raw *raw = &image->raw;
     const int bits = raw->bits ? raw->bits : word_bits - raw->shift;
     return bits > 0 && bits <= 16 && raw->shift <= word_bits - bits && raw->black_level < 1 << bits;
+}
+
+frame_pixels metadata_pixels(const frame_metadata *metadata, const uint8_t *data) {
+    const saccade_image *image = &metadata->image;
+    frame_pixels pixels = {.layout = layout_from_fourcc(metadata->fourcc), .image = *image};
+    if (metadata->size >= layout_frame_bytes(pixels.layout, image->stride, image->height))
+        pixels_lay_out(&pixels, PIXELS_HOST, data, image->stride);
+    pixels.where = PIXELS_HOST;
+    pixels.image.data = data;
+    return pixels;
 }
 
 bool metadata_parse(char *text, frame_metadata *metadata) {

@@ -33,4 +33,7 @@ void metadata_append(const frame_metadata *metadata, byte_buffer *text);
  * describes pixels that its bytes cannot hold. Keys that it does not know are passed over. */
 bool metadata_parse(char *text, frame_metadata *metadata);
 
+/* A view of the `size` bytes of a frame that has no encoding. They may lack its chroma. */
+frame_pixels metadata_pixels(const frame_metadata *metadata, const uint8_t *data);
+
 #endif

@@ -111,8 +111,8 @@ static void describe_encoded(AVCodecParameters *stream, const source_frame *fram
 }
 
 static void describe_pixels(AVCodecParameters *stream, const source_frame *frame) {
-    const pixel_layout *layout = source_frame_layout(frame);
-    const saccade_image *image = &frame->image;
+    const pixel_layout *layout = frame->pixels.layout;
+    const saccade_image *image = &frame->pixels.image;
     const enum AVPixelFormat format = ffmpeg.av_get_pix_fmt(layout->ffmpeg_name);
     const unsigned tag = layout->red_first ? 0 : ffmpeg.avcodec_pix_fmt_to_codec_tag(format);
     stream->codec_id = AV_CODEC_ID_RAWVIDEO;

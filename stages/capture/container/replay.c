@@ -97,12 +97,8 @@ static saccade_status fill_frame(replay *self, source_frame *frame, saccade_erro
     if (metadata.encoding != ENCODING_NONE)
         return source_frame_set_encoded(frame, metadata.encoding, picture->data, metadata.size,
                                         error);
-    TRY(shared_buffer_reserve(&frame->pixels, metadata.size, error));
-    frame->image = metadata.image;
-    frame->image.data = memcpy(frame->pixels.host, picture->data, metadata.size);
-    frame->fourcc = metadata.fourcc;
-    frame->size = metadata.size;
-    return SACCADE_OK;
+    const frame_pixels recorded = metadata_pixels(&metadata, picture->data);
+    return pixels_copy(&frame->pixels, &recorded, &frame->memory, recorded.image.stride, error);
 }
 
 static saccade_status replay_read(source *input, source_frame *frame, saccade_error *error) {

@@ -90,8 +90,8 @@ static saccade_status place_planes(const plane_set *stored, const pixel_layout *
     const int width = turn.transposed ? picture->height : picture->width;
     const int height = turn.transposed ? picture->width : picture->height;
     const size_t stride = (size_t)width;
-    TRY(shared_buffer_reserve(&frame->pixels, layout_frame_bytes(layout, stride, height), error));
-    const plane_set upright = lay_out_planes(layout, frame->pixels.host, stride, height);
+    TRY(shared_buffer_reserve(&frame->memory, layout_frame_bytes(layout, stride, height), error));
+    const plane_set upright = lay_out_planes(layout, frame->memory.host, stride, height);
     for (int index = 0; index < 3 && upright.strides[index]; index++) {
         const int columns = upright.strides[index];
         const int rows = index ? divide_up(height, 1 << layout->chroma_shift_y) : height;
@@ -100,7 +100,7 @@ static saccade_status place_planes(const plane_set *stored, const pixel_layout *
         orientation_place_rows(&target, stored->data[index], stored->strides[index], 0,
                                turn.transposed ? columns : rows);
     }
-    source_frame_set_pixels(frame, layout, frame->pixels.host, width, height, stride);
+    source_frame_set_pixels(frame, layout, frame->memory.host, width, height, stride);
     return SACCADE_OK;
 }
 
@@ -145,7 +145,7 @@ saccade_status video_convert(video_converter *converter, const AVFrame *picture,
         }
     }
     TRY(place_planes(&planes, layout, converter->turn, picture, frame, error));
-    frame->image.range = range;
+    frame->pixels.image.range = range;
     return aspect_correct(frame, upright_aspect(converter, picture), &converter->unstretched,
                           error);
 }

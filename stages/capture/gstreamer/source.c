@@ -24,7 +24,6 @@ static const int64_t MAX_STEP_NS = 3600 * NS_PER_S;
 
 /* An NVMM buffer that a frame borrows. */
 typedef struct {
-    shared_buffer token; /* first, so that a frame's `borrowed` leads back here */
     atomic_bool in_use;
     GstSample *sample;
     GstMapInfo map;
@@ -72,19 +71,10 @@ static saccade_status follow_caps(gstreamer_source *self, GstCaps *caps, saccade
     return SACCADE_OK;
 }
 
-static saccade_status copy_planes(const frame_planes *from, source_frame *frame,
+static saccade_status copy_planes(const frame_pixels *from, source_frame *frame,
                                   saccade_error *error) {
-    frame_planes to = *from;
-    TRY(shared_buffer_reserve(&frame->pixels, planes_pack(&to, NULL, 1), error));
-    planes_pack(&to, frame->pixels.host, 1);
-    for (int index = 0; index < to.count; index++)
-        for (int y = 0; y < to.each[index].height; y++)
-            memcpy(plane_row(to.each[index], y), plane_row(from->each[index], y),
-                   (size_t)to.each[index].width);
-    source_frame_set_pixels(frame, to.layout, to.each[0].data, to.width, to.height,
-                            to.each[0].stride);
-    frame->image.range = to.range;
-    return SACCADE_OK;
+    return pixels_copy(&frame->pixels, from, &frame->memory, (size_t)pixels_plane(from, 0).width,
+                       error);
 }
 
 static saccade_status read_system(gstreamer_source *self, GstBuffer *buffer, source_frame *frame,
@@ -95,19 +85,19 @@ static saccade_status read_system(gstreamer_source *self, GstBuffer *buffer, sou
     if (!gstreamer.gst_video_frame_map(&mapped, video, buffer, GST_MAP_READ))
         return FAIL(error, SACCADE_ERROR_FRAME, "a GStreamer buffer is smaller than its caps say");
     saccade_range unstated;
-    frame_planes planes =
-        planes_shape(layout_from_name(video->finfo->name, &unstated), video->width, video->height);
+    frame_pixels planes = pixels_shape(layout_from_name(video->finfo->name, &unstated),
+                                       video->width, video->height, 0);
+    planes.where = PIXELS_HOST;
     const GstVideoColorRange range = video->colorimetry.range;
-    planes.range = !GST_VIDEO_INFO_IS_YUV(video) || range == GST_VIDEO_COLOR_RANGE_UNKNOWN
-                       ? unstated
-                   : range == GST_VIDEO_COLOR_RANGE_0_255 ? SACCADE_RANGE_FULL
-                                                          : SACCADE_RANGE_LIMITED;
-    for (int index = 0; index < planes.count; index++) {
-        planes.each[index].data = GST_VIDEO_FRAME_PLANE_DATA(&mapped, index);
-        planes.each[index].stride = (size_t)GST_VIDEO_FRAME_PLANE_STRIDE(&mapped, index);
-    }
+    planes.image.range = !GST_VIDEO_INFO_IS_YUV(video) || range == GST_VIDEO_COLOR_RANGE_UNKNOWN
+                             ? unstated
+                         : range == GST_VIDEO_COLOR_RANGE_0_255 ? SACCADE_RANGE_FULL
+                                                                : SACCADE_RANGE_LIMITED;
+    for (int index = 0; index < pixels_plane_count(&planes); index++)
+        pixels_set_plane(&planes, index, GST_VIDEO_FRAME_PLANE_DATA(&mapped, index),
+                         (size_t)GST_VIDEO_FRAME_PLANE_STRIDE(&mapped, index));
     const saccade_status status =
-        planes_fit_strides(&planes)
+        pixels_fit_strides(&planes)
             ? copy_planes(&planes, frame, error)
             : FAIL(error, SACCADE_ERROR_FRAME, "a GStreamer buffer's strides do not suit its caps");
     gstreamer.gst_video_frame_unmap(&mapped);
@@ -124,7 +114,9 @@ static saccade_status read_jpeg(GstBuffer *buffer, source_frame *frame, saccade_
     return status;
 }
 
-static void end_loan(gstreamer_source *self, loan *lent) {
+static void end_loan(void *owner, void *which) {
+    const gstreamer_source *self = owner;
+    loan *lent = which;
     if (lent->mapping)
         nvmm_reader_unmap(self->nvmm, lent->mapping);
     gstreamer.gst_buffer_unmap(gstreamer.gst_sample_get_buffer(lent->sample), &lent->map);
@@ -143,18 +135,19 @@ static saccade_status read_nvmm(gstreamer_source *self, GstSample *sample, sourc
         return FAIL(error, SACCADE_ERROR_FRAME, "cannot map an NVMM buffer");
     lent->in_use = true;
     lent->sample = (GstSample *)gstreamer.gst_mini_object_ref((GstMiniObject *)sample);
-    frame_planes planes;
+    frame_pixels planes;
     saccade_status status =
         nvmm_reader_map(self->nvmm, lent->map.data, lent->map.size, &planes, &lent->mapping, error);
+    const bool in_cuda = status == SACCADE_OK && planes.where == PIXELS_CUDA;
     if (status == SACCADE_OK && !self->base.gave_frame) {
-        self->base.facts.io = planes.in_cuda ? "nvmm" : "copy";
-        self->base.facts.copies = !planes.in_cuda + planes.is_copy;
+        self->base.facts.io = in_cuda ? "nvmm" : "copy";
+        self->base.facts.copies = !in_cuda + nvmm_mapping_is_untiled(lent->mapping, &planes);
     }
-    if (status == SACCADE_OK && planes.in_cuda) {
-        frame->image = planes_image(&planes, frame->chroma, &frame->chroma_stride);
-        frame->size = layout_frame_bytes(planes.layout, frame->image.stride, planes.height);
-        frame->in_cuda = true;
-        frame->borrowed = &lent->token;
+    if (in_cuda) {
+        planes.release = end_loan;
+        planes.owner = self;
+        planes.loan = lent;
+        frame->pixels = planes;
         return SACCADE_OK;
     }
     if (status == SACCADE_OK)
@@ -221,10 +214,6 @@ static saccade_status gstreamer_read(source *input, source_frame *frame, saccade
     const saccade_status status = read_sample(self, taken.sample, frame, error);
     gstreamer_unref(taken.sample);
     return status;
-}
-
-static void gstreamer_release(source *input, source_frame *frame) {
-    end_loan((gstreamer_source *)input, (loan *)frame->borrowed);
 }
 
 /* An element may repeat its warning for every frame. */
@@ -296,7 +285,6 @@ static source_facts describe(gstreamer_source *self, bool for_gpu) {
 saccade_status gstreamer_open(const char *description, const source_options *options,
                               source **opened, saccade_error *error) {
     static const source_kind KIND = {.read = gstreamer_read,
-                                     .release = gstreamer_release,
                                      .take_event = gstreamer_take_event,
                                      .has_more = gstreamer_has_more,
                                      .reads_file = gstreamer_reads_file,

@@ -62,7 +62,7 @@ static nvmm_mapping *find_place(nvmm_reader *reader, const nvmm_surface *surface
     return oldest;
 }
 
-static saccade_status map_on_gpu(nvmm_reader *reader, nvmm_mapping *place, frame_planes *planes,
+static saccade_status map_on_gpu(nvmm_reader *reader, nvmm_mapping *place, frame_pixels *planes,
                                  saccade_error *error) {
     TRY(nvmm_surface_map_on_gpu(&place->surface, planes, error));
     const bool is_reuse = place->last_use != 0;
@@ -74,7 +74,7 @@ static saccade_status map_on_gpu(nvmm_reader *reader, nvmm_mapping *place, frame
     return nvmm_surface_check(&place->surface, planes, &reader->scratch, error);
 }
 
-static saccade_status map_either_way(nvmm_reader *reader, nvmm_mapping *place, frame_planes *planes,
+static saccade_status map_either_way(nvmm_reader *reader, nvmm_mapping *place, frame_pixels *planes,
                                      saccade_error *error) {
     if (reader->on_gpu && place->surface.batch.memory != NVBUF_SYSTEM) {
         saccade_error why;
@@ -98,7 +98,7 @@ static void leave(nvmm_mapping *place) {
 }
 
 saccade_status nvmm_reader_map(nvmm_reader *reader, const void *data, size_t size,
-                               frame_planes *planes, nvmm_mapping **mapping, saccade_error *error) {
+                               frame_pixels *planes, nvmm_mapping **mapping, saccade_error *error) {
     *mapping = NULL;
     nvmm_surface surface;
     TRY(nvmm_surface_describe(data, size, &surface, error));
@@ -118,6 +118,11 @@ saccade_status nvmm_reader_map(nvmm_reader *reader, const void *data, size_t siz
     }
     monitor_leave(&reader->guard);
     return status;
+}
+
+bool nvmm_mapping_is_untiled(const nvmm_mapping *mapping, const frame_pixels *planes) {
+    return planes->image.data == mapping->surface.untiled_on_gpu ||
+           planes->image.data == mapping->surface.untiled_on_cpu.data;
 }
 
 void nvmm_reader_unmap(nvmm_reader *reader, nvmm_mapping *mapping) {

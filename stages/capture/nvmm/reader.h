@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAPTURE_NVMM_READER_H
 #define SACCADE_CAPTURE_NVMM_READER_H
 
-#include "stages/capture/planes.h"
+#include "platform/pixels.h"
 
 typedef struct saccade_nvmm nvmm_reader;
 typedef struct saccade_nvmm_mapping nvmm_mapping;
@@ -15,7 +15,10 @@ void nvmm_reader_free(nvmm_reader *reader);
 
 /* `data` and `size` are those of a mapped GStreamer buffer, which must outlive the mapping. */
 saccade_status nvmm_reader_map(nvmm_reader *reader, const void *data, size_t size,
-                               frame_planes *planes, nvmm_mapping **mapping, saccade_error *error);
+                               frame_pixels *planes, nvmm_mapping **mapping, saccade_error *error);
+
+/* True if those planes are a copy, of memory that could not be read where it lay. */
+bool nvmm_mapping_is_untiled(const nvmm_mapping *mapping, const frame_pixels *planes);
 
 /* From any thread. */
 void nvmm_reader_unmap(nvmm_reader *reader, nvmm_mapping *mapping);

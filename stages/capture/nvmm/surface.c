@@ -37,12 +37,12 @@ static saccade_status choose_layout(nvmm_surface *surface, saccade_error *error)
 }
 
 /* With the sizes of its planes, but not yet their addresses. */
-static frame_planes shape_of(const nvmm_surface *surface) {
+static frame_pixels shape_of(const nvmm_surface *surface) {
     const nvbuf_entry *entry = &surface->entry;
-    frame_planes planes = planes_shape(surface->layout, (int)entry->width, (int)entry->height);
-    planes.range = surface->range;
-    for (int index = 0; index < planes.count; index++)
-        planes.each[index].stride = entry->planes.pitch[index];
+    frame_pixels planes = pixels_shape(surface->layout, (int)entry->width, (int)entry->height, 0);
+    planes.image.range = surface->range;
+    for (int index = 0; index < pixels_plane_count(&planes); index++)
+        pixels_set_plane(&planes, index, NULL, entry->planes.pitch[index]);
     return planes;
 }
 
@@ -71,12 +71,13 @@ saccade_status nvmm_surface_describe(const void *data, size_t size, nvmm_surface
     TRY(choose_layout(surface, error));
     if (image_check_size(entry->width, entry->height, error) != SACCADE_OK)
         return FAIL(error, SACCADE_ERROR_INPUT, "NVMM: %s", error ? error->message : "");
-    const frame_planes shape = shape_of(surface);
+    const frame_pixels shape = shape_of(surface);
     struct stat file = {0};
     const bool has_memory = nvmm_surface_is_dma_buf(surface)
                                 ? fstat((int)entry->dma_buf, &file) == 0
                                 : entry->data != NULL;
-    if (!has_memory || entry->planes.count != (uint32_t)shape.count || !planes_fit_strides(&shape))
+    if (!has_memory || entry->planes.count != (uint32_t)pixels_plane_count(&shape) ||
+        !pixels_fit_strides(&shape))
         return FAIL(error, SACCADE_ERROR_INPUT,
                     "an NVMM surface lacks the memory or the planes of its format");
     surface->identity = file.st_ino;
@@ -103,20 +104,22 @@ static nvbuf_surface *for_library(nvmm_surface *surface) {
     return &surface->batch;
 }
 
-static void point_into_data(const nvmm_surface *surface, frame_planes *planes) {
-    for (int index = 0; index < planes->count; index++)
-        planes->each[index].data = surface->entry.data + surface->entry.planes.offset[index];
+static void point_into_data(const nvmm_surface *surface, frame_pixels *planes) {
+    for (int index = 0; index < pixels_plane_count(planes); index++)
+        pixels_set_plane(planes, index, surface->entry.data + surface->entry.planes.offset[index],
+                         surface->entry.planes.pitch[index]);
 }
 
 /* For memory that is tiled, or that only the GPU reaches. */
-static saccade_status copy_to_cpu(nvmm_surface *surface, frame_planes *planes,
+static saccade_status copy_to_cpu(nvmm_surface *surface, frame_pixels *planes,
                                   saccade_error *error) {
-    if (!bytes_reserve(&surface->untiled_on_cpu, planes_pack(planes, NULL, 1)))
+    const size_t stride = (size_t)pixels_plane(planes, 0).width;
+    if (!bytes_reserve(&surface->untiled_on_cpu,
+                       layout_frame_bytes(planes->layout, stride, planes->image.height)))
         return FAIL_MEMORY(error, "an NVMM frame");
-    planes_pack(planes, surface->untiled_on_cpu.data, 1);
-    planes->is_copy = true;
-    for (int index = 0; index < planes->count; index++) {
-        const plane target = planes->each[index];
+    pixels_lay_out(planes, PIXELS_HOST, surface->untiled_on_cpu.data, stride);
+    for (int index = 0; index < pixels_plane_count(planes); index++) {
+        const plane target = pixels_plane(planes, index);
         const unsigned pixel_bytes =
             (unsigned)max_int((int)surface->entry.planes.pixel_bytes[index], 1);
         if (nvmm_board.NvBufSurface2Raw(for_library(surface), 0, (unsigned)index,
@@ -128,9 +131,10 @@ static saccade_status copy_to_cpu(nvmm_surface *surface, frame_planes *planes,
     return SACCADE_OK;
 }
 
-saccade_status nvmm_surface_map_on_cpu(nvmm_surface *surface, frame_planes *planes,
+saccade_status nvmm_surface_map_on_cpu(nvmm_surface *surface, frame_pixels *planes,
                                        saccade_error *error) {
     *planes = shape_of(surface);
+    planes->where = PIXELS_HOST;
     if (surface->batch.memory == NVBUF_SYSTEM || surface->batch.memory == NVBUF_CUDA_PINNED) {
         point_into_data(surface, planes);
         return SACCADE_OK;
@@ -146,8 +150,9 @@ saccade_status nvmm_surface_map_on_cpu(nvmm_surface *surface, frame_planes *plan
          nvmm_board.NvBufSurfaceMap(batch, 0, NVBUF_EVERY_PLANE, NVBUF_MAP_FOR_READING) != 0) ||
         nvmm_board.NvBufSurfaceSyncForCpu(batch, 0, NVBUF_EVERY_PLANE) != 0)
         return FAIL(error, SACCADE_ERROR_INPUT, "cannot map an NVMM surface for the CPU");
-    for (int index = 0; index < planes->count; index++)
-        planes->each[index].data = surface->entry.mapped[index];
+    for (int index = 0; index < pixels_plane_count(planes); index++)
+        pixels_set_plane(planes, index, surface->entry.mapped[index],
+                         surface->entry.planes.pitch[index]);
     return SACCADE_OK;
 }
 
@@ -180,16 +185,16 @@ static saccade_status register_with_cuda(nvmm_surface *surface, saccade_error *e
 }
 
 /* Block-linear planes are CUDA arrays, which have no address for a kernel to read. */
-static saccade_status untile_on_gpu(nvmm_surface *surface, frame_planes *planes,
+static saccade_status untile_on_gpu(nvmm_surface *surface, frame_pixels *planes,
                                     saccade_error *error) {
+    const size_t stride = round_up_size((size_t)pixels_plane(planes, 0).width, GPU_ROW_ALIGNMENT);
     if (!surface->untiled_on_gpu)
-        TRY_DRIVER(
-            cuMemAlloc_v2(&surface->untiled_on_gpu, planes_pack(planes, NULL, GPU_ROW_ALIGNMENT)),
-            "allocating device memory");
-    planes_pack(planes, surface->untiled_on_gpu, GPU_ROW_ALIGNMENT);
-    planes->is_copy = true;
-    for (int index = 0; index < planes->count; index++) {
-        const plane target = planes->each[index];
+        TRY_DRIVER(cuMemAlloc_v2(&surface->untiled_on_gpu,
+                                 layout_frame_bytes(planes->layout, stride, planes->image.height)),
+                   "allocating device memory");
+    pixels_lay_out(planes, PIXELS_CUDA, surface->untiled_on_gpu, stride);
+    for (int index = 0; index < pixels_plane_count(planes); index++) {
+        const plane target = pixels_plane(planes, index);
         const driver_copy copy = {
             .from = {.memory = DRIVER_ARRAY_MEMORY, .array = surface->on_gpu.planes[index]},
             .to = {.memory = DRIVER_DEVICE_MEMORY, .device = target.data, .pitch = target.stride},
@@ -200,13 +205,14 @@ static saccade_status untile_on_gpu(nvmm_surface *surface, frame_planes *planes,
     return SACCADE_OK;
 }
 
-static saccade_status map_through_egl(nvmm_surface *surface, frame_planes *planes,
+static saccade_status map_through_egl(nvmm_surface *surface, frame_pixels *planes,
                                       saccade_error *error) {
     TRY(register_with_cuda(surface, error));
     if (surface->on_gpu.kind == DRIVER_FRAME_OF_ARRAYS)
         return untile_on_gpu(surface, planes, error);
-    for (int index = 0; index < planes->count; index++)
-        planes->each[index].data = surface->on_gpu.planes[index];
+    for (int index = 0; index < pixels_plane_count(planes); index++)
+        pixels_set_plane(planes, index, surface->on_gpu.planes[index],
+                         surface->entry.planes.pitch[index]);
     return SACCADE_OK;
 }
 
@@ -215,10 +221,10 @@ static void leave_context(void) {
     nvmm_board.cuCtxPopCurrent_v2(&context);
 }
 
-saccade_status nvmm_surface_map_on_gpu(nvmm_surface *surface, frame_planes *planes,
+saccade_status nvmm_surface_map_on_gpu(nvmm_surface *surface, frame_pixels *planes,
                                        saccade_error *error) {
     *planes = shape_of(surface);
-    planes->in_cuda = true;
+    planes->where = PIXELS_CUDA;
     if (!nvmm_surface_is_dma_buf(surface)) {
         point_into_data(surface, planes);
         return SACCADE_OK;
@@ -232,9 +238,9 @@ saccade_status nvmm_surface_map_on_gpu(nvmm_surface *surface, frame_planes *plan
     return status;
 }
 
-saccade_status nvmm_surface_check(nvmm_surface *surface, const frame_planes *on_gpu,
+saccade_status nvmm_surface_check(nvmm_surface *surface, const frame_pixels *on_gpu,
                                   byte_buffer *scratch, saccade_error *error) {
-    const plane seen = on_gpu->each[0];
+    const plane seen = pixels_plane(on_gpu, 0);
     const size_t row_bytes = (size_t)seen.width;
     if (!bytes_reserve(scratch, row_bytes * (size_t)seen.height))
         return FAIL_MEMORY(error, "an NVMM frame");
@@ -249,10 +255,10 @@ saccade_status nvmm_surface_check(nvmm_surface *surface, const frame_planes *on_
     if (code != 0)
         return FAIL(error, SACCADE_ERROR_GPU, "error %d reading a surface back", code);
 
-    frame_planes on_cpu;
+    frame_pixels on_cpu;
     TRY(nvmm_surface_map_on_cpu(surface, &on_cpu, error));
     for (int y = 0; y < seen.height; y++)
-        if (memcmp(plane_row(on_cpu.each[0], y), scratch->data + (size_t)y * row_bytes,
+        if (memcmp(plane_row(pixels_plane(&on_cpu, 0), y), scratch->data + (size_t)y * row_bytes,
                    row_bytes) != 0)
             return FAIL(error, SACCADE_ERROR_GPU,
                         "the GPU does not see the pixels that the CPU sees");

@@ -3,8 +3,8 @@
 #define SACCADE_CAPTURE_NVMM_SURFACE_H
 
 #include "platform/bytes.h"
+#include "platform/pixels.h"
 #include "stages/capture/nvmm/board.h"
-#include "stages/capture/planes.h"
 
 #include <sys/types.h>
 
@@ -32,16 +32,16 @@ bool nvmm_surface_is_same(const nvmm_surface *first, const nvmm_surface *second)
 bool nvmm_surface_is_dma_buf(const nvmm_surface *surface);
 
 /* The planes last until the unmap. */
-saccade_status nvmm_surface_map_on_cpu(nvmm_surface *surface, frame_planes *planes,
+saccade_status nvmm_surface_map_on_cpu(nvmm_surface *surface, frame_pixels *planes,
                                        saccade_error *error);
 void nvmm_surface_unmap_on_cpu(nvmm_surface *surface);
 
 /* The planes are ready after CUDA's default stream. The first call registers the surface. */
-saccade_status nvmm_surface_map_on_gpu(nvmm_surface *surface, frame_planes *planes,
+saccade_status nvmm_surface_map_on_gpu(nvmm_surface *surface, frame_pixels *planes,
                                        saccade_error *error);
 
 /* SACCADE_ERROR_GPU unless the first plane of `on_gpu` is what the CPU sees. It maps on the CPU. */
-saccade_status nvmm_surface_check(nvmm_surface *surface, const frame_planes *on_gpu,
+saccade_status nvmm_surface_check(nvmm_surface *surface, const frame_pixels *on_gpu,
                                   byte_buffer *scratch, saccade_error *error);
 
 void nvmm_surface_close(nvmm_surface *surface);

@@ -74,23 +74,23 @@ saccade_status aspect_correct(source_frame *frame, double aspect, byte_buffer *s
     const double stretch = wide || aspect <= 0 ? aspect : 1 / aspect;
     if (stretch < LEAST_STRETCH || stretch > MOST_STRETCH)
         return SACCADE_OK;
-    const saccade_image stored = frame->image;
-    const pixel_layout *layout = source_frame_layout(frame);
+    const saccade_image stored = frame->pixels.image;
+    const pixel_layout *layout = frame->pixels.layout;
     const int width = wide ? stretched_side(stored.width, stretch) : stored.width;
     const int height = wide ? stored.height : stretched_side(stored.height, stretch);
     TRY(image_check_size(width, height, error));
     bytes_clear(scratch);
-    bytes_append(scratch, stored.data, frame->size);
+    bytes_append(scratch, stored.data, pixels_bytes(&frame->pixels));
     if (scratch->failed)
         return FAIL_MEMORY(error, "stretching a frame");
-    TRY(shared_buffer_reserve(&frame->pixels, layout_frame_bytes(layout, (size_t)width, height),
+    TRY(shared_buffer_reserve(&frame->memory, layout_frame_bytes(layout, (size_t)width, height),
                               error));
     const plane stored_luma = {.data = scratch->data,
                                .width = stored.width,
                                .height = stored.height,
                                .stride = stored.stride};
     const plane luma = {
-        .data = frame->pixels.host, .width = width, .height = height, .stride = (size_t)width};
+        .data = frame->memory.host, .width = width, .height = height, .stride = (size_t)width};
     plane from = stored_luma, to = luma;
     for (int left = layout->format == SACCADE_FORMAT_I420 ? 3 : 1; left; left--) {
         (wide ? widen : heighten)(from, to);
@@ -98,6 +98,6 @@ saccade_status aspect_correct(source_frame *frame, double aspect, byte_buffer *s
         to = next_chroma(layout, luma, to);
     }
     source_frame_set_pixels(frame, layout, luma.data, width, height, luma.stride);
-    frame->image.range = stored.range;
+    frame->pixels.image.range = stored.range;
     return SACCADE_OK;
 }

@@ -152,10 +152,10 @@ static bool is_plain(j_decompress_ptr codec) {
                jpeg_most_plain_bytes((int)codec->image_width, (int)codec->image_height);
 }
 
-/* Gives the frame all of its image but the pixels. */
 static void leave_encoded(j_decompress_ptr codec, source_frame *frame) {
     jpeg_calc_output_dimensions(codec);
-    frame->image = picture_layout((int)codec->output_width, (int)codec->output_height, 1);
+    frame->pixels = picture_shape((int)codec->output_width, (int)codec->output_height, 1);
+    frame->pixels.where = PIXELS_ENCODED;
     frame->full_width = (int)codec->image_width;
     frame->full_height = (int)codec->image_height;
 }
@@ -170,7 +170,7 @@ static saccade_status read_picture(j_decompress_ptr codec, bool colour, source_f
     codec->out_color_space = inked ? JCS_CMYK : (colour ? JCS_RGB : JCS_GRAYSCALE);
     codec->scale_num = 1;
     codec->scale_denom = (unsigned)clamp_int(frame->reduce, 1, 8);
-    if (frame->leaves_jpeg && !colour && is_plain(codec)) {
+    if (frame->gpu_takes_jpeg && !colour && is_plain(codec)) {
         leave_encoded(codec, frame);
         return SACCADE_OK;
     }
@@ -183,14 +183,14 @@ static saccade_status read_picture(j_decompress_ptr codec, bool colour, source_f
     TRY(picture_reserve(frame, width, height, channels, error));
     frame->full_width = (int)(turn.transposed ? codec->image_height : codec->image_width);
     frame->full_height = (int)(turn.transposed ? codec->image_width : codec->image_height);
-    const size_t stride = frame->image.stride;
+    const size_t stride = frame->pixels.image.stride;
     if (inked || !orientation_is_upright(turn)) {
         const upright_target target =
-            orientation_target(turn, frame->pixels.host, width, height, stride, channels);
+            orientation_target(turn, frame->memory.host, width, height, stride, channels);
         read_converted(codec, &target);
     }
     while (codec->output_scanline < codec->output_height)
-        read_band(codec, frame->pixels.host + codec->output_scanline * stride, stride);
+        read_band(codec, frame->memory.host + codec->output_scanline * stride, stride);
     return SACCADE_OK;
 }
 

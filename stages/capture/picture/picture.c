@@ -65,29 +65,26 @@ saccade_status picture_place(source_frame *frame, const stored_picture *stored,
     const bool transposed = stored->turn.transposed;
     TRY(picture_reserve(frame, transposed ? stored->height : stored->width,
                         transposed ? stored->width : stored->height, stored->channels, error));
-    const saccade_image *image = &frame->image;
+    const saccade_image *image = &frame->pixels.image;
     const upright_target target =
-        orientation_target(stored->turn, frame->pixels.host, image->width, image->height,
+        orientation_target(stored->turn, frame->memory.host, image->width, image->height,
                            image->stride, stored->channels);
     orientation_place_rows(&target, stored->rows, stored->stride, 0, stored->height);
     return SACCADE_OK;
 }
 
-saccade_image picture_layout(int width, int height, int channels) {
-    return (saccade_image){.width = width,
-                           .height = height,
-                           .stride = round_up_size((size_t)width * (size_t)channels, ROW_ALIGNMENT),
-                           .format = channels == 1 ? SACCADE_FORMAT_GREY : SACCADE_FORMAT_RGB,
-                           .range = SACCADE_RANGE_FULL};
+frame_pixels picture_shape(int width, int height, int channels) {
+    frame_pixels shape =
+        pixels_shape(layout_from_format(channels == 1 ? SACCADE_FORMAT_GREY : SACCADE_FORMAT_RGB),
+                     width, height, round_up_size((size_t)width * (size_t)channels, ROW_ALIGNMENT));
+    shape.image.range = SACCADE_RANGE_FULL;
+    return shape;
 }
 
 saccade_status picture_reserve(source_frame *frame, int width, int height, int channels,
                                saccade_error *error) {
-    const saccade_image layout = picture_layout(width, height, channels);
-    TRY(shared_buffer_reserve(&frame->pixels, layout.stride * (size_t)height, error));
-    frame->image = layout;
-    frame->image.data = frame->pixels.host;
+    const frame_pixels shape = picture_shape(width, height, channels);
     frame->full_width = width;
     frame->full_height = height;
-    return SACCADE_OK;
+    return pixels_reserve(&frame->pixels, &shape, &frame->memory, shape.image.stride, error);
 }

@@ -33,7 +33,7 @@ bool picture_walk_to_end(picture_walk *walk, frame_encoding encoding, const uint
 
 typedef struct jpeg_reader jpeg_reader;
 
-/* Fills the `pixels`, `image` and full size of `frame`, upright, as GREY or RGB. A JPEG gives only
+/* Fills the `pixels` and the full size of `frame`, upright, as GREY or RGB. A JPEG gives only
  * its luma unless `colour` is set, and follows `frame->reduce`. `reader` starts as NULL. */
 saccade_status picture_decode(jpeg_reader **reader, const byte_buffer *encoded,
                               frame_encoding encoding, bool colour, source_frame *frame,
@@ -78,10 +78,10 @@ typedef struct {
 /* For the decoders: copies a picture into the frame, upright. */
 saccade_status picture_place(source_frame *frame, const stored_picture *stored,
                              saccade_error *error);
-/* A decoded picture's image, with no pixels. */
-saccade_image picture_layout(int width, int height, int channels);
+/* What a picture's pixels will be like, once decoded. */
+frame_pixels picture_shape(int width, int height, int channels);
 
-/* For the decoders: makes `frame->image` a view of enough `pixels`, of one or three channels. */
+/* For the decoders: gives the frame `pixels` in its own memory, of one or three channels. */
 saccade_status picture_reserve(source_frame *frame, int width, int height, int channels,
                                saccade_error *error);
 

@@ -117,7 +117,7 @@ static saccade_status read_picture(png_reader *reader, source_frame *frame, sacc
     const bool deep = png_get_bit_depth(codec, reader->facts) == 16;
     if (!deep && orientation_is_upright(turn)) {
         TRY(picture_reserve(frame, width, height, channels, error));
-        read_rows(codec, passes, frame->pixels.host, frame->image.stride, height);
+        read_rows(codec, passes, frame->memory.host, frame->pixels.image.stride, height);
         return SACCADE_OK;
     }
     const size_t stride = png_get_rowbytes(codec, reader->facts);

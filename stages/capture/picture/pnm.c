@@ -142,7 +142,7 @@ static saccade_status read_deep(pnm_reader *reader, source_frame *frame, saccade
                                   .big_endian = true};
     const bool whole = !parsed || parse_words(reader, parsed, count);
     if (whole)
-        levels_narrow(&samples, frame, frame->pixels.host, frame->image.stride);
+        levels_narrow(&samples, frame, frame->memory.host, frame->pixels.image.stride);
     free(parsed);
     return whole ? SACCADE_OK : cut_short(error);
 }
@@ -157,7 +157,7 @@ saccade_status pnm_decode(const uint8_t *data, size_t size, source_frame *frame,
     if (reader.white > 255)
         return read_deep(&reader, frame, error);
     for (int y = 0; y < reader.height; y++)
-        if (!read_row(&reader, frame->pixels.host + (size_t)y * frame->image.stride))
+        if (!read_row(&reader, frame->memory.host + (size_t)y * frame->pixels.image.stride))
             return cut_short(error);
     return SACCADE_OK;
 }

@@ -49,7 +49,7 @@ bool decode_on_host(const trial_input *input) {
 static bool libjpeg_agrees(const uint8_t *data, size_t size, int reduce, plane gray) {
     static jpeg_reader *reader;
     source_frame frame = {.reduce = reduce};
-    const saccade_image *image = &frame.image;
+    const saccade_image *image = &frame.pixels.image;
     bool agrees = jpeg_decode(&reader, data, size, false, &frame, NULL) == SACCADE_OK &&
                   image->width == gray.width && image->height == gray.height;
     for (int y = 0; agrees && y < gray.height; y++)

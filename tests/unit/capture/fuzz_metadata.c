@@ -23,9 +23,7 @@ bool fuzz_sample(size_t index, byte_buffer *sample) {
 
 static void read_every_pixel(const frame_metadata *metadata) {
     uint8_t *pixels = calloc(metadata->size, 1);
-    source_frame frame = {
-        .image = metadata->image, .fourcc = metadata->fourcc, .size = metadata->size};
-    frame.image.data = pixels;
+    const source_frame frame = {.pixels = metadata_pixels(metadata, pixels)};
     byte_buffer rgb = {0};
     if (source_frame_to_rgb(&frame, &rgb, NULL) != SACCADE_OK)
         abort();

@@ -37,9 +37,9 @@ bool fuzz_sample(size_t index, byte_buffer *sample) {
 }
 
 static void check_frame(const source_frame *frame) {
-    const saccade_image *image = &frame->image;
+    const saccade_image *image = &frame->pixels.image;
     if (image_check_size(image->width, image->height, NULL) != SACCADE_OK ||
-        image_luma_bytes(image) > frame->pixels.capacity)
+        image_luma_bytes(image) > frame->memory.capacity)
         abort();
     byte_buffer rgb = {0};
     if (image->width * image->height <= MAX_COLOURED_PIXELS)

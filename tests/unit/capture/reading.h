@@ -40,9 +40,9 @@ static inline saccade_status next_frame(void) {
 
 static inline void expect_frame(int width, int height, int shade, int tolerance) {
     assert_ok(next_frame());
-    assert_int_equal(frame.image.width, width);
-    assert_int_equal(frame.image.height, height);
-    assert_in_range(sample_distance(&frame.image, shade), 0, tolerance);
+    assert_int_equal(frame.pixels.image.width, width);
+    assert_int_equal(frame.pixels.image.height, height);
+    assert_in_range(sample_distance(&frame.pixels.image, shade), 0, tolerance);
 }
 
 static inline void expect_failure(const char *cause) {

@@ -26,12 +26,12 @@ static void make_frame(source_frame *made, const char *format, int index, int he
         snprintf(made->failure, sizeof made->failure, "100%% bad,\nframe é %d", index);
     } else if (layout) {
         const size_t size = layout_frame_bytes(layout, 128, height);
-        assert_ok(shared_buffer_reserve(&made->pixels, size, &error));
-        random_fill(&seed, made->pixels.host, size);
-        source_frame_set_pixels(made, layout, made->pixels.host, 37, height, 128);
-        made->image.range = (saccade_range)(index % 3);
+        assert_ok(shared_buffer_reserve(&made->memory, size, &error));
+        random_fill(&seed, made->memory.host, size);
+        source_frame_set_pixels(made, layout, made->memory.host, 37, height, 128);
+        made->pixels.image.range = (saccade_range)(index % 3);
         if (layout->bits > 8)
-            made->image.raw = (saccade_raw){layout->bits, index % 5, 64, 2.2F};
+            made->pixels.image.raw = (saccade_raw){layout->bits, index % 5, 64, 2.2F};
     } else {
         made->encoding = ENCODING_JPEG;
         sample_jpeg(&made->encoded, (jpeg_recipe){37, height, index, .no_tables = true});
@@ -46,17 +46,24 @@ static void expect_same(saccade_status status, const char *format, int index, in
     assert_string_equal(frame.failure, made.failure);
     assert_int_equal(frame.time_ns, made.time_ns);
     assert_int_equal(frame.encoding, made.encoding);
-    assert_int_equal(frame.fourcc, made.fourcc);
-    assert_int_equal(frame.image.width, made.image.width);
-    assert_int_equal(frame.image.stride, made.image.stride);
-    assert_int_equal(frame.image.range, made.image.range);
-    assert_memory_equal(&frame.image.raw, &made.image.raw, sizeof made.image.raw);
+    assert_ptr_equal(frame.pixels.layout, made.pixels.layout);
+    assert_int_equal(frame.pixels.image.width, made.pixels.image.width);
+    assert_int_equal(frame.pixels.image.stride, made.pixels.image.stride);
+    assert_int_equal(frame.pixels.image.range, made.pixels.image.range);
+    assert_memory_equal(&frame.pixels.image.raw, &made.pixels.image.raw,
+                        sizeof made.pixels.image.raw);
     size_t size, made_size;
     const uint8_t *data = source_frame_bytes(&frame, &size);
     const uint8_t *made_data = source_frame_bytes(&made, &made_size);
     assert_int_equal(size, made_size);
-    if (size)
+    if (made.encoding != ENCODING_NONE)
         assert_memory_equal(data, made_data, size);
+    for (int part = 0; made.pixels.layout && part < pixels_plane_count(&made.pixels); part++) {
+        const plane rows = pixels_plane(&frame.pixels, part),
+                    made_rows = pixels_plane(&made.pixels, part);
+        for (int y = 0; y < rows.height; y++)
+            assert_memory_equal(plane_row(rows, y), plane_row(made_rows, y), rows.width);
+    }
     source_frame_free(&made);
 }
 

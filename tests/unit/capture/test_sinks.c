@@ -82,8 +82,8 @@ static saccade_status annotate(const char *path, int frames) {
 
 static void expect_box(void) {
     assert_ok(next_frame());
-    assert_int_equal(frame.image.width, SIDE);
-    const uint8_t *row = frame.image.data + 70 * frame.image.stride;
+    assert_int_equal(frame.pixels.image.width, SIDE);
+    const uint8_t *row = frame.pixels.image.data + 70 * frame.pixels.image.stride;
     assert_in_range(row[39], 120, 255);
     assert_in_range(row[80], 35, 45);
     assert_in_range(row[120], 120, 255);

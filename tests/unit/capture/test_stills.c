@@ -18,8 +18,8 @@ TEST(jpegs_of_every_kind_give_their_luma) {
         sample_jpeg(&bytes, recipe);
         open_bytes("image");
         expect_frame(recipe.width, recipe.height, round, JPEG_TOLERANCE);
-        assert_int_equal(frame.image.format, SACCADE_FORMAT_GREY);
-        assert_ptr_equal(frame.image.data, frame.pixels.host);
+        assert_int_equal(frame.pixels.image.format, SACCADE_FORMAT_GREY);
+        assert_ptr_equal(frame.pixels.image.data, frame.memory.host);
         assert_ok(source_frame_to_rgb(&frame, &bytes, &error));
         const saccade_image colour = {.data = bytes.data,
                                       .width = recipe.width,
@@ -35,18 +35,17 @@ TEST(jpegs_of_every_kind_give_their_luma) {
 /* EXIF names the side of the upright picture that the first stored row and column lie on. */
 static void expect_turned(int orientation, int width, int height, int tolerance) {
     assert_ok(next_frame());
-    assert_int_equal(frame.image.width, orientation > 4 ? height : width);
-    assert_int_equal(frame.image.height, orientation > 4 ? width : height);
-    const size_t pixel_bytes = format_row_bytes(frame.image.format, 1);
+    assert_int_equal(frame.pixels.image.width, orientation > 4 ? height : width);
+    assert_int_equal(frame.pixels.image.height, orientation > 4 ? width : height);
+    const size_t pixel_bytes = format_row_bytes(frame.pixels.image.format, 1);
     for (int y = 0; y < height; y++)
         for (int x = 0; x < width; x++) {
             const int far_x = width - 1 - x, far_y = height - 1 - y;
             const int places[][2] = {{x, y}, {far_x, y}, {far_x, far_y}, {x, far_y},
                                      {y, x}, {far_y, x}, {far_y, far_x}, {y, far_x}};
             const int *place = places[orientation - 1];
-            const int level =
-                frame.image
-                    .data[(size_t)place[1] * frame.image.stride + (size_t)place[0] * pixel_bytes];
+            const int level = frame.pixels.image.data[(size_t)place[1] * frame.pixels.image.stride +
+                                                      (size_t)place[0] * pixel_bytes];
             assert_in_range(abs(level - sample_level(x, y, 0)), 0, tolerance);
         }
 }
@@ -74,8 +73,8 @@ TEST(a_jpeg_decodes_at_a_reduced_size) {
     assert_ok(source_read(input, &frame, &error));
     for (frame.reduce = 8; frame.reduce; frame.reduce /= 2) {
         assert_ok(source_decode(input, &frame, &error));
-        assert_int_equal(frame.image.width, 64 / frame.reduce);
-        assert_int_equal(frame.image.height, divide_up(101, frame.reduce));
+        assert_int_equal(frame.pixels.image.width, 64 / frame.reduce);
+        assert_int_equal(frame.pixels.image.height, divide_up(101, frame.reduce));
         assert_int_equal(frame.full_width, 64);
         assert_int_equal(frame.full_height, 101);
     }
@@ -149,7 +148,7 @@ TEST(a_size_past_the_limit_is_refused_before_allocating) {
     sample_png(&bytes, (png_recipe){1, SACCADE_MAX_SIDE + 1, 0, PNG_COLOR_TYPE_GRAY, 8, false, 0});
     open_bytes("image");
     expect_failure("past the limit");
-    assert_int_equal(frame.pixels.capacity, 0);
+    assert_int_equal(frame.memory.capacity, 0);
 }
 
 static const char *in_folder(const char *folder, const char *name) {

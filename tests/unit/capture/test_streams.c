@@ -169,7 +169,7 @@ TEST(y4m_is_read_in_every_layout) {
         assert_int_equal(source_describe(input)->frame_count, 2);
         expect_frame(7, 5, 0, 0);
         expect_frame(7, 5, 1, 0);
-        assert_int_equal(image_is_limited_range(&frame.image), CASES[index].limited);
+        assert_int_equal(image_is_limited_range(&frame.pixels.image), CASES[index].limited);
         expect_end();
         assert_ok(source_rewind(input, &error));
         expect_frame(7, 5, 0, 0);
@@ -205,7 +205,7 @@ TEST(raw_frames_follow_the_options) {
     assert_int_equal((int)source_describe(input)->fps, 12);
     expect_frame(7, 5, 0, 0);
     expect_frame(7, 5, 1, 0);
-    assert_false(image_is_limited_range(&frame.image));
+    assert_false(image_is_limited_range(&frame.pixels.image));
     expect_failure("4 of 128 bytes");
     expect_end();
 }
@@ -221,10 +221,10 @@ TEST(the_shift_of_raw_samples_is_found_unless_given) {
         options.raw_shift = shift == 3 ? 4 : -1;
         assert_ok(try_bytes(options));
         assert_ok(next_frame());
-        assert_int_equal(frame.fourcc, FOURCC('R', 'G', '1', '0'));
-        assert_int_equal(frame.image.raw.bits, 10);
-        assert_int_equal(frame.image.raw.shift, shift == 3 ? 4 : shift);
-        assert_int_equal(frame.image.raw.black_level, 64);
+        assert_int_equal(layout_fourcc(frame.pixels.layout), FOURCC('R', 'G', '1', '0'));
+        assert_int_equal(frame.pixels.image.raw.bits, 10);
+        assert_int_equal(frame.pixels.image.raw.shift, shift == 3 ? 4 : shift);
+        assert_int_equal(frame.pixels.image.raw.black_level, 64);
         assert_int_equal(source_take_event(input, &event), shift && shift != 3);
     }
 }

@@ -82,7 +82,7 @@ STAND_IN(saccade_status, engine_warm_up,
 }
 
 static void assert_has_its_pixels(const saccade_frame *frame) {
-    assert_memory_equal(frame->picture.image.data, &frame->timing.number, sizeof(uint64_t));
+    assert_memory_equal(frame->picture.pixels.image.data, &frame->timing.number, sizeof(uint64_t));
 }
 
 STAND_IN(saccade_status, engine_submit,

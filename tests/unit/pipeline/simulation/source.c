@@ -19,9 +19,9 @@ static int64_t due_ns(const scripted_source *self, int frame) {
 }
 
 static saccade_status fill(source_frame *frame, uint64_t number, saccade_error *error) {
-    TRY(shared_buffer_reserve(&frame->pixels, sizeof number, error));
+    TRY(shared_buffer_reserve(&frame->memory, sizeof number, error));
     source_frame_set_pixels(frame, layout_from_format(SACCADE_FORMAT_GREY),
-                            memcpy(frame->pixels.host, &number, sizeof number), sizeof number, 1,
+                            memcpy(frame->memory.host, &number, sizeof number), sizeof number, 1,
                             sizeof number);
     return SACCADE_OK;
 }
