@@ -3,8 +3,8 @@
 #include "pipeline/engine/search.h"
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/detect/pose.h"
 #include "stages/gradient/gradient.h"
+#include "stages/people/pose.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 
 #include "pipeline/engine/engine.h"
 #include "pipeline/engine/gpu_jpeg.h"
-#include "stages/detect/boxes.h"
+#include "stages/people/boxes.h"
 
 /* All that a plan depends on. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "pipeline/engine/search.h"
 
 #include "platform/tiles.h"
-#include "stages/detect/boxes.h"
+#include "stages/people/boxes.h"
 
 #include <math.h>
 

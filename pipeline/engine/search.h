@@ -5,7 +5,7 @@
 
 #include "pipeline/settings/settings.h"
 #include "stages/detect/model/network.h"
-#include "stages/detect/tracks.h"
+#include "stages/people/tracks.h"
 
 /* The scores of faces that are not reported, but may continue a track. */
 score_range search_weak_scores(const saccade_settings *settings, const network *net);

@@ -2,8 +2,8 @@
 #ifndef SACCADE_PIPELINE_SETTINGS_H
 #define SACCADE_PIPELINE_SETTINGS_H
 
-#include "pipeline/settings/regions.h"
 #include "stages/output/redact.h"
+#include "stages/people/regions.h"
 
 #include <limits.h>
 #include <saccade/saccade.h>

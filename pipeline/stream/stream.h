@@ -7,9 +7,9 @@
 #include "pipeline/stream/degrade.h"
 #include "pipeline/stream/input.h"
 #include "pipeline/stream/miss_cause.h"
-#include "pipeline/stream/visits.h"
-#include "stages/detect/camera_motion.h"
-#include "stages/detect/tracks.h"
+#include "stages/people/camera_motion.h"
+#include "stages/people/tracks.h"
+#include "stages/people/visits.h"
 
 enum {
     USUAL_VISITS = 16 /* so that one more seldom allocates */

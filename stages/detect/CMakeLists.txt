@@ -1,8 +1,7 @@
 set(SACCADE_MODEL ${PROJECT_SOURCE_DIR}/config/model/saccade-face.onnx CACHE STRING
     "The ONNX file to compile in, or OFF for none")
 
-file(GLOB decoding CONFIGURE_DEPENDS *.c)
-saccade_add_module(detect SOURCES ${decoding} cpu/candidates.c cpu/chain.c cpu/pieces.c
+saccade_add_module(detect SOURCES cpu/candidates.c cpu/chain.c cpu/pieces.c
   cpu/rows_scalar.c FOLDERS model ../people)
 
 saccade_add_vector_sources(detect cpu/rows)
@@ -12,7 +11,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 # So that its square roots are taken a vector at a time.
-set_source_files_properties(camera_motion.c PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+set_source_files_properties(../people/camera_motion.c PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 
 if(SACCADE_MODEL)
   get_filename_component(model_path "${SACCADE_MODEL}" ABSOLUTE BASE_DIR ${PROJECT_SOURCE_DIR})

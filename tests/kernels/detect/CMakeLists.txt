@@ -1,8 +1,4 @@
 saccade_add_test(network_cpu SOURCES test_network_cpu.c trial.c MODULES platform detect)
-saccade_add_test(boxes SOURCES test_boxes.c MODULES platform detect)
-saccade_add_test(camera_motion SOURCES test_camera_motion.c MODULES platform detect)
-saccade_add_test(pose SOURCES test_pose.c MODULES platform detect)
-saccade_add_test(tracks SOURCES test_tracks.c MODULES platform detect)
 saccade_add_fuzzer(model SOURCES fuzz_model.c MODULES platform detect)
 
 if(SACCADE_HAS_CUDA)

@@ -1,10 +1,10 @@
 /* One source's visits: from its tracked faces to arrivals and leavings. */
-#ifndef SACCADE_STREAM_VISITS_H
-#define SACCADE_STREAM_VISITS_H
+#ifndef SACCADE_PEOPLE_VISITS_H
+#define SACCADE_PEOPLE_VISITS_H
 
-#include "pipeline/settings/regions.h"
 #include "platform/bytes.h"
-#include "stages/detect/tracks.h"
+#include "stages/people/regions.h"
+#include "stages/people/tracks.h"
 
 enum {
     SIGHTINGS_TO_ARRIVE = 3

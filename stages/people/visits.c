@@ -1,6 +1,9 @@
-#include "pipeline/stream/visits.h"
+#include "stages/people/visits.h"
 
-#include "stages/output/crop_folder.h"
+#include "platform/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 typedef struct {
     saccade_sighting seen;
@@ -48,6 +51,15 @@ static void note_zones(const zone_list *list, saccade_visit *visit, const saccad
     }
 }
 
+/* Names sort by date, and differ between runs and sources. */
+static void name_crop(saccade_visit *visit) {
+    const time_t seconds = visit->first.utc_ns / NS_PER_S;
+    char date[24];
+    strftime(date, sizeof date, "%Y%m%dT%H%M%S", gmtime_r(&seconds, &(struct tm){0}));
+    snprintf(visit->crop_name, sizeof visit->crop_name, "%s.%03dZ-%s-%" PRIu32 ".jpg", date,
+             (int)(visit->first.utc_ns % NS_PER_S / NS_PER_MS), visit->source, visit->id);
+}
+
 static void note_best(const visit_book *book, followed_face *followed, const saccade_face *face,
                       byte_buffer *crops) {
     saccade_visit *visit = &followed->visit;
@@ -60,7 +72,7 @@ static void note_best(const visit_book *book, followed_face *followed, const sac
     visit->best_face = *face;
     if (!book->crop_folder)
         return;
-    crop_name_visit(visit);
+    name_crop(visit);
     bytes_append(crops, visit, sizeof *visit);
 }
 

@@ -1,4 +1,4 @@
-#include "stages/detect/tracks.h"
+#include "stages/people/tracks.h"
 
 #include "platform/clock.h"
 #include "tests/support/check.h"

@@ -1,6 +1,6 @@
 /* Visits on the real tracker, with no pictures. */
-#include "pipeline/stream/visits.h"
 #include "platform/clock.h"
+#include "stages/people/visits.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

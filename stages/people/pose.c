@@ -1,4 +1,4 @@
-#include "stages/detect/pose.h"
+#include "stages/people/pose.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* How far the whole picture moved between two frames, judged by where its texture lies. */
-#ifndef SACCADE_DETECT_CAMERA_MOTION_H
-#define SACCADE_DETECT_CAMERA_MOTION_H
+#ifndef SACCADE_PEOPLE_CAMERA_MOTION_H
+#define SACCADE_PEOPLE_CAMERA_MOTION_H
 
 #include "platform/tiles.h"
 

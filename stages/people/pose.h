@@ -1,6 +1,6 @@
 /* How a face is turned, and how good a picture of it the frame holds. */
-#ifndef SACCADE_DETECT_POSE_H
-#define SACCADE_DETECT_POSE_H
+#ifndef SACCADE_PEOPLE_POSE_H
+#define SACCADE_PEOPLE_POSE_H
 
 #include <saccade/types.h>
 

@@ -1,4 +1,4 @@
-#include "stages/detect/camera_motion.h"
+#include "stages/people/camera_motion.h"
 
 #include "tests/support/check.h"
 #include "tests/support/random.h"

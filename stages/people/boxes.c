@@ -1,4 +1,4 @@
-#include "stages/detect/boxes.h"
+#include "stages/people/boxes.h"
 
 #include <string.h>
 

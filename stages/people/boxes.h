@@ -1,6 +1,6 @@
 /* From the candidates of a frame's passes to its faces. */
-#ifndef SACCADE_DETECT_BOXES_H
-#define SACCADE_DETECT_BOXES_H
+#ifndef SACCADE_PEOPLE_BOXES_H
+#define SACCADE_PEOPLE_BOXES_H
 
 #include "stages/detect/candidate.h"
 

@@ -1,4 +1,4 @@
-#include "stages/detect/pose.h"
+#include "stages/people/pose.h"
 
 #include "tests/support/check.h"
 #include "tests/support/random.h"

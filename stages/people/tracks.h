@@ -1,6 +1,6 @@
 /* Gives each face on a stream one id. It follows the frames' timestamps, never the wall clock. */
-#ifndef SACCADE_DETECT_TRACKS_H
-#define SACCADE_DETECT_TRACKS_H
+#ifndef SACCADE_PEOPLE_TRACKS_H
+#define SACCADE_PEOPLE_TRACKS_H
 
 #include <saccade/types.h>
 #include <stdbool.h>

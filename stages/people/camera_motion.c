@@ -1,4 +1,4 @@
-#include "stages/detect/camera_motion.h"
+#include "stages/people/camera_motion.h"
 
 #include <math.h>
 #include <stdlib.h>

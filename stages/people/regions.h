@@ -1,6 +1,6 @@
 /* The values of "zone", "line" and "ignore". */
-#ifndef SACCADE_PIPELINE_REGIONS_H
-#define SACCADE_PIPELINE_REGIONS_H
+#ifndef SACCADE_PEOPLE_REGIONS_H
+#define SACCADE_PEOPLE_REGIONS_H
 
 #include "platform/polygon.h"
 
