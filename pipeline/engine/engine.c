@@ -4,7 +4,6 @@
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/gradient/gradient.h"
-#include "stages/people/pose.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -111,7 +110,7 @@ static saccade_status finish_job(engine *detector, bool to_the_end, saccade_erro
     return calls->collect(detector->lane, job, to_the_end, error);
 }
 
-static size_t select_faces(const engine *detector, const level *done, int width, int height) {
+static size_t find_faces(const engine *detector, const level *done, int width, int height) {
     const float size[2] = {(float)width, (float)height};
     box_pass passes[MAX_PASSES] = {0};
     for (int index = 0; index < done->pass_count; index++) {
@@ -131,17 +130,8 @@ static size_t select_faces(const engine *detector, const level *done, int width,
         .vote_iou = detector->shared->net->vote_iou,
         .max_faces = search_max_faces(detector->settings),
         .sure_score = search_weak_scores(detector->settings, detector->shared->net).below};
-    const size_t count = boxes_select(
-        passes, done->pass_count, detector->shared->net->largest_face_px, limits, &detector->boxes);
-    const float *unit = passes[0].source_per_pixel;
-    for (saccade_face *face = detector->boxes.faces; face < detector->boxes.faces + count; face++) {
-        const float box[4] = {face->x / unit[0], face->y / unit[1], face->width / unit[0],
-                              face->height / unit[1]};
-        face->sharpness = gradient_sharpness(&done->binarize.tiles, done->width, done->height, box);
-        pose_from_landmarks(face);
-        face->quality = pose_quality(face, width, height);
-    }
-    return count;
+    return boxes_select(passes, done->pass_count, detector->shared->net->largest_face_px, limits,
+                        &detector->boxes);
 }
 
 saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error) {
@@ -162,17 +152,25 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     result->active_tiles = (float)done->gate.exchange->changed_tiles / tile_count;
     result->recomputed_tiles =
         done->is_gated ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
-    const size_t count = select_faces(detector, done, result->width, result->height);
+    const size_t count = find_faces(detector, done, result->width, result->height);
     TRY(plan_faces(frame, count, error));
-    result->face_count = search_choose_reported(detector->settings, detector->shared->net, result,
-                                                detector->boxes.faces, count);
-    frame->unreported_faces = count - result->face_count;
+    result->face_count = count;
     result->faces = memcpy(frame->faces.data, detector->boxes.faces, count * sizeof *result->faces);
     return SACCADE_OK;
 }
 
 const binarize_job *engine_last_measures(const engine *detector) {
     return &detector->job.jobs->binarize;
+}
+
+float engine_sharpness(const engine *detector, const saccade_result *result,
+                       const saccade_face *face) {
+    const level *done = detector->job.jobs;
+    const float across = (float)result->width / (float)done->width,
+                down = (float)result->height / (float)done->height;
+    const float in_plane[4] = {face->x / across, face->y / down, face->width / across,
+                               face->height / down};
+    return gradient_sharpness(&done->binarize.tiles, done->width, done->height, in_plane);
 }
 
 static saccade_status time_one_run(engine *detector, saccade_frame *frame, int index,

@@ -40,11 +40,14 @@ saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, 
 saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
                              saccade_error *error);
 
-/* SACCADE_OK once the frame has its faces, its size and the times of its stages. Without
- * `to_the_end` it may give SACCADE_AGAIN: on the CPU after one step, on the GPU at once. */
+/* SACCADE_OK once the frame has its size, the times of its stages and every box that was found,
+ * weak ones too. Without `to_the_end` it may give SACCADE_AGAIN: on the CPU after one step, on the
+ * GPU at once. */
 saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error);
 
 /* What was measured in the frame last collected. It lasts until the next is submitted. */
 const binarize_job *engine_last_measures(const engine *detector);
+float engine_sharpness(const engine *detector, const saccade_result *result,
+                       const saccade_face *face);
 
 #endif

@@ -163,7 +163,7 @@ saccade_status stream_warm_up(frame_stream *stream, saccade_frame *first, int fr
 void stream_free(frame_stream *stream) {
     input_close(&stream->input);
     frame_pool_close(&stream->bare_frames);
-    visits_free(&stream->visits);
+    people_close(&stream->people);
     bytes_free(&stream->run_info);
     event_queue_destroy(&stream->events);
     free(stream->location);

@@ -7,13 +7,7 @@
 #include "pipeline/stream/degrade.h"
 #include "pipeline/stream/input.h"
 #include "pipeline/stream/miss_cause.h"
-#include "stages/people/camera_motion.h"
-#include "stages/people/tracks.h"
-#include "stages/people/visits.h"
-
-enum {
-    USUAL_VISITS = 16 /* so that one more seldom allocates */
-};
+#include "pipeline/stream/people.h"
 
 /* What the streams of a run share. */
 typedef struct {
@@ -41,9 +35,7 @@ typedef struct {
 
     degrade_policy degrade;
     usual_times usual;
-    tracker tracks;
-    camera_motion motion;
-    visit_book visits;
+    stream_people people;
     const sink_runner *crops; /* or NULL */
     saccade_frame *running;
     detector_times times;                 /* of that frame */

@@ -1,7 +1,6 @@
 /* From a frame in the backlog to a result, on the detector's thread. */
 #include "pipeline/stream/stream.h"
 
-#include "pipeline/engine/search.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/json.h"
@@ -161,44 +160,18 @@ static int account_for_others(frame_stream *stream, const frame_timing *timing) 
     return usage_between(stream, ready_ns, times->done_ns).busiest_other;
 }
 
-static void follow_camera(frame_stream *stream, const saccade_result *result, int64_t time_ns) {
-    if (!stream->tracks.count && !result->face_count) {
-        camera_motion_forget(&stream->motion);
-        return;
-    }
-    const binarize_job *measured =
-        engine_last_measures(stream->context->device.lanes[stream->lane].detector);
-    const plane gray = measured->gray;
-    float shift_px[2];
-    camera_motion_estimate(&stream->motion, &measured->tiles, gray.width, gray.height, shift_px);
-    shift_px[0] *= (float)result->width / (float)gray.width;
-    shift_px[1] *= (float)result->height / (float)gray.height;
-    tracker_follow_camera(&stream->tracks, shift_px, result->faces, result->face_count, time_ns);
-}
-
-static void track_faces(frame_stream *stream, saccade_frame *frame) {
-    saccade_face *faces = (saccade_face *)(void *)frame->faces.data;
-    const size_t count = frame->result.face_count;
-    const int64_t time_ns = frame->timing.media_ns;
-    follow_camera(stream, &frame->result, time_ns);
-    tracker_update(&stream->tracks, faces, count, time_ns, stream->settings.smooth);
-    if (frame->unreported_faces)
-        tracker_continue(&stream->tracks, faces + count, frame->unreported_faces,
-                         search_weak_scores(&stream->settings, stream->context->device.net),
-                         time_ns);
-}
-
 static void complete(frame_stream *stream, saccade_frame *frame) {
     stream_context *context = stream->context;
     const frame_timing *timing = &frame->timing;
     saccade_result *result = &frame->result;
     detector_times *times = &stream->times;
-    if (stream->has_tracks)
-        track_faces(stream, frame);
+    identify(stream, frame);
+    people_select(&stream->people, frame, NULL);
+    people_pose(&stream->people, frame, NULL);
+    people_tracks(&stream->people, frame, NULL);
     times->done_ns = clock_now_ns();
     context->preempted_ns = preemption_read_ns(&context->device.preemption);
     times->after.preempted_ns = context->preempted_ns - stream->preempted_at_ns;
-    identify(stream, frame);
     const int busiest_other = account_for_others(stream, timing);
     miss_cause_assign(&stream->usual, timing, *times, result);
     if (result->cause == SACCADE_CAUSE_OTHER_SOURCE)

@@ -1,5 +1,7 @@
 #include "stages/people/boxes.h"
 
+#include "platform/box.h"
+
 #include <string.h>
 
 enum {
@@ -19,25 +21,6 @@ box_workspace boxes_place(size_t most_candidates, int max_faces, arena *memory) 
     work.scales = arena_take(memory, sizeof *work.scales * max_faces);
     work.buckets = arena_take(memory, sizeof *work.buckets * (LARGE_BUCKET + 1));
     return work;
-}
-
-/* fminf and fmaxf are calls, for the sake of NaNs that cannot come here. */
-static float shared_length(float first, float first_size, float second, float second_size) {
-    const float first_end = first + first_size, second_end = second + second_size;
-    return (first_end < second_end ? first_end : second_end) - (first > second ? first : second);
-}
-
-static float shared_area(const saccade_face *first, const saccade_face *second) {
-    const float across = shared_length(first->x, first->width, second->x, second->width);
-    const float down = shared_length(first->y, first->height, second->y, second->height);
-    return across > 0 && down > 0 ? across * down : 0;
-}
-
-float boxes_iou(const saccade_face *first, const saccade_face *second) {
-    const float shared = shared_area(first, second);
-    return shared > 0
-               ? shared / (first->width * first->height + second->width * second->height - shared)
-               : 0;
 }
 
 /* From the picture that a pass saw to the source. */
@@ -163,7 +146,7 @@ static void meet_bucket(const box_workspace *work, int bucket, const saccade_fac
     const bool votes = limits.vote_iou > 0;
     for (int32_t kept = work->buckets[bucket]; kept != NO_FACE && (votes || !fate->suppressed);
          kept = work->next[kept]) {
-        const float iou = boxes_iou(face, &work->faces[kept]);
+        const float iou = box_iou(BOX_OF(face), BOX_OF(&work->faces[kept]));
         fate->suppressed |= iou > limits.nms_iou;
         if (votes && iou > limits.vote_iou &&
             (fate->voted_for == NO_FACE || kept < fate->voted_for))
@@ -189,7 +172,7 @@ static cell_fate meet_rivals(const box_workspace *work, const saccade_face *face
 /* The weight fades out at both limits, so that no cell's coming or going jolts the face. */
 static void add_vote(box_votes *votes, const saccade_face *best, const saccade_face *cell,
                      float vote_iou) {
-    const float iou_over_limit = boxes_iou(best, cell) - vote_iou;
+    const float iou_over_limit = box_iou(BOX_OF(best), BOX_OF(cell)) - vote_iou;
     const float score_over_limit = cell->score - VOTING_SCORE_SHARE * best->score;
     if (iou_over_limit <= 0 || score_over_limit <= 0)
         return;
@@ -230,7 +213,7 @@ static size_t drop_parts_of_large_faces(const box_workspace *work, size_t count,
                                (part->score >= sure_score && whole->score < sure_score);
             if (work->scales[index] < work->scales[large] && !surer &&
                 area >= SMALLEST_PART * whole->width * whole->height &&
-                shared_area(part, whole) >= MOSTLY_INSIDE * area)
+                box_shared_area(BOX_OF(part), BOX_OF(whole)) >= MOSTLY_INSIDE * area)
                 part->score = -1;
         }
     }

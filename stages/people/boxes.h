@@ -55,6 +55,4 @@ box_workspace boxes_place(size_t most_candidates, int max_faces, arena *memory);
 size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px, box_limits limits,
                     const box_workspace *work);
 
-float boxes_iou(const saccade_face *first, const saccade_face *second);
-
 #endif

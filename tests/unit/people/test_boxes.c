@@ -1,5 +1,6 @@
 #include "stages/people/boxes.h"
 
+#include "platform/box.h"
 #include "platform/half.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
@@ -83,7 +84,7 @@ TEST(suppression_equals_comparing_every_pair) {
             assert_true(all[index].score >= 0.2F &&
                         (!kept || all[index].score <= all[kept - 1].score));
             size_t rival = 0;
-            while (rival < kept && boxes_iou(&all[index], &all[rival]) <= iou)
+            while (rival < kept && box_iou(BOX_OF(&all[index]), BOX_OF(&all[rival])) <= iou)
                 rival++;
             if (rival == kept)
                 all[kept++] = all[index];
@@ -212,7 +213,7 @@ TEST(a_voted_box_depends_on_neither_the_threshold_nor_the_limit_on_faces) {
         assert_true(all[19].score >= 0.9F);
         assert_int_equal(select_from(MOST, voting(0.9F * VOTING_SCORE_SHARE, 20)), 20);
         for (size_t index = 0; index < 20; index++)
-            assert_true(boxes_iou(&all[index], &work.faces[index]) > 0.9999F);
+            assert_true(box_iou(BOX_OF(&all[index]), BOX_OF(&work.faces[index])) > 0.9999F);
     }
 }
 
