@@ -3,7 +3,7 @@ saccade_add_module(frame SOURCES events.c frame.c)
 saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/gpu_jpeg.c
   engine/level.c engine/plan.c engine/search.c)
 saccade_add_module(device FOLDERS device)
-saccade_add_module(stream FOLDERS stream)
+saccade_add_module(stream FOLDERS stream user)
 file(GLOB sinks CONFIGURE_DEPENDS sinks/*.c)
 saccade_add_module(sinks SOURCES ${sinks} FOLDERS sinks/kinds)
 include(sinks/live/live.cmake)

@@ -32,9 +32,11 @@ void frame_pool_close(frame_pool *pool) {
     for (saccade_frame *frame = pool->frames; frame < pool->frames + pool->count; frame++) {
         source_frame_free(&frame->picture);
         external_free(&frame->external);
-        bytes_free(&frame->faces);
-        bytes_free(&frame->visits);
-        bytes_free(&frame->crops);
+        byte_buffer *const buffers[] = {&frame->faces,     &frame->heads, &frame->visits,
+                                        &frame->crossings, &frame->crops, &frame->masks,
+                                        &frame->note_text};
+        for (size_t index = 0; index < COUNT_OF(buffers); index++)
+            bytes_free(buffers[index]);
         for (int stage = 0; stage < DUMP_COUNT; stage++)
             shared_buffer_free(&frame->dump_memory[stage]);
     }
@@ -60,7 +62,9 @@ saccade_frame *frame_pool_take(frame_pool *pool) {
 }
 
 void frame_clear_result(saccade_frame *frame) {
-    frame->unreported_faces = 0;
+    frame->unreported_faces = frame->unreported_heads = 0;
+    bytes_clear(&frame->crossings);
+    bytes_clear(&frame->masks);
     bytes_clear(&frame->visits);
     bytes_clear(&frame->crops);
     frame->result = (saccade_result){.latency_ns = SACCADE_NOT_MEASURED,
@@ -138,6 +142,7 @@ saccade_status frame_to_rgb(const saccade_frame *frame, byte_buffer *rgb, byte_b
 saccade_result frame_as_found(const saccade_frame *frame) {
     saccade_result found = frame->result;
     found.face_count += frame->unreported_faces;
+    found.head_count += frame->unreported_heads;
     return found;
 }
 

@@ -39,14 +39,18 @@ struct saccade_frame {
     bool gpu_refused_jpeg;    /* so the engine decoded it on the host after all */
     plane dumps[DUMP_COUNT];  /* the stages' planes that the settings dump */
     size_t unreported_faces;  /* that follow the result's own: too faint, or outside its limits */
-    byte_buffer crops;        /* a saccade_visit for each face that is its visit's best so far */
+    size_t unreported_heads;
+    byte_buffer masks; /* what redaction hides */
+    byte_buffer crops; /* a saccade_visit for each face that is its visit's best so far */
     event_batch events;
     frame_telemetry telemetry;
     bool has_telemetry;
     const char *run_info; /* its source's, as one line of JSON */
 
     /* What the fields above point into. */
-    byte_buffer faces, visits;
+    byte_buffer faces, heads, visits, crossings, note_text;
+    saccade_line_count line_counts[SACCADE_MAX_LINES];
+    saccade_note notes[SACCADE_MAX_STAGES];
     shared_buffer dump_memory[DUMP_COUNT];
     char detail[FRAME_DETAIL_BYTES];
 
@@ -96,7 +100,7 @@ bool frame_has_pixels(const saccade_frame *frame);
 saccade_status frame_to_rgb(const saccade_frame *frame, byte_buffer *rgb, byte_buffer *scratch,
                             saccade_error *error);
 
-/* Its result with every face that was found, reported or not: those to hide. */
+/* Its result with every face and head that was found, reported or not: those to hide. */
 saccade_result frame_as_found(const saccade_frame *frame);
 
 /* The frame as a line of a log. */

@@ -145,6 +145,7 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     const float tile_count = (float)(done->binarize.tiles.rows * done->binarize.tiles.columns);
     result->width = sideways ? frame->picture.full_height : frame->picture.full_width;
     result->height = sideways ? frame->picture.full_width : frame->picture.full_height;
+    result->decode = frame->picture.decoder;
     if (frame->picture.encoding == ENCODING_JPEG)
         result->decode = job->jpeg ? "gpu" : "cpu";
     result->scale = done->scale;

@@ -2,6 +2,7 @@
 #ifndef SACCADE_PIPELINE_SETTINGS_H
 #define SACCADE_PIPELINE_SETTINGS_H
 
+#include "pipeline/settings/user_stages.h"
 #include "stages/output/redact.h"
 #include "stages/people/regions.h"
 
@@ -48,6 +49,7 @@ enum {
     CHOICE_OFF
 };
 enum {
+    ROLL_AUTO,
     ROLL_UPRIGHT,
     ROLL_ANY
 };
@@ -96,6 +98,7 @@ struct saccade_settings {
     setting_text source_ca;
 
     setting_text model;
+    user_stage_list stages;
     double min_score, min_head_score, nms_iou;
     bool heads;
     int max_faces, gate;
@@ -122,7 +125,7 @@ struct saccade_settings {
     int report_count;
     bool overwrite, mqtt_snapshots;
     setting_text events, crops, redact;
-    int max_crops;
+    int max_crops, keep_logs_mb;
     int redact_with; /* a redact_style, or UNSET */
 
     setting_text serve, serve_token_file, serve_hosts;

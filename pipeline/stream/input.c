@@ -29,6 +29,7 @@ static source_options options_from(const frame_input *input, const memory_kind *
         .ca = settings->source_ca[0] ? settings->source_ca : NULL,
         .decodes_on_gpu = memory && settings->decode != DECODE_CPU,
         .needs_gpu_decoder = settings->decode == DECODE_GPU,
+        .measures_decoding = input->sinks->source_count > 1,
         .width = settings->size[0],
         .height = settings->size[1],
         .stride = (size_t)settings->stride,

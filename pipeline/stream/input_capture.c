@@ -208,7 +208,7 @@ static saccade_status fill_frame(frame_input *input, saccade_frame *frame, captu
     if (!input->began)
         begin_run(input);
     input_limit_silence(input);
-    const capture_mark start = mark_now(input);
+    capture_mark start = mark_now(input);
     failure->status = read_next(input, frame, failure);
     if (!is_frame(failure->status)) {
         const saccade_status ending =
@@ -217,6 +217,8 @@ static saccade_status fill_frame(frame_input *input, saccade_frame *frame, captu
     }
     outcome->was_read = failure->status == SACCADE_OK;
     const capture_mark read = mark_now(input);
+    if (frame->picture.decoders_contend)
+        start.preempted_ns = read.preempted_ns;
     const int64_t reading_ns = read.now_ns - start.now_ns,
                   read_preempted_ns = read.preempted_ns - start.preempted_ns;
 

@@ -38,6 +38,7 @@ typedef struct {
     bool needs_host_pixels; /* as soon as a frame is read, so none may lie in CUDA memory alone */
     bool decodes_on_gpu;    /* video goes to the hardware decoder, where it can */
     bool needs_gpu_decoder; /* so a machine that has none is an error */
+    bool measures_decoding; /* for the load of a run of several sources */
     const char *ca; /* who may sign a camera's certificate: a file, "any", or NULL for the system */
     /* For cameras. */
     const memory_kind *memory; /* for the driver's buffers; NULL is host memory */
@@ -68,7 +69,9 @@ typedef struct {
     bool clock_trusted;  /* false if it fell back to dequeue time unasked */
     bool start_of_frame; /* timestamps come before readout, so the default deadline is doubled */
     bool piped;          /* its bytes come through a pipe, whose writer may stall or hang up */
-    bool networked;      /* a live URL, whose end is a hang-up */
+    /* A video frame's cost on one core and in the hardware decoder; 0 if none, -1 if unknown. */
+    int64_t decode_cpu_ns, decode_engine_ns;
+    bool networked; /* a live URL, whose end is a hang-up */
 } source_facts;
 
 typedef enum {
@@ -110,6 +113,8 @@ typedef struct {
     int64_t media_ns;        /* live URLs: by the stream's own clock, since the run's first frame */
     uint64_t skipped_before; /* frames that came, and were passed over to catch up */
     int64_t decoding_ns;     /* live URLs: the part of the read that went on decoding */
+    bool decoders_contend;   /* its read waited for a core because other decoders had them */
+    const char *decoder;     /* of a video's frame, "gpu" or "cpu"; else NULL */
     level_choice levels;
     frame_pixels unstretched; /* the 16-bit samples in `encoded`, if `pixels` were made of them */
     /* Set by the caller, before source_decode. */

@@ -101,7 +101,6 @@ static saccade_status open_by_name(const char *name, const source_options *optio
         return gstreamer_open(gstreamer_description(name), options, opened, error);
     if (exists && S_ISDIR(facts.st_mode))
         return folder_open(name, opened, error);
-#ifdef SACCADE_HAS_CAMERA
     /* A camera that is not plugged in gets the camera's advice too. */
     if (exists ? S_ISCHR(facts.st_mode) && major(facts.st_rdev) == V4L2_DEVICE_MAJOR
                : strncmp(name, "/dev/video", 10) == 0 || strncmp(name, "/dev/v4l/", 9) == 0) {
@@ -109,7 +108,6 @@ static saccade_status open_by_name(const char *name, const source_options *optio
         (*opened)->is_camera = true;
         return SACCADE_OK;
     }
-#endif
     if (!exists && strstr(name, "://"))
         return url_open(name, options, opened, error);
     byte_stream stream;

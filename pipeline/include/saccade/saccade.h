@@ -7,6 +7,7 @@
 
 #include <saccade/frame.h>
 #include <saccade/report.h>
+#include <saccade/stage.h>
 #include <saccade/types.h>
 #include <saccade/visit.h>
 
@@ -42,6 +43,13 @@ SACCADE_API saccade_status saccade_settings_add_source(saccade_settings *setting
 SACCADE_API saccade_status saccade_settings_set_for(saccade_settings *settings,
                                                     const char *source_name, const char *name,
                                                     const char *value, saccade_error *error);
+
+/* Adds a stage of the caller's to one source, or to all if `source_name` is NULL. `stage` is
+ * copied. Stages of one place run in the order that they were added. */
+SACCADE_API saccade_status saccade_settings_add_stage(saccade_settings *settings,
+                                                      const char *source_name, const char *name,
+                                                      const saccade_user_stage *stage,
+                                                      saccade_error *error);
 
 /* Of the sources that were added, here or by an INI file. NULL past the last; `source` may be NULL,
  * and gets NULL for one whose frames are submitted. */

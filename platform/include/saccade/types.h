@@ -13,6 +13,9 @@
 #define SACCADE_MAX_FACES 100000
 #define SACCADE_MAX_SOURCES 64     /* of one pipeline */
 #define SACCADE_MAX_SOURCE_NAME 63 /* bytes */
+#define SACCADE_MAX_STAGES 8       /* of the user's own, for one source */
+#define SACCADE_MAX_STAGE_NAME 31  /* bytes */
+#define SACCADE_MAX_NOTE_BYTES 16384
 
 typedef enum saccade_status {
     SACCADE_OK = 0,
