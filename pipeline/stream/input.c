@@ -1,6 +1,5 @@
 #include "pipeline/stream/input.h"
 
-#include "pipeline/stream/input_push.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/capture/picture/picture.h"
@@ -8,100 +7,17 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+static const int64_t USUAL_DELIVERY_NS = 250 * NS_PER_US;
+
+/* A JPEG that the GPU refuses is decoded on the detector's thread, which every source waits for. So
+ * a source that keeps sending such pictures decodes its own for a while. */
 enum {
-    SLOTS_FOR_NEWEST = 3, /* one being detected, one waiting and one being filled */
-    SLOTS_FOR_QUEUE = MAX_SLOTS - 1,
-    MOST_BAD_FIRST_FRAMES = 10
+    REFUSALS_BEFORE_PAUSE = 3,
+    PAUSE_FRAMES = 100
 };
-
-int input_usual_frames(const frame_input *input) {
-    const int held = input->settings->hold == UNSET ? 0 : input->settings->hold;
-    return input->frames.slot_count + sinks_frames_held(input->sinks, input->source_index) + held;
-}
-
-static source_options options_from(const frame_input *input, const memory_kind *memory) {
-    const saccade_settings *settings = input->settings;
-    return (source_options){
-        .ca = settings->source_ca[0] ? settings->source_ca : NULL,
-        .decodes_on_gpu = memory && settings->decode != DECODE_CPU,
-        .needs_gpu_decoder = settings->decode == DECODE_GPU,
-        .measures_decoding = input->sinks->source_count > 1,
-        .width = settings->size[0],
-        .height = settings->size[1],
-        .stride = (size_t)settings->stride,
-        .format = settings->format[0] ? settings->format : NULL,
-        .range = (saccade_range)settings->range,
-        .fps = settings->fps,
-        .stop_descriptor = input->stop_descriptor,
-        .raw_shift = settings->raw_shift,
-        .black_level = settings->black_level,
-        .gamma = settings->gamma,
-        .memory = memory,
-        .needs_host_pixels = settings->record[0] != 0,
-        .held_frames = input_usual_frames(input),
-        .io = (capture_io)settings->capture_io,
-        .clock = (capture_clock)settings->capture_clock,
-        .controls = settings->controls[0] ? settings->controls : NULL,
-        .manual_exposure = !settings->auto_exposure,
-        .timeout_ns = settings->camera_timeout_ns,
-        .reconnect = settings->reconnect,
-        .live_pipe = settings->pace.word == PACE_LIVE,
-    };
-}
-
-static saccade_status check_use(const frame_input *input, saccade_error *error) {
-    const source_facts *facts = source_describe(input->source);
-    const int pace = input->settings->pace.word;
-    char message[200];
-    if (input->settings->loops != 1 && !facts->rewindable)
-        return FAIL(error, SACCADE_ERROR_USAGE,
-                    "--loop needs a file or a folder, and %s cannot be played again",
-                    input->settings->source);
-    if (facts->live && pace != PACE_AUTO && pace != PACE_LIVE)
-        event_queue_add(input->events, "notice", 0,
-                        "a live source sets its own pace, so --pace is not used");
-    const bool has_times = facts->live || facts->timestamped;
-    if (pace == PACE_RECORDED && !has_times && facts->fps <= 0 && input->settings->fps <= 0)
-        event_queue_add(input->events, "notice", 0,
-                        "the source has no rate, so it plays at 30 fps; --fps sets another");
-    if (!facts->live && input->settings->fps > 0 && facts->fps != input->settings->fps)
-        event_queue_add(input->events, "notice", 0,
-                        "the source has its own rate, so --fps is not used; --pace sets another");
-    if (facts->skipped_files) {
-        snprintf(message, sizeof message,
-                 "files in the folder that are not pictures, and are left out: %zu",
-                 facts->skipped_files);
-        event_queue_add(input->events, "notice", 0, message);
-    }
-    return SACCADE_OK;
-}
-
-/* A JPEG decodes several times faster at a half, a quarter or an eighth of its size. */
-static int jpeg_reduction(const saccade_settings *settings) {
-    int reduce = 1;
-    while (settings->scale.word != 0 && reduce < 8 && settings->scale.number * reduce * 2 <= 1)
-        reduce *= 2;
-    return reduce;
-}
-
-static saccade_status open_pool(frame_input *input, const memory_kind *memory,
-                                saccade_error *error) {
-    const saccade_settings *settings = input->settings;
-    const int count = input->frames.slot_count + 1 +
-                      sinks_frames_held(input->sinks, input->source_index) +
-                      settings_held_frames(settings);
-    TRY(frame_pool_open(&input->pool, count, memory, error));
-    input->pool.returned = &input->room;
-    input->pool.quarter_turns = settings->quarter_turns;
-    for (int index = 0; index < count; index++)
-        input->pool.frames[index].picture.reduce = jpeg_reduction(settings);
-    input->prepared.kind = memory;
-    return SACCADE_OK;
-}
 
 saccade_status input_init(frame_input *input, saccade_error *error) {
     monitor_init(&input->guard);
@@ -111,75 +27,13 @@ saccade_status input_init(frame_input *input, saccade_error *error) {
     return doorbell_open(&input->room, error);
 }
 
-saccade_status input_open(frame_input *input, const char *location, const memory_kind *memory,
-                          saccade_error *error) {
-    const saccade_settings *settings = input->settings;
-    backlog *frames = &input->frames;
-    input->is_pushed = !location;
-    input->times = timetable_make(settings, NULL);
-    frames->newest_wins = settings->on_overload != OVERLOAD_QUEUE;
-    frames->slot_count = frames->newest_wins ? SLOTS_FOR_NEWEST : SLOTS_FOR_QUEUE;
-    frames->source_can_wait = true;
-    TRY(open_pool(input, memory, error));
-    if (!location)
-        return SACCADE_OK;
-    const source_options options = options_from(input, memory);
-    input_limit_first_wait(input, location);
-    TRY(input_explain_first_wait(input, source_open(location, &options, &input->source, error),
-                                 error));
-    TRY(check_use(input, error));
-    const source_facts *facts = source_describe(input->source);
-    input->times = timetable_make(settings, facts);
-    /* A URL's packets wait in its own queue, and keep their times of arrival. */
-    frames->source_can_wait = !facts->live || (facts->networked && !frames->newest_wins);
-    if (input->times.pace == PACE_NONE)
-        frames->slot_count = 1;
-    return SACCADE_OK;
-}
-
-saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_error *error) {
-    saccade_frame *frame = input->primed = input_take_slot(input);
-    saccade_error *outcome = &input->primed_outcome;
-    /* A camera's frames before the clock starts are not part of the run, so bad ones can go. */
-    int tries = source_describe(input->source)->live ? MOST_BAD_FIRST_FRAMES : 1;
-    input_limit_first_wait(input, NULL);
-    for (*first = NULL; !*first && tries > 0; tries--) {
-        outcome->status =
-            input_explain_first_wait(input, input_read(input, frame, outcome), outcome);
-        input->primed_ns = clock_now_ns();
-        if (outcome->status == SACCADE_END && !input->stopping)
-            return FAIL(error, SACCADE_ERROR_INPUT, "%s has no frames", input->settings->source);
-        if (outcome->status != SACCADE_OK && outcome->status != SACCADE_ERROR_FRAME)
-            return FAIL(error, outcome->status, "%s", outcome->message);
-        if (outcome->status == SACCADE_OK &&
-            source_decode(input->source, &frame->picture, NULL) == SACCADE_OK)
-            *first = frame;
-        if (*first && frame->picture.pixels.where == PIXELS_CUDA)
-            TRY(input_await_cuda(input, frame, error));
-    }
-    return SACCADE_OK;
+int input_usual_frames(const frame_input *input) {
+    const int held = input->settings->hold == UNSET ? 0 : input->settings->hold;
+    return input->frames.slot_count + sinks_frames_held(input->sinks, input->source_index) + held;
 }
 
 void input_allow_for_collector(frame_input *input) {
     input->frames.slot_count += input->frames.slot_count > 1;
-}
-
-static void *capture_until_ended(void *argument) {
-    frame_input *input = argument;
-    /* By default the kernel may wake a sleeper 50 us late. */
-    prctl(PR_SET_TIMERSLACK, 1UL);
-    preemption_read_ns(&input->preemption);
-    monitor_enter(&input->guard);
-    while (!input->clock_started && !input->stopping)
-        monitor_wait(&input->guard);
-    monitor_leave(&input->guard);
-    while (!input->ended)
-        input_capture(input);
-    return NULL;
-}
-
-saccade_status input_start_thread(frame_input *input, saccade_error *error) {
-    return thread_start(&input->capture, "saccade-capture", capture_until_ended, input, error);
 }
 
 void input_start_clock(frame_input *input, int64_t start_ns) {
@@ -187,6 +41,185 @@ void input_start_clock(frame_input *input, int64_t start_ns) {
     input->times.start_ns = start_ns;
     input->clock_started = true;
     monitor_leave_and_wake(&input->guard);
+}
+
+saccade_status input_follow_cuda(frame_input *input, saccade_frame *frame, saccade_error *error) {
+    frame_pixels *pixels = &frame->picture.pixels;
+    if (pixels->ready_event && pixels->ready_event == frame->external.ready)
+        return SACCADE_OK;
+    TRY(external_follow(&frame->external, &input->external_order, pixels, error));
+    return input_sinks_read_pixels(input)
+               ? external_begin_copy(&frame->external, &input->external_order, pixels, error)
+               : SACCADE_OK;
+}
+
+/* A caller that keeps up has one result at a time. */
+bool input_caller_is_behind(const frame_input *input) {
+    return input->uncollected > 1 || input->results_are_full || !input->pool.free_count;
+}
+
+/* Every result takes the detector's thread away for a moment. */
+saccade_cause input_why_busy(const frame_input *input) {
+    const int64_t since_ns = input->detector->away_since_ns;
+    const bool is_away = since_ns && clock_now_ns() - since_ns > USUAL_DELIVERY_NS;
+    return is_away || input_caller_is_behind(input) ? SACCADE_CAUSE_SINK : SACCADE_CAUSE_QUEUEING;
+}
+
+saccade_frame *input_take_slot(frame_input *input) {
+    monitor_enter(&input->guard);
+    saccade_frame *frame = backlog_has_room(&input->frames) ? frame_pool_take(&input->pool) : NULL;
+    input->frames.slots_taken += frame != NULL;
+    if (frame) {
+        frame->result.source_index = input->source_index;
+        frame->picture.gpu_takes_jpeg = input->gpu_takes_jpeg && !input->jpeg_pause;
+        input->jpeg_pause -= input->jpeg_pause > 0;
+    }
+    monitor_leave(&input->guard);
+    return frame;
+}
+
+void input_recycle(frame_input *input, saccade_frame *frame) {
+    const bool was_refused = frame->gpu_refused_jpeg;
+    const bool was_taken = frame->picture.pixels.where == PIXELS_ENCODED && frame->result.decode;
+    frame_release(frame);
+    monitor_enter(&input->guard);
+    if (was_refused || was_taken)
+        input->jpeg_refusals =
+            was_taken ? 0 : min_int(input->jpeg_refusals + 1, REFUSALS_BEFORE_PAUSE);
+    if (was_refused && input->jpeg_refusals == REFUSALS_BEFORE_PAUSE)
+        input->jpeg_pause = PAUSE_FRAMES;
+    const bool was_full = input->frames.slots_taken-- == input->frames.slot_count;
+    monitor_leave(&input->guard);
+    if (was_full)
+        doorbell_ring(&input->room);
+}
+
+void input_add_frame(frame_input *input, saccade_frame *frame) {
+    monitor_enter(&input->guard);
+    saccade_frame *dropped = backlog_add_frame(&input->frames, frame, !input->pool.free_count,
+                                               input_why_busy(input), clock_now_ns());
+    monitor_leave(&input->guard);
+    doorbell_ring(&input->detector->bell);
+    if (dropped)
+        input_recycle(input, dropped);
+}
+
+void input_add_missed(frame_input *input, const missed_frames *missed) {
+    monitor_enter(&input->guard);
+    backlog_add_missed(&input->frames, missed, input_why_busy(input));
+    monitor_leave(&input->guard);
+    doorbell_ring(&input->detector->bell);
+}
+
+static void set_failure(missed_frames *missed, const char *why) {
+    missed->status = SACCADE_FAILED;
+    snprintf(missed->detail, sizeof missed->detail, "%.*s", (int)sizeof missed->detail - 1, why);
+}
+
+void input_add_failed(frame_input *input, saccade_frame *frame, saccade_cause cause,
+                      const char *why) {
+    missed_frames failed = missed_frame(frame, cause, frame->timing.release_ns);
+    set_failure(&failed, why);
+    input_recycle(input, frame);
+    input_add_missed(input, &failed);
+}
+
+/* The first ending stands. */
+void input_set_ended(frame_input *input, const saccade_error *ending) {
+    monitor_enter(&input->guard);
+    if (!input->ended)
+        input->ending = *ending;
+    input->ended = true;
+    monitor_leave(&input->guard);
+    doorbell_ring(&input->detector->bell);
+}
+
+void input_add_unaccounted(frame_input *input, const char *why) {
+    timetable *times = &input->times;
+    const int64_t now_ns =
+        later_ns(later_ns(clock_now_ns(), times->start_ns), times->last_release_ns);
+    missed_frames last = {.first = times->next_frame,
+                          .count = 1,
+                          .release_ns = now_ns,
+                          .last_release_ns = now_ns,
+                          .media_ns = SACCADE_NOT_MEASURED,
+                          .last_media_ns = SACCADE_NOT_MEASURED,
+                          .cause = SACCADE_CAUSE_SOURCE_LOST};
+    set_failure(&last, why);
+    times->next_frame++;
+    event_queue_add(input->events, "unaccounted", 0, why);
+    input_add_missed(input, &last);
+}
+
+void input_fail(frame_input *input, const saccade_error *failure) {
+    input_add_unaccounted(input, failure->message);
+    input_set_ended(input, failure);
+}
+
+static input_state look_at_frame(saccade_frame *frame, frame_timing *oldest) {
+    frame_timing *timing = &frame->timing;
+    if (frame->picture.pixels.where == PIXELS_CUDA && !external_is_ready(&frame->picture.pixels)) {
+        timing->source_ns = clock_now_ns() - timing->release_ns - timing->decode_ns;
+        return INPUT_AWAITS_CALLER;
+    }
+    *oldest = *timing;
+    return INPUT_HAS_FRAME;
+}
+
+input_state input_look(frame_input *input, frame_timing *oldest) {
+    monitor_enter(&input->guard);
+    /* No thread of ours ends a pushed source, and a frame may be on its way in. */
+    if (input->is_pushed && input->stopping && !input->is_pushing && !input->ended) {
+        error_write(&input->ending, SACCADE_END, "the run was stopped");
+        input->ended = true;
+    }
+    const backlog_entry *entry = backlog_oldest(&input->frames);
+    const input_state state = !entry         ? (input->ended ? INPUT_ENDED : INPUT_EMPTY)
+                              : entry->frame ? look_at_frame(entry->frame, oldest)
+                                             : INPUT_HAS_MISSED;
+    monitor_leave(&input->guard);
+    return state;
+}
+
+void input_await_taking(frame_input *input, int64_t until_ns) {
+    for (bool waits = true; waits;) {
+        monitor_enter(&input->guard);
+        waits = input->awaits_taking =
+            input->frames.count && !input->stopping && clock_now_ns() < until_ns;
+        monitor_leave(&input->guard);
+        if (waits)
+            doorbell_wait(&input->room, until_ns);
+    }
+}
+
+backlog_entry input_take(frame_input *input) {
+    monitor_enter(&input->guard);
+    const bool was_full = !backlog_has_room(&input->frames);
+    const backlog_entry taken = backlog_take(&input->frames);
+    const bool wakes = was_full || input->awaits_taking;
+    monitor_leave(&input->guard);
+    if (wakes)
+        doorbell_ring(&input->room);
+    return taken;
+}
+
+saccade_frame *input_take_frame(frame_input *input, uint64_t number) {
+    monitor_enter(&input->guard);
+    const backlog_entry *entry = backlog_oldest(&input->frames);
+    const bool was_full = !backlog_has_room(&input->frames);
+    saccade_frame *frame = entry && entry->frame && entry->frame->timing.number == number
+                               ? backlog_take(&input->frames).frame
+                               : NULL;
+    const bool wakes = (was_full && backlog_has_room(&input->frames)) || input->awaits_taking;
+    monitor_leave(&input->guard);
+    if (wakes)
+        doorbell_ring(&input->room);
+    return frame;
+}
+
+void input_end_reads_at(const frame_input *input, int64_t time_ns) {
+    const struct itimerspec expiry = {.it_value = clock_timespec(time_ns)};
+    timerfd_settime(input->stop_descriptor, TFD_TIMER_ABSTIME, &expiry, NULL);
 }
 
 void input_stop(frame_input *input) {

@@ -1,5 +1,5 @@
-/* Brings one source's frames to its backlog: from a thread of its own, on demand when it is alone
- * and unpaced, or from the caller that pushes them. */
+/* One source's backlog under its lock: the one way in for its frames, whether capture brings them
+ * or the caller pushes them, and the way out for the detector. */
 #ifndef SACCADE_STREAM_INPUT_H
 #define SACCADE_STREAM_INPUT_H
 
@@ -45,7 +45,7 @@ typedef struct {
     saccade_error primed_outcome;
     bool began, read_met_outage;
     int64_t primed_ns;
-    int64_t pile_ends_ns; /* until then a live pipe's waiting frames go one by one; else 0 */
+    int64_t drain_ends_ns; /* until then a live pipe's waiting frames go one by one; else 0 */
     int usual_slots;
     bool limits_first_wait, ending_is_logged;
     int64_t silence_limit_ns;
@@ -63,28 +63,16 @@ typedef struct {
 /* Close the input even if this fails. */
 saccade_status input_init(frame_input *input, saccade_error *error);
 
-/* Makes the pool, and opens the source, unless `location` is NULL. `memory` is NULL on the CPU. */
-saccade_status input_open(frame_input *input, const char *location, const memory_kind *memory,
-                          saccade_error *error);
-
 /* Frames of the pool whose memory is worth having before the clock starts. */
 int input_usual_frames(const frame_input *input);
-
-/* Reads the first frame ahead of the clock. `first` is NULL unless it decodes. */
-saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_error *error);
 
 /* Gives the results one more slot, for the time until another thread collects them. */
 void input_allow_for_collector(frame_input *input);
 
-/* Starts the capture thread, which waits for the clock. */
-saccade_status input_start_thread(frame_input *input, saccade_error *error);
 void input_start_clock(frame_input *input, int64_t start_ns);
 
 /* Ends the source with one last, failed frame, so that its log and its report say why. */
 void input_fail(frame_input *input, const saccade_error *failure);
-
-/* With no capture thread: takes one frame from the source to the backlog, or ends the input. */
-void input_capture(frame_input *input);
 
 typedef enum {
     INPUT_EMPTY,
@@ -113,7 +101,7 @@ void input_stop(frame_input *input);
 void input_end(frame_input *input);
 void input_close(frame_input *input);
 
-/* For the input's own files: the one way in, for a source's frames and a caller's. */
+/* The way in. */
 
 /* A frame and its slot, or NULL if there is no room. */
 saccade_frame *input_take_slot(frame_input *input);
@@ -134,22 +122,14 @@ bool input_caller_is_behind(const frame_input *input);
 /* What keeps the detector from taking a frame. */
 saccade_cause input_why_busy(const frame_input *input);
 
-saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_error *error);
+static inline bool input_sinks_read_pixels(const frame_input *input) {
+    return sinks_frames_held(input->sinks, input->source_index) > 0;
+}
 
-/* input_silence.c. The first is safe in a signal handler. */
+/* Has a frame in CUDA memory wait for its pixels, and begins their copy if a sink reads them. */
+saccade_status input_follow_cuda(frame_input *input, saccade_frame *frame, saccade_error *error);
+
+/* Safe in a signal handler. */
 void input_end_reads_at(const frame_input *input, int64_t time_ns);
-
-/* With --duration, a pipe is not waited for without end: call the first before its open, and with a
- * NULL `location` before its first read. The second turns that end into an error. */
-void input_limit_first_wait(frame_input *input, const char *location);
-saccade_status input_explain_first_wait(const frame_input *input, saccade_status status,
-                                        saccade_error *error);
-
-/* Call it before each read of the run. */
-void input_limit_silence(frame_input *input);
-
-/* After a read that took `waited_ns` and ended the source: logs the frames that were still due, and
- * returns how the source ends. */
-saccade_status input_account_for_end(frame_input *input, int64_t waited_ns, saccade_error *ending);
 
 #endif

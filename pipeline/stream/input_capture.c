@@ -1,13 +1,13 @@
-/* One frame's way from the source to the backlog: read ahead, wait for its release, decode. */
-#include "pipeline/stream/input.h"
+#include "pipeline/stream/input_capture.h"
 
-#include "pipeline/stream/input_push.h"
+#include "pipeline/stream/input_silence.h"
+#include "pipeline/stream/input_source.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/profile_range.h"
 
 #include <math.h>
-#include <string.h>
+#include <sys/prctl.h>
 
 enum {
     MOST_LIVE_SKIPS = 16, /* a live source that is always ahead must still get frames through */
@@ -19,28 +19,6 @@ static const int64_t SPIN_BEFORE_RELEASE_NS = 200 * NS_PER_US;
 
 static saccade_status stopped(saccade_error *error) {
     return FAIL(error, SACCADE_END, "the run is over");
-}
-
-saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_error *error) {
-    saccade_status status = source_read(input->source, &frame->picture, error);
-    const bool loop_had_frames = input->times.next_frame > input->loop_first_frame;
-    if (status == SACCADE_END && !input->stopping && loop_had_frames &&
-        ++input->loops_done != input->settings->loops) {
-        TRY(source_rewind(input->source, error));
-        timetable_begin_loop(&input->times);
-        input->loop_first_frame = input->times.next_frame;
-        status = source_read(input->source, &frame->picture, error);
-    }
-    input->read_met_outage = false;
-    for (run_event event; source_take_event(input->source, &event);) {
-        /* With no frame to come, it needs a line of its own. */
-        if (status == SACCADE_END && input->began && strcmp(event.kind, "unaccounted") == 0)
-            input_add_unaccounted(input, event.message);
-        else
-            event_queue_add(input->events, event.kind, 0, event.message);
-        input->read_met_outage |= strcmp(event.kind, "outage") == 0;
-    }
-    return status == SACCADE_END ? stopped(error) : status;
 }
 
 static bool precedes_run(const frame_input *input, const source_frame *picture) {
@@ -68,17 +46,17 @@ static void begin_run(frame_input *input) {
         return;
     const int64_t allowed_ns = USUAL_CATCH_UP_NS + times->start_ns - input->primed_ns;
     const int64_t most_ns = times->duration_ns / 4;
-    input->pile_ends_ns = times->start_ns + (allowed_ns < most_ns ? allowed_ns : most_ns);
+    input->drain_ends_ns = times->start_ns + (allowed_ns < most_ns ? allowed_ns : most_ns);
     input->usual_slots = input->frames.slot_count;
     input->primed->picture.arrived_ns = 0;
     set_slot_count(input, 1);
 }
 
-static void work_off_pile(frame_input *input) {
+static void drain_startup_frames(frame_input *input) {
     source_begin(input->source, 0);
-    if (clock_now_ns() < input->pile_ends_ns && source_has_more(input->source))
+    if (clock_now_ns() < input->drain_ends_ns && source_has_more(input->source))
         return;
-    input->pile_ends_ns = 0;
+    input->drain_ends_ns = 0;
     set_slot_count(input, input->usual_slots);
 }
 
@@ -88,8 +66,8 @@ static bool is_frame(saccade_status status) {
 
 static saccade_status read_next(frame_input *input, saccade_frame *frame, saccade_error *error) {
     source_frame *picture = &frame->picture;
-    if (input->pile_ends_ns && !input->primed)
-        work_off_pile(input);
+    if (input->drain_ends_ns && !input->primed)
+        drain_startup_frames(input);
     saccade_status status =
         input->primed ? input->primed_outcome.status : input_read(input, frame, error);
     if (input->primed)
@@ -322,4 +300,22 @@ void input_capture(frame_input *input) {
         input_fail(input, &ending);
     else
         input_set_ended(input, &ending);
+}
+
+static void *capture_until_ended(void *argument) {
+    frame_input *input = argument;
+    /* By default the kernel may wake a sleeper 50 us late. */
+    prctl(PR_SET_TIMERSLACK, 1UL);
+    preemption_read_ns(&input->preemption);
+    monitor_enter(&input->guard);
+    while (!input->clock_started && !input->stopping)
+        monitor_wait(&input->guard);
+    monitor_leave(&input->guard);
+    while (!input->ended)
+        input_capture(input);
+    return NULL;
+}
+
+saccade_status input_start_thread(frame_input *input, saccade_error *error) {
+    return thread_start(&input->capture, "saccade-capture", capture_until_ended, input, error);
 }

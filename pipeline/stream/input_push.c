@@ -87,10 +87,6 @@ static void describe(source_frame *picture, const saccade_input *given) {
     picture->full_height = given->image.height;
 }
 
-static bool sinks_read_pixels(const frame_input *input) {
-    return sinks_frames_held(input->sinks, input->source_index) > 0;
-}
-
 static saccade_status take_host_pixels(frame_input *input, saccade_frame *frame, bool may_lend,
                                        saccade_error *error) {
     const shared_buffer *prepared = &input->prepared;
@@ -104,27 +100,10 @@ static saccade_status take_host_pixels(frame_input *input, saccade_frame *frame,
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "the frame is larger than the buffer that was prepared for it");
     /* The caller writes its next frame there, while a sink may still be reading this one. */
-    if (!may_lend || sinks_read_pixels(input) || pixels->chroma[0].data)
+    if (!may_lend || input_sinks_read_pixels(input) || pixels->chroma[0].data)
         return frame_own_pixels(frame, error);
     pixels->where = PIXELS_SHARED;
     pixels->buffer = prepared;
-    return SACCADE_OK;
-}
-
-saccade_status input_follow_cuda(frame_input *input, saccade_frame *frame, saccade_error *error) {
-    frame_pixels *pixels = &frame->picture.pixels;
-    if (pixels->ready_event && pixels->ready_event == frame->external.ready)
-        return SACCADE_OK;
-    TRY(external_follow(&frame->external, &input->external_order, pixels, error));
-    return sinks_read_pixels(input)
-               ? external_begin_copy(&frame->external, &input->external_order, pixels, error)
-               : SACCADE_OK;
-}
-
-saccade_status input_await_cuda(frame_input *input, saccade_frame *frame, saccade_error *error) {
-    TRY(input_follow_cuda(input, frame, error));
-    while (!external_is_ready(&frame->picture.pixels))
-        sched_yield();
     return SACCADE_OK;
 }
 
@@ -219,7 +198,7 @@ static saccade_status fill_like(frame_input *input, saccade_frame *frame,
     const bool in_cuda = pixels->where == PIXELS_CUDA;
     for (int index = 0; in_cuda && index <= input_usual_frames(input); index++)
         TRY(external_reserve(&input->pool.frames[index].external, &input->external_order,
-                             sinks_read_pixels(input) ? pixels : NULL, error));
+                             input_sinks_read_pixels(input) ? pixels : NULL, error));
     if (in_cuda)
         TRY(external_reserve(&frame->external, &input->external_order, pixels, error));
     shared_buffer *zeros = in_cuda ? &frame->external.pinned : &picture->memory;

@@ -18,11 +18,6 @@ saccade_status input_push(frame_input *input, const saccade_input *given, bool m
 saccade_status input_make_like(frame_input *input, const saccade_input *given, saccade_frame **made,
                                saccade_error *error);
 
-/* Has a frame whose pixels are in CUDA memory wait for them, and begins their copy if a sink reads
- * pixels. The second returns once they are ready. */
-saccade_status input_follow_cuda(frame_input *input, saccade_frame *frame, saccade_error *error);
-saccade_status input_await_cuda(frame_input *input, saccade_frame *frame, saccade_error *error);
-
 /* Makes the pixels of a delivered frame outlast the caller's memory that they lie in. */
 saccade_status input_keep_pixels(frame_input *input, saccade_frame *frame, saccade_error *error);
 

@@ -1,5 +1,4 @@
-/* A source that stalls or hangs up: ends the wait for it, and accounts for the frames it owed. */
-#include "pipeline/stream/input.h"
+#include "pipeline/stream/input_silence.h"
 
 #include "platform/clock.h"
 #include "platform/error.h"
@@ -7,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 /* For the frames of a run's last moments to arrive in. */
@@ -20,11 +18,6 @@ static const int64_t LONGEST_LOGGED_NS = 60 * NS_PER_S;
 enum {
     STALL_PERIODS = 4
 };
-
-void input_end_reads_at(const frame_input *input, int64_t time_ns) {
-    const struct itimerspec expiry = {.it_value = clock_timespec(time_ns)};
-    timerfd_settime(input->stop_descriptor, TFD_TIMER_ABSTIME, &expiry, NULL);
-}
 
 /* With 0 the reads have no limit. Setting the timer must not put off a stop. */
 static void limit_reads(frame_input *input, int64_t time_ns) {

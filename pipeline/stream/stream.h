@@ -5,7 +5,8 @@
 
 #include "pipeline/device/device.h"
 #include "pipeline/stream/degrade.h"
-#include "pipeline/stream/input.h"
+#include "pipeline/stream/input_capture.h"
+#include "pipeline/stream/input_source.h"
 #include "pipeline/stream/miss_cause.h"
 #include "pipeline/stream/people.h"
 
