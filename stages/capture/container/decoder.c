@@ -2,7 +2,6 @@
 
 #include "platform/error.h"
 #include "platform/image.h"
-#include "stages/capture/container/demuxer.h"
 #include "stages/capture/timing/media_clock.h"
 
 #include <sched.h>
@@ -80,9 +79,10 @@ static saccade_status start_codec(video_decoder *decoder, saccade_error *error) 
     return SACCADE_OK;
 }
 
-saccade_status decoder_open(video_decoder *decoder, const AVFormatContext *format, int stream_index,
-                            const char *name, bool threaded, saccade_error *error) {
-    const AVStream *stream = format->streams[stream_index];
+saccade_status decoder_open(video_decoder *decoder, const demuxer *input, bool threaded,
+                            saccade_error *error) {
+    const AVStream *stream = demuxer_video(input);
+    const char *name = input->name;
     const AVRational aspect = stream->sample_aspect_ratio;
     *decoder = (video_decoder){.name = name,
                                .parameters = ffmpeg.avcodec_parameters_alloc(),
@@ -161,7 +161,7 @@ static const char *find_damage(video_decoder *decoder, const packet_record *reco
 }
 
 /* After a lost key frame, H.264's pictures seem out of order, and FFmpeg gives none of them. Other
- * packets have no picture of their own by right, as a second field does. */
+ * packets rightly have no picture of their own, such as a second field. */
 static uint64_t write_off_packets(video_decoder *decoder, int64_t before_number) {
     const int64_t unanswered = before_number - decoder->answered;
     if (unanswered <= 0)

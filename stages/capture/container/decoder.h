@@ -2,6 +2,7 @@
 #ifndef SACCADE_CAPTURE_DECODER_H
 #define SACCADE_CAPTURE_DECODER_H
 
+#include "stages/capture/container/demuxer.h"
 #include "stages/capture/container/video_picture.h"
 
 #include <stdatomic.h>
@@ -52,9 +53,9 @@ typedef struct {
     uint64_t withheld; /* frames before it that the codec kept back for lack of a reference */
 } video_decoder;
 
-/* Nothing of `format` is used after this, so another thread may go on to read it. */
-saccade_status decoder_open(video_decoder *decoder, const AVFormatContext *format, int stream_index,
-                            const char *name, bool threaded, saccade_error *error);
+/* Nothing of `input` but its name is used after this, so another thread may go on to read it. */
+saccade_status decoder_open(video_decoder *decoder, const demuxer *input, bool threaded,
+                            saccade_error *error);
 
 /* Starts again with several threads, each of which holds a picture back. Send a key frame next.
  * After a failure, `codec` is NULL. */

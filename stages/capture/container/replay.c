@@ -1,8 +1,9 @@
-/* A recording, frame for frame as its source gave it. */
+#include "stages/capture/container/replay.h"
+
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/capture/container/demuxer.h"
 #include "stages/capture/container/metadata.h"
+#include "stages/capture/source_kind.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -125,13 +126,13 @@ static saccade_status replay_rewind(source *input, saccade_error *error) {
     replay *self = (replay *)input;
     self->next_number = 0;
     self->fetched = false;
-    return demuxer_reopen(self->input, error);
+    return demuxer_open(self->input, error);
 }
 
 static void replay_close(source *input) {
     replay *self = (replay *)input;
     ffmpeg.av_packet_free(&self->picture);
-    demuxer_close(self->input);
+    demuxer_free(self->input);
     bytes_free(&self->text);
     tdestroy(self->file_names, free);
     free(self);
@@ -151,10 +152,8 @@ saccade_status replay_open(demuxer *input, source **opened, saccade_error *error
                                      .rewind = replay_rewind,
                                      .close = replay_close};
     replay *self = calloc(1, sizeof *self);
-    if (!self) {
-        demuxer_close(input);
+    if (!self)
         return FAIL_MEMORY(error, "a recording");
-    }
     const char *stills = demuxer_tag(input, RECORDING_STILLS_TAG);
     self->base.kind = &KIND;
     self->base.facts = (source_facts){.kind = "recording",

@@ -1,9 +1,11 @@
-/* A video that can wait: a file, a pipe or a download. Its frames depend on each other, so each is
- * decoded as it is read. */
+#include "stages/capture/container/video.h"
+
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/capture/container/decoder.h"
-#include "stages/capture/container/wholeness.h"
+#include "stages/capture/container/replay.h"
+#include "stages/capture/container/truncation.h"
+#include "stages/capture/replay_kinds.h"
 #include "stages/capture/timing/media_clock.h"
 
 #include <stdlib.h>
@@ -21,7 +23,7 @@ typedef struct {
     source base;
     demuxer *input;
     video_decoder decoder;
-    wholeness file;
+    truncation_check file;
     media_clock clock;
     bool fetched; /* the next frame's outcome is known, and is in the two below */
     saccade_status outcome;
@@ -35,16 +37,15 @@ static double rate_of(const video *self) {
 
 static saccade_status start_decoding(video *self, saccade_error *error) {
     demuxer *input = self->input;
-    AVFormatContext *format = input->format;
-    const AVCodecParameters *facts = format->streams[input->video_index]->codecpar;
+    const AVCodecParameters *facts = demuxer_video(input)->codecpar;
     /* Threads hold frames back, which a pipe's reader would wait for. */
     const bool threaded = demuxer_can_rewind(input) &&
                           (int64_t)facts->width * facts->height > MOST_PIXELS_FOR_ONE_THREAD;
-    TRY(decoder_open(&self->decoder, format, input->video_index, input->name, threaded, error));
-    self->file = wholeness_begin(input);
+    TRY(decoder_open(&self->decoder, input, threaded, error));
+    self->file = truncation_begin(input);
     if (!self->file.back_to_back)
         demuxer_keep_only_video(input);
-    const bool broadcast = format->iformat->flags & AVFMT_TS_DISCONT;
+    const bool broadcast = input->format->iformat->flags & AVFMT_TS_DISCONT;
     self->clock =
         (media_clock){.period_ns = llround(NS_PER_S / rate_of(self)),
                       .longest_step_ns = broadcast ? LONGEST_BROADCAST_STEP_NS : LONGEST_STEP_NS};
@@ -60,7 +61,7 @@ static saccade_status decode_next(video *self, saccade_error *error) {
             return status;
         AVPacket *packet = status == SACCADE_OK ? self->input->packet : NULL;
         if (packet)
-            wholeness_add(&self->file, packet);
+            truncation_add(&self->file, packet);
         if (!packet || demuxer_has_video_packet(self->input))
             decoder_send(&self->decoder, packet, (packet_history){0});
     }
@@ -95,14 +96,14 @@ static void place_in_time(video *self, source_frame *frame) {
     if (!clock->frames)
         clock->time_ns = (int64_t)frame->lost_before * period_ns;
     frame->time_ns = media_clock_add(clock, stamp_ns, next_ns);
-    if (clock->step_ns > period_ns * 3 / 2 && wholeness_explains_gap(&self->file))
+    if (clock->step_ns > period_ns * 3 / 2 && truncation_explains_gap(&self->file))
         frame->lost_before = (uint64_t)((clock->step_ns - period_ns / 2) / period_ns);
 }
 
 static uint64_t count_missing(const video *self) {
     return self->counted_missing || self->input->stream.stopped
                ? 0
-               : wholeness_count_missing(&self->file, rate_of(self));
+               : truncation_count_missing(&self->file, rate_of(self));
 }
 
 /* The last of the frames that never came fails, and the others are lost before it. */
@@ -131,7 +132,7 @@ static saccade_status video_read(source *input, source_frame *frame, saccade_err
     else
         error_write(error, status, "%s", self->failure.message);
     if (status == SACCADE_ERROR_FRAME)
-        wholeness_note_damage(&self->file);
+        truncation_note_damage(&self->file);
     if (is_frame(status))
         place_in_time(self, frame);
     return status;
@@ -147,15 +148,14 @@ static bool video_has_more(source *input) {
 static saccade_status video_rewind(source *input, saccade_error *error) {
     video *self = (video *)input;
     decoder_close(&self->decoder);
-    TRY(demuxer_reopen(self->input, error));
-    TRY(demuxer_find_video(self->input, error));
+    TRY(demuxer_open(self->input, error));
     return start_decoding(self, error);
 }
 
 static void video_close(source *input) {
     video *self = (video *)input;
     decoder_close(&self->decoder);
-    demuxer_close(self->input);
+    demuxer_free(self->input);
     free(self);
 }
 
@@ -165,22 +165,33 @@ saccade_status video_open(demuxer *input, const source_options *options, source 
                                      .has_more = video_has_more,
                                      .rewind = video_rewind,
                                      .close = video_close};
+    if (demuxer_holds_recording(input))
+        return replay_open(input, opened, error);
     video *self = calloc(1, sizeof *self);
-    if (!self) {
-        demuxer_close(input);
+    if (!self)
         return FAIL_MEMORY(error, "a video");
-    }
-    const AVFormatContext *format = input->format;
     const double fps = demuxer_rate(input);
     self->base.kind = &KIND;
     self->base.stream = demuxer_is_url(input) ? NULL : &input->stream;
-    self->base.facts = (source_facts){
-        .kind = "video",
-        .timestamped = demuxer_has_timestamps(input),
-        .rewindable = demuxer_can_rewind(input),
-        .fps = fps > 0 ? fps : options->fps,
-        .frame_count = (uint64_t)FFMAX(format->streams[input->video_index]->nb_frames, 0)};
+    self->base.facts =
+        (source_facts){.kind = "video",
+                       .timestamped = demuxer_has_timestamps(input),
+                       .rewindable = demuxer_can_rewind(input),
+                       .fps = fps > 0 ? fps : options->fps,
+                       .frame_count = (uint64_t)FFMAX(demuxer_video(input)->nb_frames, 0)};
     self->input = input;
     *opened = &self->base;
     return start_decoding(self, error);
+}
+
+saccade_status container_open(byte_stream *stream, const source_options *options, source **opened,
+                              saccade_error *error) {
+    demuxer *input;
+    TRY(demuxer_create(stream, &FILE_TRANSPORT, sizeof *input, &input, error));
+    saccade_status status = demuxer_open(input, error);
+    if (status == SACCADE_OK)
+        status = video_open(input, options, opened, error);
+    if (!*opened)
+        demuxer_free(input);
+    return status;
 }

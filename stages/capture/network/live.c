@@ -1,8 +1,9 @@
-/* A live URL, such as an RTSP or HTTP camera: from received packets to frames, across outages. */
+#include "stages/capture/network/live.h"
+
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "stages/capture/network/receiver.h"
-#include "stages/capture/network/url.h"
+#include "stages/capture/source_kind.h"
 #include "stages/capture/timing/media_clock.h"
 
 #include <poll.h>
@@ -103,8 +104,7 @@ static saccade_status start_connection(live_url *self, saccade_error *error) {
     self->is_video = input->format != NULL;
     if (self->is_video) {
         demuxer_keep_only_video(input);
-        TRY(decoder_open(&self->decoder, input->format, input->video_index, input->name,
-                         self->decoder.threaded, error));
+        TRY(decoder_open(&self->decoder, input, self->decoder.threaded, error));
     }
     self->ending.status = SACCADE_OK;
     self->last_stamp_ns = NO_STAMP;
@@ -130,9 +130,7 @@ static saccade_status reconnect(live_url *self, saccade_error *error) {
     do {
         decoder_close(&self->decoder);
         TRY(pause_before_retry(self, error));
-        status = demuxer_reopen(self->input, error);
-        if (status == SACCADE_OK)
-            status = demuxer_find_video(self->input, error);
+        status = demuxer_open(self->input, error);
         if (status == SACCADE_OK)
             status = start_connection(self, error);
     } while (status == SACCADE_ERROR_INPUT);
@@ -212,7 +210,7 @@ static saccade_status read_jpeg(live_url *self, source_frame *frame, saccade_err
     if (self->ending.status != SACCADE_OK)
         return SACCADE_END;
     place_in_time(self, self->taken, NO_STAMP, frame);
-    return url_set_picture(self->input, self->packet, frame, error);
+    return connection_set_picture(self->receiver.link, self->packet, frame, error);
 }
 
 static saccade_status live_read(source *input, source_frame *frame, saccade_error *error) {
@@ -237,19 +235,18 @@ static void live_close(source *input) {
     receiver_close(&self->receiver);
     decoder_close(&self->decoder);
     ffmpeg.av_packet_free(&self->packet);
-    demuxer_close(self->input);
+    demuxer_free(self->input);
     free(self);
 }
 
-saccade_status live_open(demuxer *input, const source_options *options, source **opened,
+saccade_status live_open(connection *link, const source_options *options, source **opened,
                          saccade_error *error) {
     static const source_kind KIND = {
         .read = live_read, .begin = live_begin, .has_more = live_has_more, .close = live_close};
+    demuxer *input = &link->input;
     live_url *self = calloc(1, sizeof *self);
-    if (!self) {
-        demuxer_close(input);
+    if (!self)
         return FAIL_MEMORY(error, "a live stream");
-    }
     const double fps = demuxer_rate(input);
     self->base.kind = &KIND;
     self->base.facts = (source_facts){.kind = "video",
@@ -262,7 +259,7 @@ saccade_status live_open(demuxer *input, const source_options *options, source *
     self->input = input;
     self->media_ns = SACCADE_NOT_MEASURED;
     *opened = &self->base;
-    TRY(receiver_open(&self->receiver, input, error));
+    TRY(receiver_open(&self->receiver, link, error));
     self->packet = ffmpeg.av_packet_alloc();
     if (!self->packet)
         return FAIL_MEMORY(error, "a live stream");

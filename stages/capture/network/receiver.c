@@ -18,14 +18,14 @@ static int64_t media_time_ns(const demuxer *input) {
     if (!demuxer_has_timestamps(input))
         return SACCADE_NOT_MEASURED;
     const AVPacket *packet = input->packet;
-    const int64_t stamp_ns =
-        demuxer_stamp_ns(packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts,
-                         input->format->streams[input->video_index]->time_base);
+    const int64_t stamp_ns = demuxer_stamp_ns(
+        packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts, demuxer_video(input)->time_base);
     return stamp_ns == NO_STAMP ? SACCADE_NOT_MEASURED : stamp_ns;
 }
 
-static saccade_status read_video_packet(demuxer *input, frame_sighting *seen,
+static saccade_status read_video_packet(connection *link, frame_sighting *seen,
                                         saccade_error *error) {
+    demuxer *input = &link->input;
     const int64_t began_ns = clock_now_ns();
     do
         TRY(demuxer_read(input, error));
@@ -34,7 +34,7 @@ static saccade_status read_video_packet(demuxer *input, frame_sighting *seen,
     *seen =
         (frame_sighting){.now_ns = now_ns,
                          .waited_ns = now_ns - began_ns,
-                         .more_waiting = !input->format && splitter_skip_padding(&input->pictures),
+                         .more_waiting = !input->format && splitter_skip_padding(&link->pictures),
                          .media_ns = media_time_ns(input)};
     return SACCADE_OK;
 }
@@ -49,7 +49,7 @@ static void enqueue(packet_receiver *receiver, frame_sighting seen, frame_sighti
     received_packet *place = waiting_at(receiver, receiver->count++);
     place->history = (packet_history){.arrived_ns = arrival.time_ns, .lost_so_far = receiver->lost};
     place->fresh_ns = fresh ? seen.now_ns : 0;
-    ffmpeg.av_packet_move_ref(place->packet, receiver->input->packet);
+    ffmpeg.av_packet_move_ref(place->packet, receiver->link->input.packet);
     receiver->bytes += (size_t)place->packet->size;
 }
 
@@ -63,7 +63,7 @@ static void *receive(void *argument) {
     for (bool ended = false; !ended;) {
         const frame_sighting before = seen;
         saccade_error ending = {0};
-        ending.status = read_video_packet(receiver->input, &seen, &ending);
+        ending.status = read_video_packet(receiver->link, &seen, &ending);
         monitor_enter(&receiver->guard);
         while (is_full(receiver) && !receiver->closing)
             monitor_wait(&receiver->guard);
@@ -77,25 +77,24 @@ static void *receive(void *argument) {
     return NULL;
 }
 
-saccade_status receiver_open(packet_receiver *receiver, demuxer *input, saccade_error *error) {
-    receiver->input = input;
+saccade_status receiver_open(packet_receiver *receiver, connection *link, saccade_error *error) {
+    receiver->link = link;
     monitor_init(&receiver->guard);
     for (size_t index = 0; index < RECEIVER_PACKETS; index++)
         if (!(receiver->waiting[index].packet = ffmpeg.av_packet_alloc()))
-            return FAIL_MEMORY(error, input->name);
+            return FAIL_MEMORY(error, link->input.name);
     return SACCADE_OK;
 }
 
 /* FFmpeg cuts RTP's H.264 and HEVC, and bare streams, into frames by where the next one starts. */
 static bool packets_end_at_next(const demuxer *input) {
     const AVCodecParserContext *parser =
-        input->format ? ffmpeg.av_stream_get_parser(input->format->streams[input->video_index])
-                      : NULL;
+        input->format ? ffmpeg.av_stream_get_parser(demuxer_video(input)) : NULL;
     return parser && !(parser->flags & PARSER_FLAG_COMPLETE_FRAMES);
 }
 
 saccade_status receiver_start(packet_receiver *receiver, double fps, saccade_error *error) {
-    receiver->ends_at_next = packets_end_at_next(receiver->input);
+    receiver->ends_at_next = packets_end_at_next(&receiver->link->input);
     receiver->clock = (arrival_clock){.stated_period_ns = fps > 0 ? llround(NS_PER_S / fps) : 0,
                                       .counts_gaps = true};
     receiver->closing = receiver->ended = false;
@@ -103,9 +102,9 @@ saccade_status receiver_start(packet_receiver *receiver, double fps, saccade_err
 }
 
 void receiver_stop(packet_receiver *receiver) {
-    receiver->input->abandoned = true;
+    receiver->link->abandoned = true;
     thread_close(&receiver->reader, &receiver->guard, &receiver->closing);
-    receiver->input->abandoned = false;
+    receiver->link->abandoned = false;
 }
 
 void receiver_close(packet_receiver *receiver) {

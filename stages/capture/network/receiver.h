@@ -5,7 +5,8 @@
 
 #include "platform/thread.h"
 #include "stages/capture/container/decoder.h"
-#include "stages/capture/container/demuxer.h"
+#include "stages/capture/network/connection.h"
+#include "stages/capture/timing/arrival.h"
 
 enum {
     RECEIVER_PACKETS = 1024
@@ -18,7 +19,7 @@ typedef struct {
 } received_packet;
 
 typedef struct {
-    demuxer *input; /* the thread's alone, while it runs */
+    connection *link; /* the thread's alone, while it runs */
     thread reader;
     bool ends_at_next; /* a packet is known to be whole only when the next begins */
 
@@ -33,7 +34,7 @@ typedef struct {
 } packet_receiver;
 
 /* Close it even if this fails. */
-saccade_status receiver_open(packet_receiver *receiver, demuxer *input, saccade_error *error);
+saccade_status receiver_open(packet_receiver *receiver, connection *link, saccade_error *error);
 void receiver_close(packet_receiver *receiver);
 
 /* Once for each connection. `fps` may be 0. */

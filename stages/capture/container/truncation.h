@@ -1,8 +1,8 @@
 /* Whether a video file holds all that its header promises. FFmpeg ends a cut file as it does a
  * whole one, and passes over what it cannot parse. A gap in time alone proves nothing, since rates
  * may vary, so the bytes must show the damage too. */
-#ifndef SACCADE_CAPTURE_WHOLENESS_H
-#define SACCADE_CAPTURE_WHOLENESS_H
+#ifndef SACCADE_CAPTURE_TRUNCATION_H
+#define SACCADE_CAPTURE_TRUNCATION_H
 
 #include "stages/capture/container/demuxer.h"
 
@@ -14,18 +14,18 @@ typedef struct {
     double reached_s, video_reached_s;
     uint64_t packets, suspect_until;
     bool passed_over_bytes, last_was_cut;
-} wholeness;
+} truncation_check;
 
-wholeness wholeness_begin(const demuxer *input);
+truncation_check truncation_begin(const demuxer *input);
 
 /* Call it for the packets of every stream. */
-void wholeness_add(wholeness *file, const AVPacket *packet);
-void wholeness_note_damage(wholeness *file);
+void truncation_add(truncation_check *file, const AVPacket *packet);
+void truncation_note_damage(truncation_check *file);
 
 /* True if a gap in time at this point stands for lost frames. */
-bool wholeness_explains_gap(const wholeness *file);
+bool truncation_explains_gap(const truncation_check *file);
 
 /* After the last packet: the frames that should have followed it. */
-uint64_t wholeness_count_missing(const wholeness *file, double fps);
+uint64_t truncation_count_missing(const truncation_check *file, double fps);
 
 #endif

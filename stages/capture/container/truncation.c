@@ -1,4 +1,4 @@
-#include "stages/capture/container/wholeness.h"
+#include "stages/capture/container/truncation.h"
 
 #include <string.h>
 
@@ -49,22 +49,22 @@ static int64_t find_stated_bytes(const demuxer *input) {
     return segment_bytes ? (int64_t)at + segment_bytes : 0;
 }
 
-wholeness wholeness_begin(const demuxer *input) {
-    return (wholeness){.input = input,
-                       .back_to_back = is_format(input, "matroska") || is_format(input, "avi") ||
-                                       is_format(input, "flv"),
-                       .stated_bytes = find_stated_bytes(input)};
+truncation_check truncation_begin(const demuxer *input) {
+    return (truncation_check){.input = input,
+                              .back_to_back = is_format(input, "matroska") ||
+                                              is_format(input, "avi") || is_format(input, "flv"),
+                              .stated_bytes = find_stated_bytes(input)};
 }
 
-void wholeness_note_damage(wholeness *file) {
+void truncation_note_damage(truncation_check *file) {
     file->suspect_until = file->packets + SUSPECT_PACKETS;
 }
 
-void wholeness_add(wholeness *file, const AVPacket *packet) {
+void truncation_add(truncation_check *file, const AVPacket *packet) {
     if (file->back_to_back && packet->pos >= 0) {
         if (file->packets && packet->pos - file->next_position > MOST_HEADER_BYTES) {
             file->passed_over_bytes = true;
-            wholeness_note_damage(file);
+            truncation_note_damage(file);
         }
         /* The packets of one laced block share its position. */
         file->next_position = FFMAX(file->next_position, packet->pos) + packet->size;
@@ -84,21 +84,21 @@ void wholeness_add(wholeness *file, const AVPacket *packet) {
         file->video_reached_s = fmax(file->video_reached_s, end_s);
 }
 
-static bool is_shorter_than_stated(const wholeness *file) {
+static bool is_shorter_than_stated(const truncation_check *file) {
     const int64_t length = demuxer_length(file->input);
     return length >= 0 && length < file->stated_bytes;
 }
 
-bool wholeness_explains_gap(const wholeness *file) {
-    const continuity *transport = &file->input->transport;
+bool truncation_explains_gap(const truncation_check *file) {
+    const continuity *transport = &file->input->framing;
     return file->packets < file->suspect_until || is_shorter_than_stated(file) ||
            (transport->started && transport->broken);
 }
 
 /* How much earlier the packets ended than the header says. */
-static double find_shortfall_s(const wholeness *file) {
+static double find_shortfall_s(const truncation_check *file) {
     const AVFormatContext *format = file->input->format;
-    const AVStream *video = format->streams[file->input->video_index];
+    const AVStream *video = demuxer_video(file->input);
     if (is_format(file->input, "avi"))
         return file->stated_bytes
                    ? (double)video->nb_frames * av_q2d(video->time_base) - file->video_reached_s
@@ -110,7 +110,7 @@ static double find_shortfall_s(const wholeness *file) {
     return (double)format->duration / AV_TIME_BASE - file->reached_s;
 }
 
-uint64_t wholeness_count_missing(const wholeness *file, double fps) {
+uint64_t truncation_count_missing(const truncation_check *file, double fps) {
     const demuxer *input = file->input;
     const int64_t unread_bytes =
         file->back_to_back ? demuxer_length(input) - file->next_position : 0;
@@ -118,7 +118,7 @@ uint64_t wholeness_count_missing(const wholeness *file, double fps) {
     const bool ends_inside_block = is_format(input, "matroska") && !file->stated_bytes &&
                                    unread_bytes > MOST_HEADER_BYTES && input->format->duration <= 0;
     const bool ends_inside_packet =
-        input->transport.started && demuxer_length(input) % TRANSPORT_PACKET_BYTES > 0;
+        input->framing.started && demuxer_length(input) % TRANSPORT_PACKET_BYTES > 0;
     const bool download_broke = demuxer_is_url(input) && input->io && input->io->error &&
                                 input->io->pos < demuxer_length(input);
     /* RTSP shows no bytes, and the length that it states is rough. */

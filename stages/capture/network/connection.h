@@ -1,0 +1,29 @@
+/* A URL as a demuxer's transport: with a time-out, and with pictures over HTTP. */
+#ifndef SACCADE_CAPTURE_CONNECTION_H
+#define SACCADE_CAPTURE_CONNECTION_H
+
+#include "stages/capture/container/demuxer.h"
+#include "stages/capture/picture_splitter.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    demuxer input;
+    picture_splitter pictures;
+    bool endless_pictures;
+    int64_t timeout_ns, silent_ns, last_look_ns;
+    atomic_bool abandoned; /* any thread may set it, to end a read with SACCADE_END */
+} connection;
+
+/* Go on with demuxer_open and demuxer_free. `url` must outlive it. */
+saccade_status connection_create(const char *url, const source_options *options,
+                                 connection **created, saccade_error *error);
+
+/* True if it has no end in sight. */
+bool connection_is_live(const connection *link);
+
+/* Makes a frame of a packet that holds a picture over HTTP. */
+saccade_status connection_set_picture(const connection *link, const AVPacket *packet,
+                                      source_frame *frame, saccade_error *error);
+
+#endif
