@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_CONNECTION_H
 #define SACCADE_CAPTURE_CONNECTION_H
 
-#include "stages/capture/container/demuxer.h"
 #include "stages/capture/picture_splitter.h"
+#include "stages/capture/video/demuxer.h"
 
 #include <stdatomic.h>
 

@@ -4,9 +4,9 @@
 #define SACCADE_CAPTURE_RECEIVER_H
 
 #include "platform/thread.h"
-#include "stages/capture/container/decoder.h"
 #include "stages/capture/network/connection.h"
 #include "stages/capture/timing/arrival.h"
+#include "stages/capture/video/decoder.h"
 
 enum {
     RECEIVER_PACKETS = 1024

@@ -1,8 +1,8 @@
 /* Decides what a URL is, and reads one that is a picture or a file of them. */
 #include "platform/error.h"
-#include "stages/capture/container/video.h"
 #include "stages/capture/network/live.h"
 #include "stages/capture/replay_kinds.h"
+#include "stages/capture/video/video.h"
 
 #include <stdlib.h>
 

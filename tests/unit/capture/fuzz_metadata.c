@@ -1,5 +1,5 @@
 /* Metadata that is accepted describes pixels that lie within its frame's bytes. */
-#include "stages/capture/container/metadata.h"
+#include "stages/capture/recording/metadata.h"
 #include "tests/support/fuzz.h"
 
 #include <stdlib.h>

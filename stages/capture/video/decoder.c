@@ -1,4 +1,4 @@
-#include "stages/capture/container/decoder.h"
+#include "stages/capture/video/decoder.h"
 
 #include "platform/error.h"
 #include "platform/image.h"

@@ -1,8 +1,8 @@
-#include "stages/capture/container/replay.h"
+#include "stages/capture/recording/replay.h"
 
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/capture/container/metadata.h"
+#include "stages/capture/recording/metadata.h"
 #include "stages/capture/source_kind.h"
 
 #include <search.h>

@@ -1,4 +1,4 @@
-#include "stages/capture/container/metadata.h"
+#include "stages/capture/recording/metadata.h"
 
 #include "stages/capture/source_kind.h"
 

@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_DECODER_H
 #define SACCADE_CAPTURE_DECODER_H
 
-#include "stages/capture/container/demuxer.h"
-#include "stages/capture/container/video_picture.h"
+#include "stages/capture/video/converter.h"
+#include "stages/capture/video/demuxer.h"
 
 #include <stdatomic.h>
 

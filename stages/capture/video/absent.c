@@ -1,8 +1,8 @@
 /* Stands in for the rest of this folder in a build without FFmpeg. */
-#include "stages/capture/container/advice.h"
 #include "stages/capture/muxer.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/replay_kinds.h"
+#include "stages/capture/video/advice.h"
 
 saccade_status container_open(byte_stream *stream, const source_options *options, source **opened,
                               saccade_error *error) {

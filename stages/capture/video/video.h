@@ -3,8 +3,8 @@
 #ifndef SACCADE_CAPTURE_VIDEO_H
 #define SACCADE_CAPTURE_VIDEO_H
 
-#include "stages/capture/container/demuxer.h"
 #include "stages/capture/source.h"
+#include "stages/capture/video/demuxer.h"
 
 /* Opens a recording too. Takes the open demuxer over once it has set `opened`. */
 saccade_status video_open(demuxer *input, const source_options *options, source **opened,

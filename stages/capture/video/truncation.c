@@ -1,4 +1,4 @@
-#include "stages/capture/container/truncation.h"
+#include "stages/capture/video/truncation.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
-#include "stages/capture/container/video.h"
+#include "stages/capture/video/video.h"
 
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/capture/container/decoder.h"
-#include "stages/capture/container/replay.h"
-#include "stages/capture/container/truncation.h"
+#include "stages/capture/recording/replay.h"
 #include "stages/capture/replay_kinds.h"
 #include "stages/capture/timing/media_clock.h"
+#include "stages/capture/video/decoder.h"
+#include "stages/capture/video/truncation.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* WebP, TIFF and BMP pictures, through FFmpeg's decoders. */
 #include "platform/error.h"
 #include "platform/image.h"
-#include "stages/capture/container/video_picture.h"
 #include "stages/capture/picture/picture.h"
+#include "stages/capture/video/converter.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #ifndef SACCADE_CAPTURE_TRUNCATION_H
 #define SACCADE_CAPTURE_TRUNCATION_H
 
-#include "stages/capture/container/demuxer.h"
+#include "stages/capture/video/demuxer.h"
 
 typedef struct {
     const demuxer *input;

@@ -1,9 +1,9 @@
-#include "stages/capture/container/demuxer.h"
+#include "stages/capture/video/demuxer.h"
 
 #include "platform/clock.h"
-#include "stages/capture/container/advice.h"
-#include "stages/capture/container/metadata.h"
+#include "stages/capture/recording/metadata.h"
 #include "stages/capture/timing/media_clock.h"
+#include "stages/capture/video/advice.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "stages/capture/container/continuity.h"
+#include "stages/capture/video/continuity.h"
 
 enum {
     SYNC_BYTE = 0x47,

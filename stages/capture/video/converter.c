@@ -1,4 +1,4 @@
-#include "stages/capture/container/video_picture.h"
+#include "stages/capture/video/converter.h"
 
 #include "platform/error.h"
 #include "stages/capture/picture/aspect.h"

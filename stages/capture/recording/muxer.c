@@ -3,8 +3,8 @@
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/ffmpeg.h"
-#include "stages/capture/container/metadata.h"
 #include "stages/capture/picture/picture.h"
+#include "stages/capture/recording/metadata.h"
 #include "stages/capture/source_kind.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "platform/ffmpeg.h"
 #include "stages/capture/byte_stream.h"
-#include "stages/capture/container/continuity.h"
+#include "stages/capture/video/continuity.h"
 
 typedef struct demuxer demuxer;
 
