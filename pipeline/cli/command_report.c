@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -130,72 +129,36 @@ static saccade_status check_inputs(const report_request *request, saccade_error 
     return SACCADE_OK;
 }
 
-/* Writing makes missing folders, after which new/../log names a file that stat cannot see yet. */
-static bool climbs_out_of_missing_folder(const char *path) {
-    for (const char *at = path; (at = strstr(at, "/../")); at++) {
-        char *folder = strndup(path, (size_t)(at - path) + 1);
-        const bool is_missing = !folder || access(folder, F_OK) != 0;
-        free(folder);
-        if (is_missing)
-            return true;
-    }
-    return false;
+/* Reports, then the trace, then the printed report; NULL for a trace that is not wanted. */
+static const char *output_at(const report_request *request, size_t index) {
+    const size_t reports = request->reports.count;
+    return index < reports    ? request->reports.items[index]
+           : index == reports ? request->trace
+                              : "-";
 }
 
-/* `stream` is the descriptor that "-" stands for. */
-static bool find_regular_file(const char *path, int stream, struct stat *facts) {
-    return (is_standard_stream(path) ? fstat(stream, facts) : stat(path, facts)) == 0 &&
-           S_ISREG(facts->st_mode);
-}
-
-/* By inode, so that links and other spellings of a path are caught. */
-static bool overwrites(const char *output, const char *other, int other_stream) {
-    struct stat written, kept;
-    return output && other && find_regular_file(output, STDOUT_FILENO, &written) &&
-           find_regular_file(other, other_stream, &kept) && written.st_dev == kept.st_dev &&
-           written.st_ino == kept.st_ino;
-}
-
-static bool overwrites_input(const char *output, const word_list *inputs) {
+static bool overwrites_any(const char *output, const word_list *inputs) {
     for (size_t index = 0; index < inputs->count; index++)
-        if (overwrites(output, inputs->items[index], STDIN_FILENO))
+        if (saccade_report_overwrites(output, inputs->items[index]))
             return true;
     return false;
-}
-
-static saccade_status spare_inputs(const report_request *request, const char *output,
-                                   saccade_error *error) {
-    const char *name = is_standard_stream(output) ? "standard output" : output;
-    if (climbs_out_of_missing_folder(output))
-        return usage_error(error, "%s has .. after a folder that does not exist", name);
-    if (overwrites_input(output, &request->logs))
-        return usage_error(error, "%s would overwrite the log", name);
-    if (overwrites_input(output, &request->baselines))
-        return usage_error(error, "%s would overwrite the baseline", name);
-    return SACCADE_OK;
-}
-
-static saccade_status spare_trace(const report_request *request, saccade_error *error) {
-    for (size_t index = 0; request->trace && index < request->reports.count; index++) {
-        const char *path = request->reports.items[index];
-        if (strcmp(path, request->trace) == 0 || overwrites(path, request->trace, STDOUT_FILENO))
-            return usage_error(error, "%s cannot be both the report and the trace", path);
-    }
-    return SACCADE_OK;
 }
 
 static saccade_status check_outputs(const report_request *request, saccade_error *error) {
-    for (size_t index = 0; index < request->reports.count; index++) {
-        const char *path = request->reports.items[index];
-        saccade_report_form form;
-        if (spare_inputs(request, path, error) != SACCADE_OK ||
-            saccade_report_form_of(path, &form, error) != SACCADE_OK)
+    for (size_t index = 0; index < request->reports.count + 2; index++) {
+        const char *path = output_at(request, index);
+        const bool hits_log = overwrites_any(path, &request->logs);
+        if (hits_log || overwrites_any(path, &request->baselines))
+            return usage_error(error, "%s would overwrite the %s",
+                               is_standard_stream(path) ? "standard output" : path,
+                               hits_log ? "log" : "baseline");
+        if (index < request->reports.count && saccade_report_overwrites(request->trace, path))
+            return usage_error(error, "%s cannot be both the report and the trace", path);
+        if (index < request->reports.count &&
+            saccade_report_form_of(path, &(saccade_report_form){0}, error) != SACCADE_OK)
             return error->status;
     }
-    if ((request->trace && spare_inputs(request, request->trace, error) != SACCADE_OK) ||
-        spare_inputs(request, "-", error) != SACCADE_OK)
-        return error->status;
-    return spare_trace(request, error);
+    return SACCADE_OK;
 }
 
 static saccade_status print_report(const saccade_report *report, FILE *stream,
@@ -262,9 +225,6 @@ int command_report(int argc, char **argv) {
 
     saccade_report *report = NULL;
     status = load_logs(&request, &report, &error);
-    /* Again, because a new trace has an inode to compare only now. */
-    if (status == SACCADE_OK)
-        status = spare_trace(&request, &error);
     for (size_t index = 0; status == SACCADE_OK && index < request.reports.count; index++)
         status = saccade_report_save(report, reports[index], &error);
     if (status == SACCADE_OK)

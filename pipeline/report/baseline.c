@@ -2,20 +2,17 @@
 
 #include "pipeline/report/doubts.h"
 #include "pipeline/report/quantity.h"
+#include "platform/inline.h"
 
 #include <math.h>
 
 static void write_comparison(page *out, double before, double now, quantity (*format)(double),
                              quantity (*change)(double, double)) {
-    page_cell(out, "%s", format(before).text);
-    page_cell(out, "%s", format(now).text);
-    page_cell(out, "%s", change(before, now).text);
+    page_cells(out, format(before).text, format(now).text, change(before, now).text);
 }
 
 static void compare_counts(page *out, const char *label, uint64_t before, uint64_t now) {
-    page_cell(out, "%s", label);
-    page_cell(out, "%s", count_text(before).text);
-    page_cell(out, "%s", count_text(now).text);
+    page_cells(out, label, count_text(before).text, count_text(now).text);
     if (now == before)
         page_cell(out, "same");
     else
@@ -42,17 +39,14 @@ static void compare_stages(page *out, const source_statistics *report) {
 }
 
 static void compare_figures(page *out, const source_statistics *report) {
-    static const char *const LATENCIES[] = {[FIGURE_P50] = "latency p50",
-                                            [FIGURE_P99] = "latency p99",
-                                            [FIGURE_P999] = "latency p99.9",
-                                            [FIGURE_MAX] = "latency max"};
+    static const double QUANTILES[] = {0.5, 0.99, 0.999, 1};
     const source_statistics *before = report->baseline.run;
     page_begin_table(out, "lrrr", "|baseline|this run|change");
     compare_counts(out, "frames", before->total, report->total);
     compare_counts(out, "faces", before->faces, report->faces);
-    for (figure which = FIGURE_P50; which <= FIGURE_MAX; which++) {
-        page_cell(out, "%s", LATENCIES[which]);
-        write_comparison(out, report_figure(before, which), report_figure(report, which),
+    for (const double *at = QUANTILES; at < QUANTILES + COUNT_OF(QUANTILES); at++) {
+        page_cell(out, *at < 1 ? "latency p%s" : "latency max", short_text(100 * *at).text);
+        write_comparison(out, report_latency_ns(before, *at), report_latency_ns(report, *at),
                          duration_text, duration_change_text);
     }
     page_cell(out, "miss rate");

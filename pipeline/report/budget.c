@@ -71,15 +71,16 @@ static bool exceeds(double value, double limit) {
     return value > limit * (1 + 1e-12);
 }
 
-static saccade_status check_latency(const source_statistics *report, figure which, const char *name,
-                                    double limit, saccade_error *error) {
-    const double before = report_figure(report->baseline.run, which);
-    const double now = report_figure(report, which);
+static saccade_status check_latency(const source_statistics *report, double quantile, double limit,
+                                    saccade_error *error) {
+    const double before = report_latency_ns(report->baseline.run, quantile);
+    const double now = report_latency_ns(report, quantile);
     if (exceeds(now, before * (1 + limit)))
         return FAIL(error, SACCADE_ERROR_BUDGET,
-                    "regression: %s latency rose from %s to %s (%s), past the limit of %s%%", name,
-                    duration_text(before).text, duration_text(now).text,
-                    duration_change_text(before, now).text, short_text(100 * limit).text);
+                    "regression: p%s latency rose from %s to %s (%s), past the limit of %s%%",
+                    short_text(100 * quantile).text, duration_text(before).text,
+                    duration_text(now).text, duration_change_text(before, now).text,
+                    short_text(100 * limit).text);
     return SACCADE_OK;
 }
 
@@ -98,8 +99,8 @@ static saccade_status check_regression(const source_statistics *report, const li
         return FAIL(error, SACCADE_ERROR_BUDGET,
                     "latency cannot be compared: only the %s measured it from dequeue",
                     report->clock_untrusted ? "run" : "baseline");
-    TRY(check_latency(report, FIGURE_P50, "p50", given->regression, error));
-    TRY(check_latency(report, FIGURE_P99, "p99", given->regression, error));
+    TRY(check_latency(report, 0.5, given->regression, error));
+    TRY(check_latency(report, 0.99, given->regression, error));
     const double before = report_miss_rate(baseline), now = highest_miss_rate(report);
     if (exceeds(now, fmax(before * (1 + given->regression), before + MISS_RATE_NOISE)))
         return FAIL(error, SACCADE_ERROR_BUDGET, "regression: the miss rate rose from %s to %s%s",

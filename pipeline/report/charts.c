@@ -1,4 +1,4 @@
-#include "pipeline/report/charts.h"
+#include "pipeline/report/sections.h"
 
 #include "pipeline/report/plot.h"
 #include "platform/inline.h"
@@ -192,7 +192,8 @@ static void draw_levels(byte_buffer *text, const timeline *history) {
     plot_end(&area);
 }
 
-void chart_timeline(byte_buffer *text, const source_statistics *report) {
+/* Latency against the deadline, with the misses and the degrade level below it. */
+static void chart_timeline(byte_buffer *text, const source_statistics *report) {
     const timeline *history = &report->history;
     bytes_append_text(text, "<figure>\n");
     if (report->latency.count)
@@ -234,7 +235,8 @@ static void draw_percentile_tick(const plot *area, const histogram *values, doub
                 measured_text(histogram_quantile(values, quantile)).text);
 }
 
-void chart_tail(byte_buffer *text, const source_statistics *report) {
+/* Latency by percentile, with equal room for each further nine. */
+static void chart_tail(byte_buffer *text, const source_statistics *report) {
     const histogram *latency = &report->latency;
     /* Half a decade past the last frame, so that the maximum shows as a step of its own. */
     const double decades = log10((double)latency->count), nines = decades + 0.5;
@@ -261,15 +263,28 @@ void chart_tail(byte_buffer *text, const source_statistics *report) {
         baseline_latency(report) ? "<b class=baseline>baseline (dotted)</b> " : "");
 }
 
-void chart_series(byte_buffer *text, const timeline *history, series which, const char *title) {
-    const value_range range = timeline_total(history, which);
-    if (!range.count)
-        return;
-    plot area = {text, 80, range.min - 1, range.max + 1, false, true, short_text};
-    bytes_append_text(text, "<figure>\n");
-    plot_begin(&area, title);
-    draw_frame_ticks(&area, history);
-    draw_series(&area, history, which);
-    plot_end(&area);
-    bytes_append_text(text, "</figure>\n");
+void section_charts(page *out, const source_statistics *report) {
+    if (out->is_html && report->total) {
+        page_heading(out, "Latency over time");
+        chart_timeline(out->text, report);
+    }
+    if (out->is_html && report->latency.count > 1) {
+        page_heading(out, "The tail");
+        chart_tail(out->text, report);
+    }
+}
+
+void section_sensor_charts(page *out, const source_statistics *report) {
+    for (series sensor = FIRST_SENSOR_SERIES; out->is_html && sensor < SERIES_COUNT; sensor++) {
+        const value_range range = timeline_total(&report->history, sensor);
+        if (!range.count)
+            continue;
+        plot area = {out->text, 80, range.min - 1, range.max + 1, false, true, short_text};
+        bytes_append_text(out->text, "<figure>\n");
+        plot_begin(&area, sensor_label(sensor));
+        draw_frame_ticks(&area, &report->history);
+        draw_series(&area, &report->history, sensor);
+        plot_end(&area);
+        bytes_append_text(out->text, "</figure>\n");
+    }
 }

@@ -1,5 +1,5 @@
 /* The JSON report. docs/formats.md describes its fields. */
-#include "pipeline/report/forms.h"
+#include "pipeline/report/sections.h"
 
 #include "pipeline/report/doubts.h"
 #include "platform/json.h"
@@ -10,8 +10,17 @@ enum {
     LONE_REPORT_VERSION = 1,
     GROUP_REPORT_VERSION = 2,
     RATE_DECIMALS = 9,
-    TIME_DECIMALS = 3
+    TIME_DECIMALS = 3,
+    PERCENTILE_COUNT = 5
 };
+
+typedef struct {
+    const char *key;
+    double quantile;
+} percentile;
+
+static const percentile PERCENTILES[PERCENTILE_COUNT] = {
+    {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p999", 0.999}, {"max", 1}};
 
 static void open_section(byte_buffer *text, const char *key, char bracket) {
     json_new_line(text, 1);
@@ -33,11 +42,8 @@ static void write_percentiles(byte_buffer *text, const histogram *values) {
     json_count(text, "count", values->count);
     write_measured(text, "min", histogram_quantile(values, 0));
     write_measured(text, "mean", histogram_mean(values));
-    write_measured(text, "p50", histogram_quantile(values, 0.5));
-    write_measured(text, "p90", histogram_quantile(values, 0.9));
-    write_measured(text, "p99", histogram_quantile(values, 0.99));
-    write_measured(text, "p999", histogram_quantile(values, 0.999));
-    write_measured(text, "max", histogram_quantile(values, 1));
+    for (const percentile *at = PERCENTILES; at < PERCENTILES + PERCENTILE_COUNT; at++)
+        write_measured(text, at->key, histogram_quantile(values, at->quantile));
 }
 
 static void write_distribution(byte_buffer *text, const char *key, const histogram *values) {
@@ -293,10 +299,8 @@ static void write_baseline(byte_buffer *text, const source_statistics *report) {
     json_number(text, "miss_rate", report_miss_rate(before), RATE_DECIMALS);
     json_count(text, "longest_miss_run", before->streaks.run.worst);
     json_open(text, "latency_us", '{');
-    write_time(text, "p50", report_figure(before, FIGURE_P50));
-    write_time(text, "p99", report_figure(before, FIGURE_P99));
-    write_time(text, "p999", report_figure(before, FIGURE_P999));
-    write_time(text, "max", report_figure(before, FIGURE_MAX));
+    for (const percentile *at = PERCENTILES; at < PERCENTILES + PERCENTILE_COUNT; at++)
+        write_time(text, at->key, report_latency_ns(before, at->quantile));
     json_close(text, '}');
     json_count(text, "faces", before->faces);
     json_number(text, "face_match", report_face_match(report), RATE_DECIMALS);
@@ -341,10 +345,8 @@ static void write_totals(byte_buffer *text, const saccade_report *report) {
     const double misses = (double)(total - outcomes[SACCADE_ON_TIME]);
     json_number(text, "miss_rate", total ? misses / (double)total : NAN, RATE_DECIMALS);
     open_section(text, "latency_us", '{');
-    write_measured(text, "p50", saccade_report_latency_ns(report, 0.5));
-    write_measured(text, "p99", saccade_report_latency_ns(report, 0.99));
-    write_measured(text, "p999", saccade_report_latency_ns(report, 0.999));
-    write_measured(text, "max", saccade_report_latency_ns(report, 1));
+    for (const percentile *at = PERCENTILES; at < PERCENTILES + PERCENTILE_COUNT; at++)
+        write_measured(text, at->key, saccade_report_latency_ns(report, at->quantile));
     json_close(text, '}');
 }
 
@@ -362,7 +364,7 @@ static void write_group(byte_buffer *text, const saccade_report *report) {
     json_close(text, '}');
 }
 
-void form_json(byte_buffer *text, const saccade_report *report) {
+void json_report(byte_buffer *text, const saccade_report *report) {
     if (report->is_group)
         write_group(text, report);
     else

@@ -1,4 +1,5 @@
-#include "pipeline/report/forms.h"
+/* The public calls that render and save a report, and the order of its sections. */
+#include "pipeline/report/sections.h"
 
 #include "platform/error.h"
 #include "platform/file.h"
@@ -8,24 +9,48 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct {
-    const char *ending;
-    void (*write)(byte_buffer *text, const saccade_report *report);
-} FORMS[] = {
-    [SACCADE_REPORT_SUMMARY] = {NULL, form_summary},
-    [SACCADE_REPORT_TEXT] = {".txt", form_text},
-    [SACCADE_REPORT_JSON] = {".json", form_json},
-    [SACCADE_REPORT_HTML] = {".html", form_html},
-};
+static void write_source(page *out, const source_statistics *source, saccade_report_form form) {
+    static void (*const DETAILS[])(page *, const source_statistics *) = {
+        section_baseline, section_charts,        section_misses,  section_latency,
+        section_stages,   section_worst_frames,  section_work,    section_events,
+        section_board,    section_sensor_charts, section_run_info};
+    section_verdict(out, source);
+    section_outline(out, source);
+    for (size_t index = 0; form != SACCADE_REPORT_SUMMARY && index < COUNT_OF(DETAILS); index++)
+        DETAILS[index](out, source);
+}
+
+static void write_group(page *out, const saccade_report *report, saccade_report_form form) {
+    section_group(out, report);
+    if (out->is_html)
+        page_heading(out, "Each source");
+    for (size_t index = 0, opened = 0; form != SACCADE_REPORT_SUMMARY && index < report->count;
+         index++) {
+        const source_statistics *source = report_statistics(report, index);
+        const bool is_first_in_trouble = verdict_style(source) != STYLE_HELD && !opened++;
+        page_begin_part(out, source->name, is_first_in_trouble);
+        write_source(out, source, form);
+        page_end_part(out);
+    }
+}
+
+static void write_page(byte_buffer *text, const saccade_report *report, saccade_report_form form) {
+    page out = page_begin(text, form == SACCADE_REPORT_HTML, "Saccade deadline report");
+    if (report->is_group)
+        write_group(&out, report, form);
+    else
+        write_source(&out, report_statistics(report, 0), form);
+    page_finish(&out);
+}
 
 char *saccade_report_render(const saccade_report *report, saccade_report_form form) {
-    if (!report || (unsigned)form >= COUNT_OF(FORMS))
-        return NULL;
-    saccade_report *snapshot = report_snapshot(report);
-    if (!snapshot)
-        return NULL;
+    saccade_report *snapshot =
+        report && (unsigned)form <= SACCADE_REPORT_HTML ? report_snapshot(report) : NULL;
     byte_buffer text = {0};
-    FORMS[form].write(&text, snapshot);
+    if (snapshot && form == SACCADE_REPORT_JSON)
+        json_report(&text, snapshot);
+    else if (snapshot)
+        write_page(&text, snapshot, form);
     saccade_report_free(snapshot);
     if (text.failed)
         bytes_free(&text);
@@ -34,15 +59,15 @@ char *saccade_report_render(const saccade_report *report, saccade_report_form fo
 
 saccade_status saccade_report_form_of(const char *path, saccade_report_form *form,
                                       saccade_error *error) {
+    static const char *const ENDINGS[] = {[SACCADE_REPORT_TEXT] = ".txt",
+                                          [SACCADE_REPORT_JSON] = ".json",
+                                          [SACCADE_REPORT_HTML] = ".html"};
     if (!path || !form)
         return FAIL(error, SACCADE_ERROR_USAGE, "a report needs a path");
     const char *ending = strrchr(path, '.');
-    for (size_t index = 0; ending && index < COUNT_OF(FORMS); index++) {
-        if (FORMS[index].ending && strcasecmp(ending, FORMS[index].ending) == 0) {
-            *form = (saccade_report_form)index;
+    for (*form = SACCADE_REPORT_TEXT; ending && *form <= SACCADE_REPORT_HTML; ++*form)
+        if (strcasecmp(ending, ENDINGS[*form]) == 0)
             return SACCADE_OK;
-        }
-    }
     return FAIL(error, SACCADE_ERROR_USAGE,
                 "the name of the report %s must end in .json, .html or .txt", path);
 }

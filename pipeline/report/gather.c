@@ -9,16 +9,42 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    EVENTS_KEPT_OF_A_KIND = 8 /* so that a flood of one kind does not hide the others */
+};
+
+static void set_count(miss_count *count, uint64_t value, uint64_t frame) {
+    count->now = value;
+    if (value > count->worst) {
+        count->worst = value;
+        count->worst_last_frame = frame;
+    }
+}
+
+static void slide_windows(miss_streaks *streaks, uint64_t frame, bool missed) {
+    for (int index = 0; index < STREAK_WINDOWS; index++) {
+        const uint64_t oldest = streaks->position + STREAK_HISTORY - STREAK_WINDOW_FRAMES[index];
+        miss_count *window = &streaks->windows[index];
+        set_count(window, window->now + missed - streaks->history[oldest % STREAK_HISTORY], frame);
+    }
+    streaks->history[streaks->position++ % STREAK_HISTORY] = missed;
+}
+
 static void take_run_info(source_statistics *report, const char *run) {
     run_info_set(&report->info, run);
     report->clock_untrusted |= strcmp(run_info_text(&report->info, "clock_trusted"), "false") == 0;
 }
 
+/* The frames are of unknown outcome, and come just before `next_frame`. */
 static void count_missing(source_statistics *report, uint64_t next_frame, uint64_t count) {
     if (!count)
         return;
     report->missing_frames += count;
-    streaks_skip(&report->streaks, next_frame, count);
+    miss_streaks *streaks = &report->streaks;
+    streaks->run.now = 0;
+    set_count(&streaks->possible_run, streaks->possible_run.now + count, next_frame - 1);
+    for (uint64_t skipped = 0; skipped < count && skipped < STREAK_HISTORY; skipped++)
+        slide_windows(streaks, next_frame - 1, false);
 }
 
 /* Only a dated run rotates its log. In an older log, `run` marks the very first line. */
@@ -86,7 +112,37 @@ static void count_outcome(source_statistics *report, const saccade_result *resul
     report->causes[result->cause][result->status]++;
     report->last_frame = result->frame;
     report->last_capture_ns = result->capture_ns;
-    streaks_add(&report->streaks, result->frame, result->status != SACCADE_ON_TIME);
+    miss_streaks *streaks = &report->streaks;
+    const bool missed = result->status != SACCADE_ON_TIME;
+    set_count(&streaks->run, missed ? streaks->run.now + 1 : 0, result->frame);
+    set_count(&streaks->possible_run, missed ? streaks->possible_run.now + 1 : 0, result->frame);
+    slide_windows(streaks, result->frame, missed);
+}
+
+static void keep_frame(worst_frame *kept, const saccade_result *result) {
+    kept->frame = result->frame;
+    kept->status = result->status;
+    kept->cause = result->cause;
+    kept->capture_ns = result->capture_ns;
+    kept->latency_ns = frame_has_result(result) ? result->latency_ns : SACCADE_NOT_MEASURED;
+    kept->preempted_ns = frame_has_result(result) ? result->preempted_ns : SACCADE_NOT_MEASURED;
+    memcpy(kept->stage_ns, result->stage_ns, sizeof kept->stage_ns);
+    keep_text(kept->file, sizeof kept->file, result->file);
+    keep_text(kept->detail, sizeof kept->detail, result->detail);
+}
+
+/* Slowest first; of equals, the earliest. */
+static void keep_if_slow(worst_frames *list, const saccade_result *result) {
+    int place = list->count;
+    while (place > 0 && list->frames[place - 1].latency_ns < result->latency_ns)
+        place--;
+    if (place == WORST_FRAMES)
+        return;
+    if (list->count < WORST_FRAMES)
+        list->count++;
+    memmove(list->frames + place + 1, list->frames + place,
+            (size_t)(list->count - 1 - place) * sizeof list->frames[0]);
+    keep_frame(&list->frames[place], result);
 }
 
 static void add_latency(source_statistics *report, const saccade_result *result) {
@@ -109,7 +165,7 @@ static void add_latency(source_statistics *report, const saccade_result *result)
         histogram_add(slack_ns < 0 ? &report->overrun : &report->slack, llabs(slack_ns));
     }
     range_add(&report->finish_ns, (double)result->capture_ns + latency_ns);
-    worst_frames_add_slow(&report->slowest, result);
+    keep_if_slow(&report->slowest, result);
 }
 
 static void add_share(value_range *range, float share) {
@@ -152,8 +208,35 @@ static void add_telemetry(source_statistics *report, const frame_telemetry *tele
     }
 }
 
+static event_total *total_of_kind(event_list *list, const char *kind) {
+    for (int index = 0; index < list->kind_count; index++)
+        if (strcmp(list->kinds[index].kind, kind) == 0)
+            return &list->kinds[index];
+    if (list->kind_count < EVENT_KINDS)
+        list->kind_count++;
+    event_total *total = &list->kinds[list->kind_count - 1];
+    keep_text(total->kind, sizeof total->kind, list->kind_count == EVENT_KINDS ? "other" : kind);
+    return total;
+}
+
+static void list_event(event_list *list, uint64_t frame, const run_event *event) {
+    char kind[KEPT_NAME_BYTES];
+    keep_text(kind, sizeof kind, event->kind);
+    event_total *total = total_of_kind(list, kind);
+    list->total++;
+    total->times++;
+    total->frames += event->count;
+    if (list->kept_count == KEPT_EVENTS || total->times > EVENTS_KEPT_OF_A_KIND)
+        return;
+    kept_event *kept = &list->kept[list->kept_count++];
+    kept->frame = frame;
+    kept->count = event->count;
+    keep_text(kept->kind, sizeof kept->kind, kind);
+    keep_text(kept->message, sizeof kept->message, event->message);
+}
+
 static void add_event(source_statistics *report, uint64_t frame, const run_event *event) {
-    event_list_add(&report->events, frame, event);
+    list_event(&report->events, frame, event);
     if (strcmp(event->kind, "clock_untrusted") == 0)
         report->clock_untrusted = true;
     if (strcmp(event->kind, "unaccounted") == 0 && !report->unaccounted[0])
@@ -177,8 +260,8 @@ void statistics_add(source_statistics *report, const frame_record *record) {
         add_latency(report, result);
         range_add(&bin->values[SERIES_LATENCY_NS], (double)result->latency_ns);
     }
-    if (result->status == SACCADE_FAILED)
-        worst_frames_add_first(&report->failures, result);
+    if (result->status == SACCADE_FAILED && report->failures.count < WORST_FRAMES)
+        keep_frame(&report->failures.frames[report->failures.count++], result);
     if (record->telemetry)
         add_telemetry(report, record->telemetry, bin);
     for (size_t index = 0; index < record->event_count; index++)

@@ -55,24 +55,16 @@ static void warn_of_each(page *out, const saccade_report *report,
     out->subject = NULL;
 }
 
-static const char *commonest_cause(const source_statistics *source) {
-    saccade_cause commonest = 0;
-    for (saccade_cause cause = 0; cause < SACCADE_CAUSE_COUNT; cause++)
-        if (report_cause_count(source, cause) > report_cause_count(source, commonest))
-            commonest = cause;
-    return report_misses(source) ? miss_cause_name(commonest) : "";
-}
-
 static void write_source_row(page *out, const source_statistics *source) {
-    page_cell(out, "%s", source->name);
-    page_cell(out, "%s", count_text(source->total).text);
-    page_cell(out, "%s", fixed_text(report_source_fps(source), 1).text);
-    page_cell(out, "%s", measured_text(report_deadline_ns(source)).text);
-    page_cell(out, "%s", duration_text(report_figure(source, FIGURE_P50)).text);
-    page_cell(out, "%s", duration_text(report_figure(source, FIGURE_P99)).text);
-    page_cell(out, "%s", duration_text(report_figure(source, FIGURE_MAX)).text);
-    page_cell(out, "%s", percent_text(report_miss_rate(source)).text);
-    page_cell(out, "%s", commonest_cause(source));
+    saccade_cause ranked[SACCADE_CAUSE_COUNT];
+    page_cells(out, source->name, count_text(source->total).text,
+               fixed_text(report_source_fps(source), 1).text,
+               measured_text(report_deadline_ns(source)).text,
+               duration_text(report_latency_ns(source, 0.5)).text,
+               duration_text(report_latency_ns(source, 0.99)).text,
+               duration_text(report_latency_ns(source, 1)).text,
+               percent_text(report_miss_rate(source)).text,
+               rank_causes(source, ranked) ? miss_cause_name(*ranked) : "");
 }
 
 typedef struct {
@@ -105,11 +97,8 @@ static void write_waits(page *out, const saccade_report *report) {
     page_begin_table(out, "llrb", "source|waited for|misses|of its frames");
     for (const ranked_wait *row = ranked; row - ranked < pairs && row - ranked < LISTED_WAITS;
          row++) {
-        page_cell(out, "%s", row->source->name);
-        page_cell(out, "%s", row->wait->source);
-        page_cell(out, "%s", count_text(row->wait->misses).text);
-        page_cell(out, "%s",
-                  percent_text((double)row->wait->misses / (double)row->source->total).text);
+        page_cells(out, row->source->name, row->wait->source, count_text(row->wait->misses).text,
+                   percent_text((double)row->wait->misses / (double)row->source->total).text);
     }
     page_end_table(out);
     if (pairs > LISTED_WAITS)

@@ -1,6 +1,5 @@
 #include "pipeline/report/log_line.h"
 
-#include "pipeline/report/json_span.h"
 #include "pipeline/report/user_text.h"
 #include "platform/inline.h"
 
@@ -10,287 +9,179 @@
 #include <string.h>
 
 enum {
-    MAX_PARSED_BYTES = 1 << 20 /* cJSON's tree can take 40 times the size of its text */
+    MAX_VALUES = 50 * SACCADE_MAX_FACES /* cJSON takes 80 bytes for each */
 };
-
-static const uint64_t NO_FRAME = UINT64_MAX;
 
 /* So that two values can be added. */
 static const double LARGEST_WHOLE = 4e18;
 
-static bool is(const char *word, const char *other) {
-    return word[0] == other[0] && strcmp(word, other) == 0;
+/* NULL for a member that is absent or null, and for one of another type, which is wrong. */
+static const cJSON *member(log_line *line, const cJSON *object, const char *key, int type) {
+    const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
+    line->wrong |= value && !(value->type & (type | cJSON_NULL));
+    return value && value->type & type ? value : NULL;
 }
 
-/* Null means the same as leaving a member out. */
-static const cJSON *skip_nulls(const cJSON *member) {
-    while (cJSON_IsNull(member))
-        member = member->next;
-    return member;
+static const cJSON *first_in(log_line *line, const char *key, int type) {
+    const cJSON *list = member(line, line->tree, key, type);
+    return list ? list->child : NULL;
 }
 
-/* These mark the line as wrong, and give a harmless value, if the type or the range is. */
-
-static const cJSON *first_member(log_line *line, const cJSON *object) {
-    line->wrong |= !cJSON_IsObject(object);
-    return line->wrong ? NULL : skip_nulls(object->child);
+static const char *string_at(log_line *line, const cJSON *object, const char *key,
+                             const char *absent) {
+    const cJSON *value = member(line, object, key, cJSON_String);
+    return value ? value->valuestring : absent;
 }
 
-static const cJSON *first_element(log_line *line, const cJSON *array) {
-    line->wrong |= !cJSON_IsArray(array);
-    return line->wrong ? NULL : array->child;
+static int64_t scaled(log_line *line, const cJSON *value, double scale, int64_t absent) {
+    const bool fits = value && fabs(value->valuedouble * scale) <= LARGEST_WHOLE;
+    line->wrong |= value && !fits;
+    return fits ? llround(value->valuedouble * scale) : absent;
 }
 
-static const char *take_string(log_line *line, const cJSON *value) {
-    line->wrong |= !cJSON_IsString(value);
-    return line->wrong ? "" : value->valuestring;
+static int64_t time_at(log_line *line, const char *key, int64_t absent) {
+    return scaled(line, member(line, line->tree, key, cJSON_Number), 1e3, absent);
 }
 
-static int64_t take_scaled(log_line *line, const cJSON *value, double scale) {
-    line->wrong |= !cJSON_IsNumber(value) || !(fabs(value->valuedouble * scale) <= LARGEST_WHOLE);
-    return line->wrong ? 0 : llround(value->valuedouble * scale);
+static double real_at(log_line *line, const cJSON *object, const char *key) {
+    const cJSON *value = member(line, object, key, cJSON_Number);
+    return value ? (double)scaled(line, value, 1e6, 0) / 1e6 : NAN;
 }
 
-static int64_t take_microseconds(log_line *line, const cJSON *value) {
-    return take_scaled(line, value, 1e3);
-}
-
-static double take_real(log_line *line, const cJSON *value) {
-    return (double)take_scaled(line, value, 1e6) / 1e6;
-}
-
-static int64_t take_count(log_line *line, const cJSON *value, int64_t limit) {
-    const int64_t count = take_scaled(line, value, 1);
+static uint64_t count_at(log_line *line, const cJSON *object, const char *key, int64_t limit,
+                         uint64_t absent) {
+    const cJSON *value = member(line, object, key, cJSON_Number);
+    const int64_t count = scaled(line, value, 1, 0);
     line->wrong |= count < 0 || count > limit;
-    return line->wrong ? 0 : count;
+    return value && count >= 0 && count <= limit ? (uint64_t)count : absent;
 }
 
-static saccade_outcome outcome_named(const char *name) {
-    saccade_outcome outcome = 0;
-    while (outcome < SACCADE_OUTCOME_COUNT && !is(name, saccade_outcome_name(outcome)))
-        outcome++;
-    return outcome;
-}
-
-static saccade_cause cause_named(const char *name) {
-    for (saccade_cause cause = 0; cause < SACCADE_CAUSE_COUNT; cause++)
-        if (is(name, saccade_cause_name(cause)))
-            return cause;
-    return SACCADE_CAUSE_NONE;
+static void take_outcome(log_line *line) {
+    saccade_result *result = &line->result;
+    const char *status = string_at(line, line->tree, "status", "");
+    const char *cause = string_at(line, line->tree, "cause", "");
+    while (result->status < SACCADE_OUTCOME_COUNT &&
+           strcmp(status, saccade_outcome_name(result->status)) != 0)
+        result->status++;
+    result->cause = SACCADE_CAUSE_COUNT - 1;
+    while (result->cause && strcmp(cause, saccade_cause_name(result->cause)) != 0)
+        result->cause--;
+    result->waited_for = string_at(
+        line, line->tree, result->cause == SACCADE_CAUSE_USER_STAGE ? "stage" : "waited_for", NULL);
 }
 
 /* A stage that is not built in is a user's. */
-static void take_stages(log_line *line, const cJSON *stages) {
+static void take_stages(log_line *line) {
     saccade_result *result = &line->result;
-    for (const cJSON *value = first_member(line, stages); value; value = skip_nulls(value->next)) {
+    for (int stage = 0; stage < SACCADE_STAGE_SLOTS; stage++)
+        result->stage_ns[stage] = SACCADE_NOT_MEASURED;
+    for (const cJSON *value = first_in(line, "stages_us", cJSON_Object); value;
+         value = value->next) {
+        const int64_t time_ns =
+            scaled(line, cJSON_IsNumber(value) ? value : NULL, 1e3, SACCADE_NOT_MEASURED);
         saccade_stage stage = 0;
-        while (stage < SACCADE_STAGE_COUNT && !is(value->string, saccade_stage_name(stage)))
+        while (stage < SACCADE_STAGE_COUNT && strcmp(value->string, saccade_stage_name(stage)) != 0)
             stage++;
         if (stage < SACCADE_STAGE_COUNT)
-            result->stage_ns[stage] = take_microseconds(line, value);
-        else if (cJSON_IsNumber(value) && result->note_count < COUNT_OF(line->notes))
+            result->stage_ns[stage] = time_ns;
+        else if (result->note_count < COUNT_OF(line->notes))
             line->notes[result->note_count++] =
-                (saccade_note){.stage = value->string, .time_ns = take_microseconds(line, value)};
+                (saccade_note){.stage = value->string, .time_ns = time_ns};
     }
 }
 
 static void take_telemetry(log_line *line, const cJSON *reading) {
-    frame_telemetry *telemetry = &line->telemetry;
-    *telemetry = (frame_telemetry){NAN, NAN, NAN, NAN, ""};
-    line->record.telemetry = telemetry;
-    for (const cJSON *value = first_member(line, reading); value; value = skip_nulls(value->next)) {
-        const char *key = value->string;
-        if (is(key, "cpu_mhz"))
-            telemetry->cpu_mhz = take_real(line, value);
-        else if (is(key, "gpu_mhz"))
-            telemetry->gpu_mhz = take_real(line, value);
-        else if (is(key, "memory_mhz"))
-            telemetry->memory_mhz = take_real(line, value);
-        else if (is(key, "temperature_c"))
-            telemetry->temperature_c = take_real(line, value);
-        else if (is(key, "power_mode"))
-            keep_text(telemetry->power_mode, sizeof telemetry->power_mode,
-                      take_string(line, value));
-    }
+    line->record.telemetry = &line->telemetry;
+    line->telemetry = (frame_telemetry){.cpu_mhz = real_at(line, reading, "cpu_mhz"),
+                                        .gpu_mhz = real_at(line, reading, "gpu_mhz"),
+                                        .memory_mhz = real_at(line, reading, "memory_mhz"),
+                                        .temperature_c = real_at(line, reading, "temperature_c")};
+    keep_text(line->telemetry.power_mode, sizeof line->telemetry.power_mode,
+              string_at(line, reading, "power_mode", ""));
 }
 
-static run_event take_event(log_line *line, const cJSON *object) {
-    run_event event = {.kind = "unknown"};
-    for (const cJSON *value = first_member(line, object); value; value = skip_nulls(value->next)) {
-        if (is(value->string, "kind"))
-            event.kind = take_string(line, value);
-        else if (is(value->string, "count"))
-            event.count = (uint64_t)take_count(line, value, INT64_MAX);
-        else if (is(value->string, "message"))
-            event.message = take_string(line, value);
-    }
-    return event;
-}
-
-static void take_events(log_line *line, const cJSON *events) {
-    for (const cJSON *object = first_element(line, events); object; object = object->next) {
-        const run_event event = take_event(line, object);
+static void take_events(log_line *line) {
+    for (const cJSON *object = first_in(line, "events", cJSON_Array); object;
+         object = object->next) {
+        const run_event event = {.kind = string_at(line, object, "kind", "unknown"),
+                                 .count = count_at(line, object, "count", INT64_MAX, 0),
+                                 .message = string_at(line, object, "message", NULL)};
+        line->wrong |= !cJSON_IsObject(object);
         bytes_append(&line->events, &event, sizeof event);
     }
     line->record.events = (const run_event *)(const void *)line->events.data;
     line->record.event_count = line->events.size / sizeof(run_event);
 }
 
-static void take_face(log_line *line, const cJSON *object) {
-    float box[4] = {NAN, NAN, NAN, NAN};
-    const cJSON *array = cJSON_GetObjectItemCaseSensitive(object, "box");
-    const cJSON *value = cJSON_IsArray(array) ? array->child : NULL;
-    for (int index = 0; index < 4 && value && cJSON_IsNumber(value); index++, value = value->next)
-        box[index] = fabs(value->valuedouble) <= LARGEST_WHOLE ? (float)value->valuedouble : NAN;
-    const saccade_face face = {.x = box[0], .y = box[1], .width = box[2], .height = box[3]};
-    if (line->result.face_count++ < SACCADE_MAX_FACES)
-        bytes_append(&line->faces, &face, sizeof face);
-}
-
-static void take_faces(log_line *line, const cJSON *faces) {
-    for (const cJSON *object = first_element(line, faces); object; object = object->next)
-        take_face(line, object);
-}
-
-static void take_run(log_line *line, const cJSON *run) {
-    line->wrong |= !cJSON_IsObject(run);
-    cJSON_free(line->run);
-    line->record.run = line->run = cJSON_PrintUnformatted(run);
-    line->events.failed |= !line->run;
-}
-
-static void take_field(log_line *line, const cJSON *value) {
-    saccade_result *result = &line->result;
-    const char *key = value->string;
-    if (is(key, "frame"))
-        result->frame = (uint64_t)take_count(line, value, INT64_MAX);
-    else if (is(key, "source"))
-        result->source = cJSON_IsString(value) ? value->valuestring : NULL;
-    else if (is(key, "source_index"))
-        result->source_index = (size_t)take_count(line, value, INT_MAX);
-    else if (is(key, "waited_for") || is(key, "stage"))
-        result->waited_for = take_string(line, value);
-    else if (is(key, "file"))
-        result->file = take_string(line, value);
-    else if (is(key, "status"))
-        result->status = outcome_named(take_string(line, value));
-    else if (is(key, "cause"))
-        result->cause = cause_named(take_string(line, value));
-    else if (is(key, "detail"))
-        result->detail = take_string(line, value);
-    else if (is(key, "width"))
-        result->width = (int)take_count(line, value, INT_MAX);
-    else if (is(key, "height"))
-        result->height = (int)take_count(line, value, INT_MAX);
-    else if (is(key, "capture_us"))
-        result->capture_ns = take_microseconds(line, value);
-    else if (is(key, "deadline_us"))
-        result->deadline_ns = take_microseconds(line, value);
-    else if (is(key, "latency_us"))
-        result->latency_ns = take_microseconds(line, value);
-    else if (is(key, "dequeue_latency_us"))
-        result->dequeue_latency_ns = take_microseconds(line, value);
-    else if (is(key, "stages_us"))
-        take_stages(line, value);
-    else if (is(key, "preempted_us"))
-        result->preempted_ns = take_microseconds(line, value);
-    else if (is(key, "scale"))
-        result->scale = (float)take_real(line, value);
-    else if (is(key, "level"))
-        result->level = (int)take_count(line, value, INT_MAX);
-    else if (is(key, "active_tiles"))
-        result->active_tiles = (float)take_real(line, value);
-    else if (is(key, "recomputed_tiles"))
-        result->recomputed_tiles = (float)take_real(line, value);
-    else if (is(key, "faces"))
-        take_faces(line, value);
-    else if (is(key, "run"))
-        take_run(line, value);
-    else if (is(key, "telemetry"))
-        take_telemetry(line, value);
-    else if (is(key, "events"))
-        take_events(line, value);
-}
-
-static void reset(log_line *line) {
-    line->record = (frame_record){.result = &line->result};
-    line->result = (saccade_result){.frame = NO_FRAME,
-                                    .status = SACCADE_OUTCOME_COUNT,
-                                    .deadline_ns = SACCADE_NOT_MEASURED,
-                                    .latency_ns = SACCADE_NOT_MEASURED,
-                                    .dequeue_latency_ns = SACCADE_NOT_MEASURED,
-                                    .preempted_ns = SACCADE_NOT_MEASURED,
-                                    .notes = line->notes,
-                                    .scale = NAN,
-                                    .active_tiles = NAN,
-                                    .recomputed_tiles = NAN,
-                                    .source_index = SIZE_MAX};
-    for (int stage = 0; stage < SACCADE_STAGE_SLOTS; stage++)
-        line->result.stage_ns[stage] = SACCADE_NOT_MEASURED;
-    bytes_clear(&line->events);
-    bytes_clear(&line->faces);
-    bytes_clear(&line->piece);
-    cJSON_Delete(line->tree);
-    line->tree = NULL;
-    line->version = 0;
-}
-
-/* Parses the bytes gathered in `piece`, and empties it. */
-static cJSON *parse_piece(log_line *line) {
-    cJSON *tree =
-        line->piece.failed ? NULL : cJSON_ParseWithOpts((const char *)line->piece.data, NULL, true);
-    line->piece.size = 0;
-    line->wrong |= !tree;
-    return tree;
-}
-
-/* Only faces make a line long, and they are parsed one at a time. False if the rest, or one face,
- * is still too long. */
-static bool parse_long_line(log_line *line, json_span whole) {
-    const json_span faces = json_span_member(whole, "faces");
-    const size_t size_before = (size_t)(faces.start - whole.start);
-    const size_t size_after = (size_t)(whole.end - faces.end);
-    if (size_before + size_after > MAX_PARSED_BYTES || *faces.start != '[')
-        return false;
-    line->wrong |= faces.end[-1] != ']';
-    json_span rest = {.start = faces.start + 1, .end = faces.end - 1};
-    while (!line->wrong && rest.start < rest.end && line->result.face_count <= SACCADE_MAX_FACES) {
-        const json_span face = json_span_next(&rest);
-        if (face.end - face.start > MAX_PARSED_BYTES)
-            return false;
-        bytes_append(&line->piece, face.start, (size_t)(face.end - face.start));
-        cJSON *object = parse_piece(line);
-        take_face(line, object);
-        cJSON_Delete(object);
+static void take_faces(log_line *line) {
+    for (const cJSON *object = first_in(line, "faces", cJSON_Array); object;
+         object = object->next) {
+        float box[4] = {NAN, NAN, NAN, NAN};
+        const cJSON *array = cJSON_GetObjectItemCaseSensitive(object, "box");
+        const cJSON *value = cJSON_IsArray(array) ? array->child : NULL;
+        for (int index = 0; index < 4 && value && cJSON_IsNumber(value);
+             index++, value = value->next)
+            box[index] =
+                fabs(value->valuedouble) <= LARGEST_WHOLE ? (float)value->valuedouble : NAN;
+        const saccade_face face = {.x = box[0], .y = box[1], .width = box[2], .height = box[3]};
+        if (line->result.face_count++ < SACCADE_MAX_FACES)
+            bytes_append(&line->faces, &face, sizeof face);
     }
-    bytes_append(&line->piece, whole.start, size_before);
-    bytes_append_text(&line->piece, "[]");
-    bytes_append(&line->piece, faces.end, size_after);
-    return true;
+    line->result.faces = (const saccade_face *)(const void *)line->faces.data;
 }
 
-const char *log_line_parse(log_line *line, const char *text, size_t size) {
-    reset(line);
-    line->wrong = memchr(text, 0, size) != NULL;
-    if (size <= MAX_PARSED_BYTES)
-        bytes_append(&line->piece, text, size);
-    else if (!parse_long_line(line, (json_span){.start = text, .end = text + size}))
-        return "has more than 1 MiB beside its faces, or in one of them";
-    line->tree = parse_piece(line);
-    const cJSON *version = cJSON_GetObjectItemCaseSensitive(line->tree, "version");
-    if (cJSON_IsNumber(version))
-        line->version = take_count(line, version, INT64_MAX);
-    for (const cJSON *value = first_member(line, line->tree); value;
-         value = skip_nulls(value->next))
-        take_field(line, value);
-    line->result.faces = (const saccade_face *)(const void *)line->faces.data;
-    if (line->events.failed || line->faces.failed || line->piece.failed)
+static void take_record(log_line *line, const cJSON *tree) {
+    const cJSON *source = cJSON_GetObjectItemCaseSensitive(tree, "source");
+    const cJSON *run = member(line, tree, "run", cJSON_Object);
+    const cJSON *telemetry = member(line, tree, "telemetry", cJSON_Object);
+    line->version = (int64_t)count_at(line, tree, "version", INT64_MAX, 0);
+    line->result = (saccade_result){
+        .frame = count_at(line, tree, "frame", INT64_MAX, UINT64_MAX),
+        .source = cJSON_IsString(source) ? source->valuestring : NULL,
+        .source_index = count_at(line, tree, "source_index", INT_MAX, SIZE_MAX),
+        .file = string_at(line, tree, "file", NULL),
+        .detail = string_at(line, tree, "detail", NULL),
+        .width = (int)count_at(line, tree, "width", INT_MAX, 0),
+        .height = (int)count_at(line, tree, "height", INT_MAX, 0),
+        .level = (int)count_at(line, tree, "level", INT_MAX, 0),
+        .capture_ns = time_at(line, "capture_us", 0),
+        .deadline_ns = time_at(line, "deadline_us", SACCADE_NOT_MEASURED),
+        .latency_ns = time_at(line, "latency_us", SACCADE_NOT_MEASURED),
+        .dequeue_latency_ns = time_at(line, "dequeue_latency_us", SACCADE_NOT_MEASURED),
+        .preempted_ns = time_at(line, "preempted_us", SACCADE_NOT_MEASURED),
+        .scale = (float)real_at(line, tree, "scale"),
+        .active_tiles = (float)real_at(line, tree, "active_tiles"),
+        .recomputed_tiles = (float)real_at(line, tree, "recomputed_tiles"),
+        .notes = line->notes};
+    line->run = run ? cJSON_PrintUnformatted(run) : NULL;
+    line->record = (frame_record){.result = &line->result, .run = line->run};
+    line->events.failed |= run && !line->run;
+    take_outcome(line);
+    take_stages(line);
+    take_faces(line);
+    take_events(line);
+    if (telemetry)
+        take_telemetry(line, telemetry);
+}
+
+const char *log_line_parse(log_line *line, const char *text) {
+    log_line_free(line);
+    size_t values = 0;
+    for (const char *at = strlen(text) > MAX_VALUES ? text : ""; *at; at++)
+        values += *at == ',' || *at == '[' || *at == '{';
+    if (values > MAX_VALUES)
+        return "has more than 5,000,000 values";
+    line->tree = cJSON_ParseWithOpts(text, NULL, true);
+    line->wrong = !cJSON_IsObject(line->tree);
+    if (!line->wrong)
+        take_record(line, line->tree);
+    if (line->events.failed || line->faces.failed)
         return "does not fit in memory";
     if (line->wrong)
         return "is not a JSON object with the fields of a frame";
     if (line->result.face_count > SACCADE_MAX_FACES)
         return "has more than 100,000 faces";
-    if (line->result.frame == NO_FRAME)
+    if (line->result.frame == UINT64_MAX)
         return "has no \"frame\"";
     if (line->result.status == SACCADE_OUTCOME_COUNT)
         return "has no \"status\" of on_time, late, dropped or failed";
@@ -302,5 +193,5 @@ void log_line_free(log_line *line) {
     cJSON_free(line->run);
     bytes_free(&line->events);
     bytes_free(&line->faces);
-    bytes_free(&line->piece);
+    *line = (log_line){0};
 }

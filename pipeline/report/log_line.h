@@ -13,15 +13,15 @@ typedef struct {
     int64_t version; /* or 0. It is set even for a wrong line, which may be of a later version. */
     frame_telemetry telemetry;
     saccade_note notes[SACCADE_STAGE_SLOTS - SACCADE_STAGE_COUNT]; /* with their times alone */
-    byte_buffer events, faces, piece;
+    byte_buffer events, faces;
     cJSON *tree;
     char *run;
     bool wrong;
 } log_line;
 
 /* Returns NULL, or what is wrong with the line. The record lasts until the next call. Unknown
- * fields, stages and causes are passed over. `source_index` is SIZE_MAX if the line has none. */
-const char *log_line_parse(log_line *line, const char *text, size_t size);
+ * fields and causes are passed over. `source_index` is SIZE_MAX if the line has none. */
+const char *log_line_parse(log_line *line, const char *text);
 
 void log_line_free(log_line *line);
 

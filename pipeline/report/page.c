@@ -11,25 +11,63 @@ enum {
     MAX_PADDED_COLUMNS = 40 /* one long name must not push every row off the screen */
 };
 
-static const char *html_entity(char character) {
-    switch (character) {
-    case '<':
-        return "&lt;";
-    case '>':
-        return "&gt;";
-    case '&':
-        return "&amp;";
-    case '"':
-        return "&quot;";
-    default:
-        return NULL;
-    }
-}
+/* No script and nothing to fetch, so that the page opens anywhere and can be mailed. */
+static const char HEAD[] = "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
+                           "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
+                           "<meta http-equiv=Content-Security-Policy "
+                           "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n";
+
+/* Blue, orange and purple stay apart for colour-blind readers. */
+static const char STYLE[] =
+    "<style>\n"
+    ":root{color-scheme:light dark;--page:#fff;--ink:#1c2430;--faint:#5d6877;--rule:#e1e5ea;"
+    "--held:#17753c;--missed:#c22f2f;--result:#2468b4;--late:#dd7a00;--dropped:#8b4fc0;"
+    "--doubtful:#a85a00}\n"
+    "@media(prefers-color-scheme:dark){:root{--page:#14181e;--ink:#e2e7ee;--faint:#98a3b2;"
+    "--rule:#2d343e;--held:#5cc987;--missed:#ff7b72;--result:#66a8f0;--late:#f5a53a;"
+    "--dropped:#bd8cf0;--doubtful:#f5a53a}}\n"
+    "body{max-width:1000px;margin:28px auto;padding:0 16px;background:var(--page);"
+    "color:var(--ink);font:15px/1.5 system-ui,sans-serif}\n"
+    "h1{margin:0 0 14px;padding-left:14px;border-left:6px solid;font-size:25px;line-height:1.35}\n"
+    "h1.held{color:var(--held)}h1.missed{color:var(--missed)}"
+    "h1.doubtful{color:var(--doubtful)}\n"
+    "details{border-top:1px solid var(--rule)}details[open]{padding-bottom:24px}"
+    "details h1{font-size:19px}\n"
+    "summary{padding:8px 0;font-size:17px;font-weight:600;cursor:pointer;overflow-wrap:anywhere}\n"
+    "h2{margin:30px 0 8px;font-size:18px}p{margin:8px 0;overflow-wrap:anywhere}\n"
+    ".note{color:var(--faint);font-size:13px}\n"
+    ".warning{padding:8px 14px;border:1px solid var(--late);border-left-width:6px}\n"
+    ".table,figure{margin:0;overflow-x:auto}\n"
+    "table{border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums}\n"
+    "td,th{padding:3px 20px 3px 0;border-bottom:1px solid var(--rule);white-space:nowrap;"
+    "vertical-align:top}\n"
+    "th{color:var(--faint);font-weight:500}.l{text-align:left}.r,.b{text-align:right}\n"
+    "td.l:last-child{min-width:12em;white-space:normal;overflow-wrap:anywhere}\n"
+    "th.b{text-align:left}.b span{display:inline-block;width:130px;margin-left:8px;"
+    "overflow:hidden;background:var(--rule)}\n"
+    ".b i{display:block;height:10px;background:var(--result)}\n"
+    "svg{display:block;width:100%;min-width:720px;font-size:12px}text{fill:var(--faint)}\n"
+    ".grid{stroke:var(--rule)}.hover{fill:transparent}.hover:hover{fill:#8884}\n"
+    ".result{--mark:var(--result)}.late{--mark:var(--late)}.dropped{--mark:var(--dropped)}"
+    ".failed,.deadline{--mark:var(--missed)}.second{--mark:var(--faint)}"
+    ".baseline{--mark:var(--ink)}\n"
+    ".solid{fill:var(--mark)}.band{fill:var(--mark);opacity:.3}\n"
+    ".line{fill:none;stroke:var(--mark);stroke-width:1.6;stroke-linejoin:round;"
+    "stroke-linecap:round}.line.deadline{stroke-dasharray:6 5}"
+    ".line.baseline{stroke-dasharray:1 4}\n"
+    "figcaption{color:var(--faint);font-size:13px}\n"
+    "figcaption b{margin-right:16px;font-weight:400;white-space:nowrap}\n"
+    "figcaption b:before{content:'';display:inline-block;width:10px;height:10px;margin-right:5px;"
+    "background:var(--mark)}\n"
+    "</style>\n";
 
 static void append_escaped(page *out, const char *words, size_t size) {
+    static const char *const ENTITIES[] = {
+        ['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['"'] = "&quot;"};
     for (const char *end = words + size; words < end;) {
         const size_t length = utf8_length(words);
-        const char *entity = out->is_html ? html_entity(*words) : NULL;
+        const char *entity =
+            out->is_html && (uint8_t)*words < COUNT_OF(ENTITIES) ? ENTITIES[(uint8_t)*words] : NULL;
         if (!length || utf8_is_control(words))
             bytes_append_text(out->text, UTF8_REPLACEMENT);
         else if (entity)
@@ -56,7 +94,14 @@ static void clear_pending(page *out) {
     bytes_clear(&out->pending);
 }
 
+page page_begin(byte_buffer *text, bool is_html, const char *title) {
+    if (is_html)
+        bytes_printf(text, "%s<title>%s</title>\n%s", HEAD, title, STYLE);
+    return (page){.text = text, .is_html = is_html};
+}
+
 void page_finish(page *out) {
+    bytes_append_text(out->text, out->is_html ? "</html>\n" : "");
     clear_pending(out);
     bytes_free(&out->pending);
 }
@@ -121,6 +166,11 @@ void page_end_paragraph(page *out, paragraph_style style) {
 
 void page_end_cell(page *out) {
     bytes_append(&out->pending, "", 1);
+}
+
+void page_add_cells(page *out, const char *const *cells) {
+    for (; *cells; cells++)
+        bytes_append(&out->pending, *cells, strlen(*cells) + 1);
 }
 
 void page_begin_table(page *out, const char *columns, const char *headings) {

@@ -14,7 +14,6 @@ typedef enum {
     STYLE_MISSED
 } paragraph_style;
 
-/* Set `text` and `is_html`, and leave the rest zero. */
 typedef struct {
     byte_buffer *text;
     bool is_html;
@@ -22,6 +21,9 @@ typedef struct {
     const char *columns;
     byte_buffer pending; /* a paragraph, or a table's cells with a terminator after each */
 } page;
+
+/* `title` is not escaped. */
+page page_begin(byte_buffer *text, bool is_html, const char *title);
 
 /* Frees what the page holds, and passes a lack of memory on to `text`. */
 void page_finish(page *out);
@@ -48,6 +50,8 @@ void page_begin_warning(page *out);
 void page_begin_table(page *out, const char *columns, const char *headings);
 void page_end_cell(page *out);
 #define page_cell(out, ...) (page_write((out), __VA_ARGS__), page_end_cell(out))
+void page_add_cells(page *out, const char *const *cells); /* up to a NULL */
+#define page_cells(out, ...) page_add_cells((out), (const char *const[]){__VA_ARGS__, NULL})
 void page_end_table(page *out);
 
 #endif

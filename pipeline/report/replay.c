@@ -1,11 +1,18 @@
 #include "pipeline/report/replay.h"
 
+#include "pipeline/report/trace.h"
 #include "platform/error.h"
-#include "platform/inline.h"
+#include "platform/file.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
+
+enum {
+    TRACE_CHUNK_BYTES = 1 << 16
+};
 
 #define SWAP(first, second)                                                                        \
     do {                                                                                           \
@@ -14,7 +21,7 @@
         (second) = swapped;                                                                        \
     } while (0)
 
-static saccade_status refuse_line(const log_replay *replay, const line_reader *part,
+static saccade_status refuse_line(const log_replay *replay, const log_place *part,
                                   const char *fault, saccade_error *error) {
     return FAIL(error, SACCADE_ERROR_INPUT, "%s is %s: line %" PRIu64 " %s", part->name,
                 replay->report && part->line_number > 1 ? "damaged" : "not a frame log",
@@ -22,15 +29,10 @@ static saccade_status refuse_line(const log_replay *replay, const line_reader *p
 }
 
 /* Logs come back from logrotate and from PowerShell in these shapes. */
-static const char *explain_first_line(text_line text, const char *fault) {
-    static const struct {
-        const char *start, *fault;
-    } SHAPES[] = {{"\x1f\x8b", "is compressed with gzip; unpack it, or give it as <(zcat FILE)"},
-                  {"\xff\xfe", "is UTF-16; save it as UTF-8"}};
-    for (size_t index = 0; index < COUNT_OF(SHAPES); index++)
-        if (strncmp(text.text, SHAPES[index].start, strlen(SHAPES[index].start)) == 0)
-            return SHAPES[index].fault;
-    return fault;
+static const char *explain_first_line(const char *text, const char *fault) {
+    if (strncmp(text, "\x1f\x8b", 2) == 0)
+        return "is compressed with gzip; unpack it, or give it as <(zcat FILE)";
+    return strncmp(text, "\xff\xfe", 2) == 0 ? "is UTF-16; save it as UTF-8" : fault;
 }
 
 static bool is_place_taken(const log_replay *replay, size_t place) {
@@ -74,26 +76,32 @@ static const char *find_source(log_replay *replay, size_t *index) {
     return *index < replay->report->count ? NULL : add_source(replay, name);
 }
 
-static bool starts_another_run(const source_statistics *source, const char *run) {
-    static const char *const KEYS[] = {"started_utc", "name"};
-    if (!run || !source->info.json.size)
-        return false;
-    run_info info = {0};
-    run_info_set(&info, run);
-    bool differs = false;
-    for (size_t index = 0; index < COUNT_OF(KEYS); index++)
-        differs |= strcmp(run_info_text(&info, KEYS[index]),
-                          run_info_text(&source->info, KEYS[index])) != 0;
-    run_info_free(&info);
-    return differs;
+static int64_t microseconds_in(const run_info *info, const char *key) {
+    const double value_us = run_info_number(info, key);
+    return isnan(value_us) ? 0 : llround(value_us * 1e3);
 }
 
-static saccade_status check_sequence(const log_replay *replay, size_t index,
-                                     const line_reader *part, saccade_error *error) {
+/* Takes the times that the line's `run` gives. False if it is another run's than the source's. */
+static bool take_run(log_replay *replay, size_t index) {
+    const run_info *known = &report_statistics(replay->report, index)->info;
+    run_info info = {0};
+    run_info_set(&info, replay->line.record.run);
+    replay->sources[index].started_ns = microseconds_in(&info, "started_monotonic_us");
+    replay->sources[index].deadline_ns = microseconds_in(&info, "deadline_us");
+    const bool is_same =
+        !known->json.size ||
+        (strcmp(run_info_text(&info, "started_utc"), run_info_text(known, "started_utc")) == 0 &&
+         strcmp(run_info_text(&info, "name"), run_info_text(known, "name")) == 0);
+    run_info_free(&info);
+    return is_same;
+}
+
+static saccade_status check_sequence(log_replay *replay, size_t index, const log_place *part,
+                                     saccade_error *error) {
     const source_statistics *source = report_statistics(replay->report, index);
     const uint64_t frame = replay->line.result.frame;
     const bool goes_back = source->total && frame <= source->last_frame;
-    const bool is_another_run = starts_another_run(source, replay->line.record.run);
+    const bool is_another_run = replay->line.record.run && !take_run(replay, index);
     if (!goes_back && !is_another_run)
         return SACCADE_OK;
     if (replay->sources[index].last_part != part->name)
@@ -108,19 +116,6 @@ static saccade_status check_sequence(const log_replay *replay, size_t index,
                 "%s is not the log of one run: on line %" PRIu64 ", frame %" PRIu64
                 " follows frame %" PRIu64,
                 part->name, part->line_number, frame, source->last_frame);
-}
-
-static int64_t microseconds_in(const run_info *info, const char *key) {
-    const double value_us = run_info_number(info, key);
-    return isnan(value_us) ? 0 : llround(value_us * 1e3);
-}
-
-static void take_run(replayed_source *source, const char *run) {
-    run_info info = {0};
-    run_info_set(&info, run);
-    source->started_ns = microseconds_in(&info, "started_monotonic_us");
-    source->deadline_ns = microseconds_in(&info, "deadline_us");
-    run_info_free(&info);
 }
 
 /* A line's times outrank its status, which anyone may have edited. */
@@ -152,13 +147,32 @@ static bool match_faces(log_replay *replay, size_t index) {
     return !source->faces || face_match_compare(source->faces, &replay->line.result);
 }
 
+static saccade_status flush_trace(log_replay *replay, saccade_error *error) {
+    byte_buffer *text = &replay->trace;
+    const saccade_status status = text->failed
+                                      ? FAIL_MEMORY(error, "the trace")
+                                      : file_write(replay->trace_descriptor, replay->trace_path,
+                                                   text->data, text->size, error);
+    bytes_clear(text);
+    return status;
+}
+
+/* The first record creates the file, so that a wrong log does not cost an earlier trace. */
+static saccade_status add_to_trace(log_replay *replay, saccade_error *error) {
+    if (!replay->has_trace) {
+        TRY(file_create(replay->trace_path, &replay->trace_descriptor, error));
+        replay->has_trace = true;
+        trace_begin(&replay->trace);
+    }
+    trace_append(&replay->trace, &replay->line.record);
+    return replay->trace.size >= TRACE_CHUNK_BYTES ? flush_trace(replay, error) : SACCADE_OK;
+}
+
 static saccade_status take_record(log_replay *replay, size_t index, saccade_error *error) {
     frame_record *record = &replay->line.record;
     saccade_result *result = &replay->line.result;
     replayed_source *source = &replay->sources[index];
     source_statistics *statistics = report_statistics(replay->report, index);
-    if (record->run)
-        take_run(source, record->run);
     if (result->deadline_ns < 0 && source->deadline_ns > 0)
         result->deadline_ns = source->deadline_ns;
     verify_status(statistics, result);
@@ -170,23 +184,26 @@ static saccade_status take_record(log_replay *replay, size_t index, saccade_erro
     record->run = statistics->total == 1 ? "{}" : NULL; /* an excerpt's tracks need names too */
     result->source_index = source->place;
     result->monotonic_ns = source->started_ns + result->capture_ns;
-    return trace_file_add(&replay->trace, record, error);
+    return replay->trace_path ? add_to_trace(replay, error) : SACCADE_OK;
 }
 
-static saccade_status take_line(log_replay *replay, const line_reader *part, text_line text,
+static saccade_status take_line(log_replay *replay, const log_place *part, bool is_last,
                                 saccade_error *error) {
-    const char *fault = log_line_parse(&replay->line, text.text, text.size);
+    const char *text = replay->text, *end = text + strlen(text);
+    const bool is_open = end == text || end[-1] != '\n';
+    const char *fault = is_open && !is_last ? "is longer than 64 MiB, or is not text"
+                                            : log_line_parse(&replay->line, text);
     if (replay->line.version > SHARED_LOG_VERSION)
         return FAIL(error, SACCADE_ERROR_INPUT,
                     "%s is a frame log of version %" PRId64
                     ", and this saccade reads up to version %d: use a newer saccade",
                     part->name, replay->line.version, SHARED_LOG_VERSION);
-    const bool is_unfinished = fault && !text.has_newline && replay->line.wrong;
+    const bool is_unfinished = fault && is_last && replay->line.wrong;
     replay->is_cut_short =
-        is_unfinished && replay->report && (part->line_number > 1 || text.text[0] == '{');
+        is_unfinished && replay->report && (part->line_number > 1 || *text == '{');
     if (replay->is_cut_short)
         return SACCADE_OK;
-    if (is_unfinished && text.text[0] == '{')
+    if (is_unfinished && *text == '{')
         fault = "is cut short";
     else if (fault && part->line_number == 1)
         fault = explain_first_line(text, fault);
@@ -198,11 +215,16 @@ static saccade_status take_line(log_replay *replay, const line_reader *part, tex
     return take_record(replay, index, error);
 }
 
-saccade_status replay_part(log_replay *replay, line_reader *part, saccade_error *error) {
-    saccade_status status;
-    for (text_line text; (status = line_reader_next(part, &text, error)) == SACCADE_OK;)
-        TRY(take_line(replay, part, text, error));
-    return status == SACCADE_END ? SACCADE_OK : status;
+saccade_status replay_lines(log_replay *replay, FILE *file, log_place *part, saccade_error *error) {
+    /* Not getline, which has no limit. */
+    for (const char *text; (text = fgets(replay->text, MAX_LOG_LINE_BYTES, file));) {
+        part->line_number++;
+        if (text[strspn(text, " \t\r")] != '\n')
+            TRY(take_line(replay, part, feof(file), error));
+    }
+    return ferror(file)
+               ? FAIL(error, SACCADE_ERROR_INPUT, "cannot read %s: %s", part->name, strerror(errno))
+               : SACCADE_OK;
 }
 
 /* Into the run's own order. The faces kept for each source move with it. */
@@ -225,5 +247,13 @@ saccade_status replay_finish(log_replay *replay, saccade_error *error) {
         sort_sources(replay);
     for (size_t index = 0; replay->report && index < replay->report->count; index++)
         report_statistics(replay->report, index)->cut_short = replay->is_cut_short;
-    return trace_file_close(&replay->trace, error);
+    if (!replay->has_trace)
+        return SACCADE_OK;
+    trace_end(&replay->trace);
+    const saccade_status status = flush_trace(replay, error);
+    bytes_free(&replay->trace);
+    if (close(replay->trace_descriptor) != 0 && status == SACCADE_OK)
+        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", replay->trace_path,
+                    strerror(errno));
+    return status;
 }

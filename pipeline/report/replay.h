@@ -3,10 +3,19 @@
 #define SACCADE_REPORT_REPLAY_H
 
 #include "pipeline/report/face_match.h"
-#include "pipeline/report/line_reader.h"
 #include "pipeline/report/log_line.h"
 #include "pipeline/report/sources.h"
-#include "pipeline/report/trace_file.h"
+
+#include <stdio.h>
+
+enum {
+    MAX_LOG_LINE_BYTES = 1 << 26 /* SACCADE_MAX_FACES take about a third of it */
+};
+
+typedef struct {
+    const char *name; /* for messages */
+    uint64_t line_number;
+} log_place;
 
 typedef struct {
     size_t place;          /* among the run's sources; the report holds them by first line */
@@ -16,19 +25,22 @@ typedef struct {
     face_match *faces;     /* the baseline's for it, or NULL */
 } replayed_source;
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first four, and leave the rest zero. */
 typedef struct {
-    trace_file trace;
+    char *text;                     /* room for a line */
+    const char *trace_path;         /* or NULL */
     const saccade_report *baseline; /* NULL while the baseline itself is read */
     face_match *baseline_faces;     /* for each of its sources; NULL if there is no baseline */
     saccade_report *report;         /* from the first line on; the caller frees it */
-    bool is_cut_short;
+    bool is_cut_short, has_trace;
+    int trace_descriptor;
+    byte_buffer trace;
     replayed_source sources[SACCADE_MAX_SOURCES];
     log_line line;
 } log_replay;
 
 /* Takes the parts of a log in order. SACCADE_ERROR_USAGE if one does not continue the last. */
-saccade_status replay_part(log_replay *replay, line_reader *part, saccade_error *error);
+saccade_status replay_lines(log_replay *replay, FILE *file, log_place *part, saccade_error *error);
 
 /* Completes the report, closes the trace and frees the rest. Call it after a failure too. */
 saccade_status replay_finish(log_replay *replay, saccade_error *error);

@@ -11,7 +11,6 @@ static const char LONE_SOURCE_NAME[] = "cam0";
 
 struct report_source {
     monitor guard;
-    monitor baseline_guard; /* taken first; report_add never waits for it */
     source_statistics *statistics;
     saccade_report view;
 };
@@ -26,7 +25,6 @@ static bool append_source(saccade_report *report, source_statistics *statistics)
     }
     *source = (report_source){.statistics = statistics, .view = {.count = 1, .sources = {source}}};
     monitor_init(&source->guard);
-    monitor_init(&source->baseline_guard);
     report->sources[report->count++] = source;
     return true;
 }
@@ -61,7 +59,6 @@ void saccade_report_free(saccade_report *report) {
         report_source *source = report->sources[index];
         statistics_free(source->statistics);
         monitor_destroy(&source->guard);
-        monitor_destroy(&source->baseline_guard);
         free(source);
     }
     free(report);
@@ -97,26 +94,11 @@ static source_statistics *copy_statistics(report_source *source) {
     return copied ? copy : NULL;
 }
 
-static source_statistics *copy_with_baseline(report_source *source) {
-    monitor_enter(&source->baseline_guard);
-    source_statistics *copy = copy_statistics(source);
-    const source_statistics *baseline = source->statistics->baseline.run;
-    if (copy && baseline) {
-        copy->baseline.run = statistics_create("");
-        if (!copy->baseline.run || !statistics_copy(copy->baseline.run, baseline)) {
-            statistics_free(copy);
-            copy = NULL;
-        }
-    }
-    monitor_leave(&source->baseline_guard);
-    return copy;
-}
-
 saccade_report *report_copy_of(const saccade_report *group, uint64_t source_mask) {
     saccade_report *copy = report_create_group(NULL, 0);
     for (size_t index = 0; copy && index < group->count; index++) {
         const bool is_wanted = source_mask >> index & 1;
-        if (is_wanted && !append_source(copy, copy_with_baseline(group->sources[index]))) {
+        if (is_wanted && !append_source(copy, copy_statistics(group->sources[index]))) {
             saccade_report_free(copy);
             return NULL;
         }
@@ -176,8 +158,8 @@ uint64_t saccade_report_count(const saccade_report *report, saccade_outcome outc
     return count;
 }
 
-static int64_t latency_of_all(const saccade_report *report, double quantile) {
-    histogram *all = malloc(sizeof *all);
+int64_t saccade_report_latency_ns(const saccade_report *report, double quantile) {
+    histogram *all = report && quantile >= 0 && quantile <= 1 ? malloc(sizeof *all) : NULL;
     if (!all)
         return SACCADE_NOT_MEASURED;
     histogram_clear(all);
@@ -189,18 +171,6 @@ static int64_t latency_of_all(const saccade_report *report, double quantile) {
     }
     const int64_t latency_ns = histogram_quantile(all, quantile);
     free(all);
-    return latency_ns;
-}
-
-int64_t saccade_report_latency_ns(const saccade_report *report, double quantile) {
-    if (!report || !(quantile >= 0 && quantile <= 1))
-        return SACCADE_NOT_MEASURED;
-    if (report->count != 1)
-        return latency_of_all(report, quantile);
-    report_source *source = report->sources[0];
-    monitor_enter(&source->guard);
-    const int64_t latency_ns = histogram_quantile(&source->statistics->latency, quantile);
-    monitor_leave(&source->guard);
     return latency_ns;
 }
 
@@ -222,12 +192,10 @@ static const char *find_lost_source(const saccade_report *report, const saccade_
 }
 
 static void replace_baseline(report_source *source, const baseline_run *baseline) {
-    monitor_enter(&source->baseline_guard);
     monitor_enter(&source->guard);
     source_statistics *earlier = source->statistics->baseline.run;
     source->statistics->baseline = *baseline;
     monitor_leave(&source->guard);
-    monitor_leave(&source->baseline_guard);
     statistics_free(earlier);
 }
 
@@ -244,6 +212,8 @@ saccade_status saccade_report_set_baseline(saccade_report *report, const saccade
             kept.lacks_source ? statistics_create("") : copy_statistics(baseline->sources[pair]);
         if (!kept.run)
             return FAIL_MEMORY(error, "the baseline");
+        statistics_free(kept.run->baseline.run); /* the baseline's own */
+        kept.run->baseline.run = NULL;
         replace_baseline(report->sources[index], &kept);
     }
     return SACCADE_OK;

@@ -19,6 +19,15 @@ void section_subject(page *out, const source_statistics *report, bool with_sourc
 void section_verdict(page *out, const source_statistics *report); /* with every warning */
 void section_outline(page *out, const source_statistics *report);
 void section_misses(page *out, const source_statistics *report);
+/* Gives the causes with misses, commonest first, and returns how many there are. */
+int rank_causes(const source_statistics *report, saccade_cause *ranked);
+
+/* charts.c, for HTML only. Their size does not depend on the number of frames. */
+void section_charts(page *out, const source_statistics *report);
+void section_sensor_charts(page *out, const source_statistics *report);
+
+/* form_json.c: the whole of a snapshot, for programs. */
+void json_report(byte_buffer *text, const saccade_report *report);
 
 /* baseline.c */
 void section_baseline(page *out, const source_statistics *report);

@@ -35,11 +35,20 @@ void statistics_free(source_statistics *report) {
 
 bool statistics_copy(source_statistics *copy, const source_statistics *report) {
     memcpy(copy, report, BYTES_BEFORE_HISTOGRAMS);
-    copy->baseline.run = NULL;
+    const source_statistics *baseline = report->baseline.run;
+    copy->baseline.run = baseline ? statistics_create("") : NULL;
     copy->info = (run_info){0};
     for (int index = 0; index < REPORT_HISTOGRAMS; index++)
         histogram_merge(&copy->histograms[index], &report->histograms[index]);
-    return run_info_copy(&copy->info, &report->info);
+    return run_info_copy(&copy->info, &report->info) &&
+           (!baseline || (copy->baseline.run && statistics_copy(copy->baseline.run, baseline)));
+}
+
+event_total report_events(const source_statistics *report, const char *kind) {
+    for (int index = 0; index < report->events.kind_count; index++)
+        if (strcmp(report->events.kinds[index].kind, kind) == 0)
+            return report->events.kinds[index];
+    return (event_total){0};
 }
 
 uint64_t report_misses(const source_statistics *report) {
@@ -135,11 +144,8 @@ double report_face_match(const source_statistics *report) {
                : NAN;
 }
 
-double report_figure(const source_statistics *report, figure which) {
-    static const double QUANTILES[FIGURE_COUNT] = {
-        [FIGURE_P50] = 0.5, [FIGURE_P99] = 0.99, [FIGURE_P999] = 0.999, [FIGURE_MAX] = 1};
-    return report->latency.count ? (double)histogram_quantile(&report->latency, QUANTILES[which])
-                                 : NAN;
+double report_latency_ns(const source_statistics *report, double quantile) {
+    return report->latency.count ? (double)histogram_quantile(&report->latency, quantile) : NAN;
 }
 
 const char *miss_cause_name(saccade_cause cause) {

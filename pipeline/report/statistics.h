@@ -2,28 +2,72 @@
 #ifndef SACCADE_REPORT_STATISTICS_H
 #define SACCADE_REPORT_STATISTICS_H
 
-#include "pipeline/report/event_list.h"
 #include "pipeline/report/histogram.h"
 #include "pipeline/report/run_info.h"
-#include "pipeline/report/streaks.h"
 #include "pipeline/report/timeline.h"
-#include "pipeline/report/worst_frames.h"
+#include "pipeline/report/user_text.h"
+#include "stages/output/frame_log.h"
 
 #include <saccade/report.h>
 
 enum {
     REPORT_HISTOGRAMS = 5 + SACCADE_STAGE_SLOTS,
-    REPORT_LEVELS = 16 /* deeper ones count as the last */
+    REPORT_LEVELS = 16, /* deeper ones count as the last */
+    STREAK_WINDOWS = 3,
+    STREAK_HISTORY = 1000, /* the widest window */
+    KEPT_EVENTS = 32,
+    EVENT_KINDS = 16,
+    WORST_FRAMES = 10
 };
 
-/* The latencies by which two runs are compared. */
-typedef enum {
-    FIGURE_P50,
-    FIGURE_P99,
-    FIGURE_P999,
-    FIGURE_MAX,
-    FIGURE_COUNT
-} figure;
+static const uint64_t STREAK_WINDOW_FRAMES[STREAK_WINDOWS] = {10, 100, STREAK_HISTORY};
+
+typedef struct {
+    uint64_t now;
+    uint64_t worst;
+    uint64_t worst_last_frame; /* where `worst` was first reached */
+} miss_count;
+
+/* How misses cluster: the longest run of them, and the worst m misses in k frames. */
+typedef struct {
+    miss_count run;
+    miss_count possible_run; /* if every frame in a gap was a miss */
+    miss_count windows[STREAK_WINDOWS];
+    uint64_t position;
+    bool history[STREAK_HISTORY];
+} miss_streaks;
+
+typedef struct {
+    char kind[KEPT_NAME_BYTES];
+    uint64_t times, frames;
+} event_total;
+
+typedef struct {
+    uint64_t frame, count;
+    char kind[KEPT_NAME_BYTES], message[KEPT_TEXT_BYTES];
+} kept_event;
+
+/* Totals by kind, and the first few whole. */
+typedef struct {
+    uint64_t total;
+    int kind_count, kept_count;
+    event_total kinds[EVENT_KINDS];
+    kept_event kept[KEPT_EVENTS];
+} event_list;
+
+typedef struct {
+    uint64_t frame;
+    saccade_outcome status;
+    saccade_cause cause;
+    int64_t capture_ns, latency_ns, preempted_ns;
+    int64_t stage_ns[SACCADE_STAGE_SLOTS];
+    char file[KEPT_TEXT_BYTES], detail[KEPT_TEXT_BYTES];
+} worst_frame;
+
+typedef struct {
+    int count;
+    worst_frame frames[WORST_FRAMES];
+} worst_frames;
 
 typedef struct {
     char source[KEPT_NAME_BYTES];
@@ -100,7 +144,7 @@ struct source_statistics {
 source_statistics *statistics_create(const char *name);
 void statistics_free(source_statistics *report);
 
-/* Fills one that statistics_create just made, but for `baseline.run`. False without memory. */
+/* Fills one that statistics_create just made. False without memory. */
 bool statistics_copy(source_statistics *copy, const source_statistics *report);
 
 /* gather.c. Takes records in frame order. It allocates only for the first `run`. */
@@ -108,6 +152,7 @@ void statistics_add(source_statistics *report, const frame_record *record);
 
 /* Figures that follow from the above. A double is NAN where there is nothing to work it out from,
  * and a duration SACCADE_NOT_MEASURED. */
+event_total report_events(const source_statistics *report, const char *kind);
 uint64_t report_misses(const source_statistics *report);
 uint64_t report_cause_count(const source_statistics *report, saccade_cause cause);
 double report_miss_rate(const source_statistics *report);
@@ -123,7 +168,7 @@ bool report_stage_is_gpu_timed(const source_statistics *report, int stage);
 uint64_t report_degraded_frames(const source_statistics *report);
 double report_face_floor_px(const source_statistics *report, int level); /* what it can find */
 double report_face_match(const source_statistics *report);
-double report_figure(const source_statistics *report, figure which);
+double report_latency_ns(const source_statistics *report, double quantile);
 
 /* A miss always has a cause, but a log may lack it or name one from a later version. */
 const char *miss_cause_name(saccade_cause cause);

@@ -102,8 +102,8 @@ static void write_slowest(page *out, const source_statistics *report) {
                      "frame|at|latency|status|longest stage|preempted|file");
     for (const worst_frame *frame = list->frames; frame < list->frames + list->count; frame++) {
         page_cell(out, "%" PRIu64, frame->frame);
-        page_cell(out, "%s", elapsed_text((double)frame->capture_ns).text);
-        page_cell(out, "%s", measured_text(frame->latency_ns).text);
+        page_cells(out, elapsed_text((double)frame->capture_ns).text,
+                   measured_text(frame->latency_ns).text);
         if (frame->status == SACCADE_LATE)
             page_cell(out, "late: %s", miss_cause_name(frame->cause));
         else
@@ -194,9 +194,8 @@ void section_events(page *out, const source_statistics *report) {
     for (int index = 0; index < events->kept_count; index++) {
         const kept_event *event = &events->kept[index];
         page_cell(out, "%" PRIu64, event->frame);
-        page_cell(out, "%s", event->kind);
-        page_cell(out, "%s", event->count ? count_text(event->count).text : "");
-        page_cell(out, "%s", event->message);
+        page_cells(out, event->kind, event->count ? count_text(event->count).text : "",
+                   event->message);
     }
     page_end_table(out);
     if (events->total == (uint64_t)events->kept_count)
@@ -235,10 +234,9 @@ void section_board(page *out, const source_statistics *report) {
         if (!ranges[sensor].count)
             continue;
         const int decimals = sensor == SERIES_TEMPERATURE_C;
-        page_cell(out, "%s", sensor_label(sensor));
-        page_cell(out, "%s", fixed_text(ranges[sensor].min, decimals).text);
-        page_cell(out, "%s", fixed_text(range_mean(&ranges[sensor]), decimals).text);
-        page_cell(out, "%s", fixed_text(ranges[sensor].max, decimals).text);
+        page_cells(out, sensor_label(sensor), fixed_text(ranges[sensor].min, decimals).text,
+                   fixed_text(range_mean(&ranges[sensor]), decimals).text,
+                   fixed_text(ranges[sensor].max, decimals).text);
     }
     page_end_table(out);
 }
@@ -250,8 +248,7 @@ void section_run_info(page *out, const source_statistics *report) {
     page_begin_table(out, "ll", "");
     for (run_info_item item = {0}; run_info_next(&report->info, &item);) {
         if (*item.value) {
-            page_cell(out, "%s", item.key);
-            page_cell(out, "%s", item.value);
+            page_cells(out, item.key, item.value);
         }
     }
     page_end_table(out);

@@ -139,8 +139,7 @@ static void write_headline_latency(page *out, const char *label, const histogram
               measured_text(values->max_ns).text);
 }
 
-/* The causes with misses, commonest first. Returns how many there are. */
-static int rank_causes(const source_statistics *report, saccade_cause *ranked) {
+int rank_causes(const source_statistics *report, saccade_cause *ranked) {
     int count = 0;
     for (saccade_cause cause = 0; cause < SACCADE_CAUSE_COUNT; cause++) {
         const uint64_t misses = report_cause_count(report, cause);

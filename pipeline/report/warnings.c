@@ -18,7 +18,7 @@ static const struct {
 };
 
 static bool had_event(const source_statistics *report, const char *kind) {
-    return event_list_total(&report->events, kind)->times > 0;
+    return report_events(report, kind).times > 0;
 }
 
 paragraph_style verdict_style(const source_statistics *report) {
@@ -75,7 +75,7 @@ static void warn_of_log(page *out, const source_statistics *report) {
     if (report->untimed_lines)
         page_warning(out, "the log gives no deadline for %s, so their status is taken on trust.",
                      frames_text(report->untimed_lines).text);
-    const uint64_t unlogged = event_list_total(&report->events, "log_gap")->frames;
+    const uint64_t unlogged = report_events(report, "log_gap").frames;
     if (report->missing_frames)
         page_warning(out,
                      "the log lacks %s. No figure here includes them, and budget checks count "
@@ -89,7 +89,7 @@ static void warn_of_log(page *out, const source_statistics *report) {
 
 static void warn_of_outputs(page *out, const source_statistics *report) {
     for (size_t index = 0; index < COUNT_OF(LOSSES); index++) {
-        const uint64_t lost = event_list_total(&report->events, LOSSES[index].kind)->frames;
+        const uint64_t lost = report_events(report, LOSSES[index].kind).frames;
         if (lost)
             page_warning(out, "%s %s: %s.", LOSSES[index].before_count, frames_text(lost).text,
                          LOSSES[index].after_count);

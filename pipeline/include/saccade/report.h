@@ -37,6 +37,10 @@ SACCADE_API saccade_status saccade_report_load_against(
     const char *const *paths, size_t count, const char *const *baseline_paths,
     size_t baseline_count, const char *trace_path, saccade_report **report, saccade_error *error);
 
+/* Not 0 if writing `output` would replace the file `input`, by whatever path or link. "-" is
+ * standard output and standard input. */
+SACCADE_API int saccade_report_overwrites(const char *output, const char *input);
+
 SACCADE_API void saccade_report_free(saccade_report *report);
 
 /* The name and the report of one source live as long as `report`: do not free them. NULL past the

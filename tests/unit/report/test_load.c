@@ -155,22 +155,15 @@ static saccade_status load_long_line(const char *before, const char *item, int c
     return status;
 }
 
-TEST(only_faces_may_make_a_line_long) {
-    static const char FACE[] = "{\"box\":[1,2,3,4],\"zone\":\"],}\\\"\\\\\",\"faces\":[[],{}]}";
-    static const char DECOYS[] =
-        "\"file\":\"\\\"faces\\\":[\",\"run\":{\"faces\":[1]}, \"faces\" : [";
+TEST(a_line_past_the_limits_is_refused) {
     int faces;
-    assert_ok(load_long_line(DECOYS, FACE, 30000, "] ,\"level\":1}", &faces));
-    assert_int_equal(faces, 30000);
-    assert_int_equal(load_long_line("\"other\":[", FACE, 30000, "]}", &faces), SACCADE_ERROR_INPUT);
-    assert_contains(error.message, "line 1 has more than 1 MiB beside its faces");
-    assert_int_equal(load_long_line("\"faces\":[[", FACE, 30000, "]]}", &faces),
-                     SACCADE_ERROR_INPUT);
-    assert_contains(error.message, "or in one of them");
-    assert_int_equal(load_long_line("\"faces\":[", FACE, 30000, ",{]}", &faces),
-                     SACCADE_ERROR_INPUT);
-    assert_int_equal(load_long_line("\"faces\":[", "0", 300000, "]}", &faces), SACCADE_ERROR_INPUT);
+    assert_ok(load_long_line("\"faces\":[", "{\"box\":[1,2,3,4]}", 70000, "]}", &faces));
+    assert_int_equal(faces, 70000);
+    assert_int_equal(load_long_line("\"faces\":[", "0", 100001, "]}", &faces), SACCADE_ERROR_INPUT);
     assert_contains(error.message, "more than 100,000 faces");
+    assert_int_equal(load_long_line("\"other\":[", "0,0,0,0,0,0,0,0,0,0", 500000, "]}", &faces),
+                     SACCADE_ERROR_INPUT);
+    assert_contains(error.message, "line 1 has more than 5,000,000 values");
 }
 
 TEST(an_endless_line_is_refused) {
@@ -189,7 +182,7 @@ int main(void) {
         cmocka_unit_test(a_users_stage_is_reported_under_its_name),
         cmocka_unit_test(a_line_with_the_most_faces_is_read),
         cmocka_unit_test(a_wrong_log_is_refused_with_the_reason),
-        cmocka_unit_test(only_faces_may_make_a_line_long),
+        cmocka_unit_test(a_line_past_the_limits_is_refused),
         cmocka_unit_test(an_endless_line_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
