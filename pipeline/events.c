@@ -2,39 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-
-/* Counts of losses must never be crowded out by messages. */
-enum {
-    ROOM_FOR_COUNTS = 4
-};
-
-static void add_to_count(event_batch *batch, run_event added) {
-    for (run_event *event = batch->events; event < batch->events + batch->count; event++)
-        if (!event->message && strcmp(event->kind, added.kind) == 0) {
-            event->count += added.count;
-            return;
-        }
-    if (batch->count < MAX_EVENTS)
-        batch->events[batch->count++] = added;
-}
-
-void event_batch_add(event_batch *batch, run_event event) {
-    if (!event.message) {
-        add_to_count(batch, event);
-    } else if (batch->count >= MAX_EVENTS - ROOM_FOR_COUNTS) {
-        add_to_count(batch, (run_event){.kind = "event_gap", .count = 1});
-    } else {
-        snprintf(batch->messages[batch->count], EVENT_MESSAGE_BYTES, "%s", event.message);
-        event.message = batch->messages[batch->count];
-        batch->events[batch->count++] = event;
-    }
-}
-
-void event_batch_add_all(event_batch *batch, const event_batch *added) {
-    for (size_t index = 0; index < added->count; index++)
-        event_batch_add(batch, added->events[index]);
-}
 
 void event_queue_init(event_queue *events) {
     monitor_init(&events->guard);
@@ -52,8 +19,7 @@ void event_queue_log(event_queue *events, run_event event) {
 
 void event_queue_tell(event_queue *events, const char *message) {
     monitor_enter(&events->guard);
-    if (events->untold_count < MAX_EVENTS)
-        snprintf(events->untold[events->untold_count++], EVENT_MESSAGE_BYTES, "%s", message);
+    event_batch_add(&events->untold, (run_event){.kind = "notice", .message = message});
     monitor_leave(&events->guard);
 }
 
@@ -86,13 +52,9 @@ void event_queue_take_unlogged(event_queue *events, event_batch *taken) {
 }
 
 const char *event_queue_take_untold(event_queue *events) {
+    run_event notice = {0};
     monitor_enter(&events->guard);
-    const bool any = events->untold_count > 0;
-    if (any) {
-        memcpy(events->told, events->untold[0], sizeof events->told);
-        memmove(events->untold, events->untold + 1,
-                --events->untold_count * sizeof *events->untold);
-    }
+    event_batch_take(&events->untold, &notice);
     monitor_leave(&events->guard);
-    return any ? events->told : NULL;
+    return notice.message;
 }

@@ -5,27 +5,9 @@
 #include "platform/event.h"
 #include "platform/thread.h"
 
-enum {
-    MAX_EVENTS = 16
-};
-
-/* Events with their own copies of the messages. All zeros is empty. Do not copy it by assignment.
- */
-typedef struct {
-    size_t count;
-    run_event events[MAX_EVENTS];
-    char messages[MAX_EVENTS][EVENT_MESSAGE_BYTES];
-} event_batch;
-
-/* `kind` is a literal. Events with no message add up by kind, and messages leave room for them. */
-void event_batch_add(event_batch *batch, run_event event);
-void event_batch_add_all(event_batch *batch, const event_batch *added);
-
 typedef struct {
     monitor guard;
-    event_batch unlogged;
-    char untold[MAX_EVENTS][EVENT_MESSAGE_BYTES], told[EVENT_MESSAGE_BYTES];
-    size_t untold_count;
+    event_batch unlogged, untold;
 } event_queue;
 
 void event_queue_init(event_queue *events);

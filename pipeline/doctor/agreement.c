@@ -1,17 +1,12 @@
 #include "pipeline/doctor/agreement.h"
 
+#include "platform/box.h"
+
 #include <math.h>
 #include <stdbool.h>
 
-static float overlap(float a, float a_length, float b, float b_length) {
-    return fmaxf(fminf(a + a_length, b + b_length) - fmaxf(a, b), 0);
-}
-
 static bool is_same(const saccade_face *a, const saccade_face *b) {
-    const float shared =
-        overlap(a->x, a->width, b->x, b->width) * overlap(a->y, a->height, b->y, b->height);
-    const float covered = a->width * a->height + b->width * b->height - shared;
-    return shared >= 0.9F * covered && fabsf(a->score - b->score) <= 0.02F;
+    return box_iou(BOX_OF(a), BOX_OF(b)) >= 0.9F && fabsf(a->score - b->score) <= 0.02F;
 }
 
 static void seek_each(agreement *tally, const box_list *wanted, const box_list *among) {

@@ -1,4 +1,4 @@
-#include "pipeline/doctor/check_gpu.h"
+#include "pipeline/doctor/checks.h"
 
 #include "platform/board.h"
 

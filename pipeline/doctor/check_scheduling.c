@@ -1,4 +1,4 @@
-#include "pipeline/doctor/check_scheduling.h"
+#include "pipeline/doctor/checks.h"
 
 #include "platform/board.h"
 #include "platform/cpu.h"

@@ -1,8 +1,6 @@
 #include <saccade/doctor.h>
 
-#include "pipeline/doctor/check_board.h"
-#include "pipeline/doctor/check_gpu.h"
-#include "pipeline/doctor/check_scheduling.h"
+#include "pipeline/doctor/checks.h"
 
 saccade_health saccade_doctor_check_machine(const char *root, saccade_finding_callback callback,
                                             void *user) {

@@ -1,4 +1,4 @@
-#include "pipeline/doctor/findings.h"
+#include "pipeline/doctor/checks.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include <saccade/doctor.h>
 
 #include "pipeline/doctor/agreement.h"
-#include "pipeline/doctor/findings.h"
+#include "pipeline/doctor/checks.h"
 #include "pipeline/settings/settings.h"
 #include "platform/error.h"
 #include "platform/inline.h"

@@ -1,5 +1,7 @@
 #include "pipeline/report/face_match.h"
 
+#include "platform/box.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,14 +31,6 @@ bool face_match_keep(face_match *match, const saccade_result *result) {
     return !match->kept.failed;
 }
 
-static float overlap(const framed_box *a, const framed_box *b) {
-    const float width = fminf(a->x + a->width, b->x + b->width) - fmaxf(a->x, b->x);
-    const float height = fminf(a->y + a->height, b->y + b->height) - fmaxf(a->y, b->y);
-    if (width <= 0 || height <= 0)
-        return 0;
-    return width * height / (a->width * a->height + b->width * b->height - width * height);
-}
-
 static int by_left_edge(const void *first, const void *second) {
     const float a = ((const framed_box *)first)->x, b = ((const framed_box *)second)->x;
     return (a > b) - (a < b);
@@ -60,7 +54,7 @@ static bool claim_best(framed_box *boxes, size_t count, const framed_box *wanted
     float best_iou = SAME_FACE_IOU;
     for (size_t index = first_right_of(boxes, count, wanted->x - wanted->width);
          index < count && boxes[index].x <= wanted->x + wanted->width; index++) {
-        const float iou = overlap(&boxes[index], wanted);
+        const float iou = box_iou(BOX_OF(&boxes[index]), BOX_OF(wanted));
         if (iou >= best_iou) {
             best = &boxes[index];
             best_iou = iou;

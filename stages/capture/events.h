@@ -4,20 +4,8 @@
 
 #include "stages/capture/source.h"
 
-enum {
-    SOURCE_EVENTS = 16
-};
-
-/* All zeros is empty. */
-typedef struct {
-    run_event waiting[SOURCE_EVENTS];
-    char messages[SOURCE_EVENTS][EVENT_MESSAGE_BYTES];
-    size_t first, count;
-} source_events;
-
-/* When full, it forgets the oldest. */
-void source_events_add(source_events *events, const char *kind, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-bool source_events_take(source_events *events, run_event *event);
+typedef event_batch source_events;
+#define source_events_add event_batch_printf
+#define source_events_take event_batch_take
 
 #endif

@@ -1,7 +1,5 @@
 #include "pipeline/doctor/agreement.h"
-#include "pipeline/doctor/check_board.h"
-#include "pipeline/doctor/check_gpu.h"
-#include "pipeline/doctor/check_scheduling.h"
+#include "pipeline/doctor/checks.h"
 #include "platform/bytes.h"
 #include "tests/support/check.h"
 #include "tests/unit/board/board_trees.h"

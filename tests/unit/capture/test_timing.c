@@ -93,14 +93,14 @@ TEST(a_source_that_is_slower_than_it_states_is_named_and_loses_nothing) {
         (link_script){.states_rate = true, .period_ns = 3 * PERIOD_NS, .work_ns = NS_PER_MS}, 1);
     assert_true(outcome->worst_error_ns == 0 && outcome->lost == 0);
     assert_int_equal(outcome->events.count, 1);
-    assert_string_equal(outcome->events.waiting[0].kind, "slow_source");
+    assert_string_equal(outcome->events.events[0].kind, "slow_source");
 }
 
 TEST(a_backlog_of_no_known_rate_is_unaccounted) {
     const link_outcome *outcome =
         play((link_script){.period_ns = PERIOD_NS, .work_ns = 2 * PERIOD_NS}, 1);
     assert_int_equal(outcome->events.count, 1);
-    assert_string_equal(outcome->events.waiting[0].kind, "unaccounted");
+    assert_string_equal(outcome->events.events[0].kind, "unaccounted");
 }
 
 static int64_t play_stamps(const int64_t *stamps_ns) {
