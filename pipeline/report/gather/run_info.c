@@ -1,4 +1,4 @@
-#include "pipeline/report/run_info.h"
+#include "pipeline/report/gather/run_info.h"
 
 #include "platform/json.h"
 #include "platform/number.h"

@@ -2,9 +2,9 @@
 #ifndef SACCADE_REPORT_REPLAY_H
 #define SACCADE_REPORT_REPLAY_H
 
-#include "pipeline/report/face_match.h"
-#include "pipeline/report/log_line.h"
-#include "pipeline/report/sources.h"
+#include "pipeline/report/gather/sources.h"
+#include "pipeline/report/read/face_match.h"
+#include "pipeline/report/read/log_line.h"
 
 #include <stdio.h>
 

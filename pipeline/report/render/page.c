@@ -1,4 +1,4 @@
-#include "pipeline/report/page.h"
+#include "pipeline/report/render/page.h"
 
 #include "platform/inline.h"
 #include "platform/json.h"

@@ -3,7 +3,7 @@
 #ifndef SACCADE_REPORT_DOUBTS_H
 #define SACCADE_REPORT_DOUBTS_H
 
-#include "pipeline/report/statistics.h"
+#include "pipeline/report/gather/statistics.h"
 
 typedef struct {
     char text[KEPT_TEXT_BYTES + 200]; /* a clause; empty if there is no doubt */

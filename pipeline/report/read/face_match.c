@@ -1,4 +1,4 @@
-#include "pipeline/report/face_match.h"
+#include "pipeline/report/read/face_match.h"
 
 #include "platform/box.h"
 

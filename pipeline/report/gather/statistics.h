@@ -2,9 +2,9 @@
 #ifndef SACCADE_REPORT_STATISTICS_H
 #define SACCADE_REPORT_STATISTICS_H
 
-#include "pipeline/report/histogram.h"
-#include "pipeline/report/run_info.h"
-#include "pipeline/report/timeline.h"
+#include "pipeline/report/gather/histogram.h"
+#include "pipeline/report/gather/run_info.h"
+#include "pipeline/report/gather/timeline.h"
 #include "pipeline/report/user_text.h"
 #include "stages/output/frame_log.h"
 

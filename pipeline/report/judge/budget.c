@@ -1,7 +1,7 @@
 /* The checks that a CI job runs on a report. */
-#include "pipeline/report/doubts.h"
+#include "pipeline/report/gather/sources.h"
+#include "pipeline/report/judge/doubts.h"
 #include "pipeline/report/quantity.h"
-#include "pipeline/report/sources.h"
 #include "platform/error.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The public calls that make a report from the files of a frame log. */
-#include "pipeline/report/replay.h"
+#include "pipeline/report/read/replay.h"
 #include "platform/error.h"
 #include "platform/file.h"
 

@@ -1,5 +1,5 @@
 /* A report's sources, and the locks that let one thread feed each while others read it. */
-#include "pipeline/report/sources.h"
+#include "pipeline/report/gather/sources.h"
 
 #include "platform/error.h"
 #include "platform/thread.h"

@@ -1,6 +1,6 @@
-#include "pipeline/report/sections.h"
+#include "pipeline/report/render/sections.h"
 
-#include "pipeline/report/plot.h"
+#include "pipeline/report/render/plot.h"
 #include "platform/inline.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "pipeline/report/log_line.h"
+#include "pipeline/report/read/log_line.h"
 
 #include "pipeline/report/user_text.h"
 #include "platform/inline.h"

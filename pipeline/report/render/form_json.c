@@ -1,7 +1,7 @@
 /* The JSON report. docs/formats.md describes its fields. */
-#include "pipeline/report/sections.h"
+#include "pipeline/report/render/sections.h"
 
-#include "pipeline/report/doubts.h"
+#include "pipeline/report/judge/doubts.h"
 #include "platform/json.h"
 
 #include <math.h>

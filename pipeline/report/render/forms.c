@@ -1,5 +1,5 @@
 /* The public calls that render and save a report, and the order of its sections. */
-#include "pipeline/report/sections.h"
+#include "pipeline/report/render/sections.h"
 
 #include "platform/error.h"
 #include "platform/file.h"

@@ -3,8 +3,8 @@
 #ifndef SACCADE_REPORT_SECTIONS_H
 #define SACCADE_REPORT_SECTIONS_H
 
-#include "pipeline/report/page.h"
-#include "pipeline/report/sources.h"
+#include "pipeline/report/gather/sources.h"
+#include "pipeline/report/render/page.h"
 
 /* group.c: the sources of a snapshot, side by side. */
 void section_group(page *out, const saccade_report *report); /* with every warning */

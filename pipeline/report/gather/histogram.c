@@ -1,4 +1,4 @@
-#include "pipeline/report/histogram.h"
+#include "pipeline/report/gather/histogram.h"
 
 #include <math.h>
 #include <saccade/types.h>

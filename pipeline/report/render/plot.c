@@ -1,4 +1,4 @@
-#include "pipeline/report/plot.h"
+#include "pipeline/report/render/plot.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/report/sections.h"
+#include "pipeline/report/render/sections.h"
 
 #include "pipeline/report/quantity.h"
 

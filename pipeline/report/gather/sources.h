@@ -2,8 +2,8 @@
 #ifndef SACCADE_REPORT_SOURCES_H
 #define SACCADE_REPORT_SOURCES_H
 
+#include "pipeline/report/gather/statistics.h"
 #include "pipeline/report/report.h"
-#include "pipeline/report/statistics.h"
 
 typedef struct report_source report_source;
 

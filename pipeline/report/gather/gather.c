@@ -1,6 +1,6 @@
 /* Gathers records into statistics. It takes from a record only what the record's log line holds,
  * rounded alike: that is why a live report and one from the log are the same. */
-#include "pipeline/report/statistics.h"
+#include "pipeline/report/gather/statistics.h"
 
 #include "platform/inline.h"
 #include "platform/json.h"

@@ -1,4 +1,4 @@
-#include "pipeline/report/replay.h"
+#include "pipeline/report/read/replay.h"
 
 #include "pipeline/report/trace.h"
 #include "platform/error.h"

@@ -1,4 +1,4 @@
-#include "pipeline/report/doubts.h"
+#include "pipeline/report/judge/doubts.h"
 
 #include "pipeline/report/quantity.h"
 #include "platform/inline.h"

@@ -1,4 +1,4 @@
-#include "pipeline/report/timeline.h"
+#include "pipeline/report/gather/timeline.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "pipeline/report/sections.h"
+#include "pipeline/report/render/sections.h"
 
-#include "pipeline/report/doubts.h"
+#include "pipeline/report/judge/doubts.h"
 #include "pipeline/report/quantity.h"
 #include "platform/inline.h"
 

@@ -1,4 +1,4 @@
-#include "pipeline/report/statistics.h"
+#include "pipeline/report/gather/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
