@@ -1,7 +1,8 @@
 saccade_add_module(frame_log SOURCES frame_log.c frame_log_names.c visit_json.c)
 saccade_add_module(pictures SOURCES align.c annotate_draw.c crop_folder.c dump.c
-  encode.c masks.c picture_writer.c redact.c redactor.c LIBRARIES system::jpeg system::png)
+  encode.c masks.c picture_writer.c redact.c redactor.c warp.c LIBRARIES system::jpeg system::png)
 saccade_add_module(recorder SOURCES recorder.c)
+saccade_add_kernels(warp_kernels warp_cuda.cu)
 
 if(SACCADE_HAS_FFMPEG)
   target_sources(pictures PRIVATE video/encoder.c video/original.c video/writer.c)
