@@ -51,7 +51,7 @@ static saccade_status prepare(frame_stream *stream, const saccade_input *like, i
     TRY(input_make_like(&stream->input, like, &frame, error));
     saccade_status status = stream_warm_up(stream, frame, frame_count, error);
     if (status == SACCADE_OK && buffer)
-        status = engine_plan(stream->context->device.lanes[stream->lane].detector, frame, buffer,
+        status = engine_plan(stream->context->device.lanes[stream->lane].engine, frame, buffer,
                              NULL, error);
     input_recycle(&stream->input, frame);
     return status;

@@ -1,8 +1,8 @@
 /* From an open pipeline to a running clock. */
 #include "pipeline/api/pipeline.h"
 
-#include "pipeline/api/load.h"
 #include "pipeline/api/run_info.h"
+#include "pipeline/stream/load.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 
@@ -22,7 +22,7 @@ static saccade_status get_ready(saccade_pipeline *pipeline, frame_stream *stream
     frame_input *input = &stream->input;
     const bool has_own_thread = pipeline->context.has_own_thread;
     if (!can_run(pipeline, stream)) {
-        scheduler_retire(&pipeline->context.device.plan, stream->lane);
+        scheduler_retire(&pipeline->context.device.scheduler, stream->lane);
         return SACCADE_OK;
     }
     if (has_own_thread)

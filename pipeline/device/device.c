@@ -10,8 +10,8 @@
 
 static void close_backend(shared_device *device) {
     for (device_lane *lane = device->lanes; lane < device->lanes + SACCADE_MAX_SOURCES; lane++) {
-        engine_close(lane->detector);
-        lane->detector = NULL;
+        engine_close(lane->engine);
+        lane->engine = NULL;
     }
     if (device->shared)
         device->shared->calls->close(device->shared);
@@ -29,8 +29,8 @@ static saccade_status open_backend(shared_device *device, const saccade_settings
                                                         error));
     if (has_managed_memory(device))
         TRY(graph_check(device->shared, error));
-    for (int lane = 0; lane < device->plan.lane_count; lane++)
-        TRY(engine_open(device->shared, &device->lanes[lane].detector, error));
+    for (int lane = 0; lane < device->scheduler.lane_count; lane++)
+        TRY(engine_open(device->shared, &device->lanes[lane].engine, error));
     return SACCADE_OK;
 }
 
@@ -60,7 +60,7 @@ static saccade_status open_gpu(shared_device *device, const saccade_settings *se
 
 saccade_status shared_device_open(shared_device *device, const saccade_settings *settings,
                                   int lane_count, saccade_error *error) {
-    device->plan.lane_count = lane_count;
+    device->scheduler.lane_count = lane_count;
     if (settings->decode == DECODE_GPU && settings->backend == BACKEND_CPU)
         return FAIL(error, SACCADE_ERROR_USAGE, "--decode gpu cannot go with --backend cpu");
     TRY(model_load(settings, &device->net, error));
@@ -79,7 +79,7 @@ saccade_status shared_device_open(shared_device *device, const saccade_settings 
     backend_facts *facts = &device->shared->facts;
     snprintf(facts->reason, sizeof facts->reason, "%.*s", (int)sizeof facts->reason - 1,
              reason.message);
-    device->plan.overlapping = facts->overlapping_jobs;
+    device->scheduler.overlapping = facts->overlapping_jobs;
     return SACCADE_OK;
 }
 
@@ -92,17 +92,17 @@ void shared_device_close(shared_device *device) {
 
 void device_set_lane(shared_device *device, int lane, const saccade_settings *settings,
                      engine_use use, lane_terms terms) {
-    engine_set_use(device->lanes[lane].detector, settings, use);
-    device->plan.lanes[lane].terms = terms;
+    engine_set_use(device->lanes[lane].engine, settings, use);
+    device->scheduler.lanes[lane].terms = terms;
     device->lanes[lane].has_levels = use.levels > 1;
 }
 
 saccade_status device_warm_up(shared_device *device, int lane, saccade_frame *frame,
                               int64_t lead_ns, engine_costs *costs, saccade_error *error) {
     /* The first run pays for page faults and loading, so costs that matter come from later ones. */
-    const bool costs_matter = device->lanes[lane].has_levels || device->plan.lane_count > 1;
-    TRY(engine_warm_up(device->lanes[lane].detector, frame, costs_matter ? 3 : 1, costs, error));
-    lane_claim *claim = &device->plan.lanes[lane];
+    const bool costs_matter = device->lanes[lane].has_levels || device->scheduler.lane_count > 1;
+    TRY(engine_warm_up(device->lanes[lane].engine, frame, costs_matter ? 3 : 1, costs, error));
+    lane_claim *claim = &device->scheduler.lanes[lane];
     claim->cost_ns = (double)costs->level_ns[0];
     claim->lead_ns = (double)lead_ns;
     claim->longest_step_ns = costs->longest_step_ns;
@@ -127,8 +127,8 @@ static void charge_until(shared_device *device, int lane, int64_t to_ns) {
 
 static int oldest_running_lane(const shared_device *device) {
     int oldest = NO_LANE;
-    for (int lane = 0; lane < device->plan.lane_count; lane++)
-        if (device->plan.lanes[lane].state == LANE_RUNNING &&
+    for (int lane = 0; lane < device->scheduler.lane_count; lane++)
+        if (device->scheduler.lanes[lane].state == LANE_RUNNING &&
             (oldest == NO_LANE ||
              device->lanes[lane].started_ns < device->lanes[oldest].started_ns))
             oldest = lane;
@@ -140,7 +140,7 @@ static void finish(shared_device *device, int lane) {
     /* Planning happens once, and says nothing of the frames to come. */
     const int64_t planning_ns = done->frame->result.stage_ns[SACCADE_STAGE_PLAN];
     const int64_t cost_ns = done->cost_ns - (planning_ns > 0 ? planning_ns : 0);
-    scheduler_finish(&device->plan, lane, cost_ns > 0 ? cost_ns : 0);
+    scheduler_finish(&device->scheduler, lane, cost_ns > 0 ? cost_ns : 0);
     device->running--;
 }
 
@@ -150,10 +150,10 @@ saccade_status device_submit(shared_device *device, int lane, saccade_frame *fra
     begun->frame = frame;
     begun->cost_ns = 0;
     begun->started_ns = clock_now_ns();
-    scheduler_start(&device->plan, lane, begun->started_ns);
+    scheduler_start(&device->scheduler, lane, begun->started_ns);
     device->running++;
-    const saccade_status status = engine_submit(begun->detector, frame, level_index, error);
-    if (status != SACCADE_OK || !device->plan.overlapping)
+    const saccade_status status = engine_submit(begun->engine, frame, level_index, error);
+    if (status != SACCADE_OK || !device->scheduler.overlapping)
         charge_until(device, lane, clock_now_ns());
     if (status != SACCADE_OK)
         finish(device, lane);
@@ -163,10 +163,10 @@ saccade_status device_submit(shared_device *device, int lane, saccade_frame *fra
 static saccade_status collect_from_cpu(shared_device *device, int lane, bool to_the_end,
                                        saccade_error *error) {
     /* A source that waits while the host runs something else is not to blame this one for it. */
-    const bool others_wait = device->plan.lane_count > 1;
+    const bool others_wait = device->scheduler.lane_count > 1;
     const int64_t preempted_ns = others_wait ? preemption_read_ns(&device->preemption) : 0;
     device_turn turn = {.lane = lane, .from_ns = clock_now_ns()};
-    const saccade_status status = engine_collect(device->lanes[lane].detector, to_the_end, error);
+    const saccade_status status = engine_collect(device->lanes[lane].engine, to_the_end, error);
     turn.to_ns = clock_now_ns();
     turn.preempted_ns = others_wait ? preemption_read_ns(&device->preemption) - preempted_ns : 0;
     charge(device, turn);
@@ -175,7 +175,7 @@ static saccade_status collect_from_cpu(shared_device *device, int lane, bool to_
 
 static saccade_status collect_from_gpu(shared_device *device, int lane, bool to_the_end,
                                        saccade_error *error) {
-    const saccade_status status = engine_collect(device->lanes[lane].detector, to_the_end, error);
+    const saccade_status status = engine_collect(device->lanes[lane].engine, to_the_end, error);
     if (status == SACCADE_AGAIN)
         return status;
     /* A frame that overtakes an older one leaves it the time before its own start. */
@@ -186,15 +186,16 @@ static saccade_status collect_from_gpu(shared_device *device, int lane, bool to_
 
 saccade_status device_collect(shared_device *device, int lane, bool to_the_end,
                               saccade_error *error) {
-    const saccade_status status = (device->plan.overlapping ? collect_from_gpu : collect_from_cpu)(
-        device, lane, to_the_end, error);
+    const saccade_status status =
+        (device->scheduler.overlapping ? collect_from_gpu : collect_from_cpu)(device, lane,
+                                                                              to_the_end, error);
     if (status != SACCADE_AGAIN)
         finish(device, lane);
     return status;
 }
 
 void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns) {
-    if (!device->plan.overlapping || !device->running)
+    if (!device->scheduler.overlapping || !device->running)
         return;
     charge_until(device, oldest_running_lane(device), from_ns);
     device->accounted_ns = to_ns;
@@ -202,10 +203,10 @@ void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns) 
 
 device_usage device_usage_between(const shared_device *device, int lane, int64_t from_ns,
                                   int64_t to_ns) {
-    if (device->plan.lane_count == 1)
+    if (device->scheduler.lane_count == 1)
         return (device_usage){0};
     device_turn unfinished = {0};
-    if (device->plan.overlapping && device->running) {
+    if (device->scheduler.overlapping && device->running) {
         unfinished.lane = oldest_running_lane(device);
         unfinished.from_ns =
             later_ns(device->lanes[unfinished.lane].started_ns, device->accounted_ns);

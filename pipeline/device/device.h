@@ -8,7 +8,7 @@
 #include "pipeline/engine/engine.h"
 
 typedef struct {
-    engine *detector;
+    engine *engine;
     bool has_levels;
     int64_t started_ns, cost_ns; /* of its frame so far */
     const saccade_frame *frame;
@@ -19,7 +19,7 @@ typedef struct {
     network *net;
     backend *shared;
     bool fell_back_to_pinned; /* from managed memory; the back end's facts have the reason */
-    scheduler plan;
+    scheduler scheduler;
     device_history history;
     device_lane lanes[SACCADE_MAX_SOURCES];
     int running;                 /* frames */

@@ -22,6 +22,7 @@ static saccade_status find_best_face(engine *detector, saccade_frame *frame, sac
     TRY(engine_submit(detector, frame, 0, error));
     TRY(engine_collect(detector, true, error));
     *best = frame->result.face_count ? frame->result.faces[0] : (saccade_face){0};
+    best->sharpness = engine_sharpness(detector, &frame->result, best);
     return SACCADE_OK;
 }
 

@@ -43,11 +43,11 @@ static double demand_ns(const lane_claim *claim, double span_ns) {
 }
 
 /* Demand rises in a jump only at a lane's window, so those are the spans to check. */
-static bool try_to_admit(scheduler *plan, int lane, double *slack_ns) {
-    const lane_claim *claim = &plan->lanes[lane];
+static bool try_to_admit(scheduler *self, int lane, double *slack_ns) {
+    const lane_claim *claim = &self->lanes[lane];
     slack_ns[lane] = window_ns(claim) - claim->cost_ns;
-    for (int other = 0; other < plan->lane_count; other++) {
-        const lane_claim *rival = &plan->lanes[other];
+    for (int other = 0; other < self->lane_count; other++) {
+        const lane_claim *rival = &self->lanes[other];
         if (!rival->admitted)
             continue;
         if (slack_ns[other] < demand_ns(claim, window_ns(rival)))
@@ -56,63 +56,63 @@ static bool try_to_admit(scheduler *plan, int lane, double *slack_ns) {
     }
     if (slack_ns[lane] < 0)
         return false;
-    for (int other = 0; other < plan->lane_count; other++)
-        if (plan->lanes[other].admitted)
-            slack_ns[other] -= demand_ns(claim, window_ns(&plan->lanes[other]));
+    for (int other = 0; other < self->lane_count; other++)
+        if (self->lanes[other].admitted)
+            slack_ns[other] -= demand_ns(claim, window_ns(&self->lanes[other]));
     return true;
 }
 
 /* The lightest go first, so the one left out is the one that asks most. */
-void scheduler_admit(scheduler *plan) {
+void scheduler_admit(scheduler *self) {
     double rank[SACCADE_MAX_SOURCES] = {0}, slack_ns[SACCADE_MAX_SOURCES] = {0}, load = 0;
-    for (int lane = 0; lane < plan->lane_count; lane++) {
-        lane_claim *claim = &plan->lanes[lane];
+    for (int lane = 0; lane < self->lane_count; lane++) {
+        lane_claim *claim = &self->lanes[lane];
         rank[lane] = claim->terms.paced
                          ? load_of(claim) * (claim->admitted ? INCUMBENT_DISCOUNT : 1)
                          : INFINITY;
         claim->admitted = false;
     }
-    plan->any_admitted = false;
-    for (int tried = 0; tried < plan->lane_count; tried++) {
+    self->any_admitted = false;
+    for (int tried = 0; tried < self->lane_count; tried++) {
         int lightest = 0;
-        for (int lane = 1; lane < plan->lane_count; lane++)
+        for (int lane = 1; lane < self->lane_count; lane++)
             lightest = rank[lane] < rank[lightest] ? lane : lightest;
-        lane_claim *claim = &plan->lanes[lightest];
+        lane_claim *claim = &self->lanes[lightest];
         if (isinf(rank[lightest]))
             return;
         rank[lightest] = INFINITY;
-        if (load + load_of(claim) > MOST_ADMITTED_LOAD || !try_to_admit(plan, lightest, slack_ns))
+        if (load + load_of(claim) > MOST_ADMITTED_LOAD || !try_to_admit(self, lightest, slack_ns))
             continue;
         load += load_of(claim);
-        plan->any_admitted = claim->admitted = true;
+        self->any_admitted = claim->admitted = true;
     }
 }
 
-double scheduler_load(const scheduler *plan, int lane) {
-    return load_of(&plan->lanes[lane]) * SHORTEST_PERIOD;
+double scheduler_load(const scheduler *self, int lane) {
+    return load_of(&self->lanes[lane]) * SHORTEST_PERIOD;
 }
 
 /* Work that has begun cannot be called off, whatever its deadline. */
-static double blocking_ns(const scheduler *plan, int lane) {
+static double blocking_ns(const scheduler *self, int lane) {
     int64_t longest_ns = 0;
-    for (int other = 0; other < plan->lane_count; other++)
-        if (other != lane && plan->lanes[other].longest_step_ns > longest_ns)
-            longest_ns = plan->lanes[other].longest_step_ns;
-    return (double)longest_ns * (plan->overlapping ? plan->overlapping : 1);
+    for (int other = 0; other < self->lane_count; other++)
+        if (other != lane && self->lanes[other].longest_step_ns > longest_ns)
+            longest_ns = self->lanes[other].longest_step_ns;
+    return (double)longest_ns * (self->overlapping ? self->overlapping : 1);
 }
 
-bool scheduler_holds(const scheduler *plan, int lane) {
-    const lane_claim *claim = &plan->lanes[lane];
-    if (plan->lane_count == 1)
+bool scheduler_holds(const scheduler *self, int lane) {
+    const lane_claim *claim = &self->lanes[lane];
+    if (self->lane_count == 1)
         return claim->cost_ns <= fmin(window_ns(claim), period_ns(claim));
     if (!claim->admitted)
         return false;
     /* Its frame may come at the end of any longer stretch of work that is more urgent. */
-    for (const lane_claim *span = plan->lanes; span < plan->lanes + plan->lane_count; span++) {
+    for (const lane_claim *span = self->lanes; span < self->lanes + self->lane_count; span++) {
         if (!span->admitted || window_ns(span) < window_ns(claim))
             continue;
-        double needed_ns = blocking_ns(plan, lane);
-        for (const lane_claim *rival = plan->lanes; rival < plan->lanes + plan->lane_count; rival++)
+        double needed_ns = blocking_ns(self, lane);
+        for (const lane_claim *rival = self->lanes; rival < self->lanes + self->lane_count; rival++)
             needed_ns += rival->admitted ? demand_ns(rival, window_ns(span)) : 0;
         if (needed_ns > window_ns(span))
             return false;
@@ -120,14 +120,14 @@ bool scheduler_holds(const scheduler *plan, int lane) {
     return true;
 }
 
-void scheduler_request(scheduler *plan, int lane, uint64_t number, int64_t release_ns,
+void scheduler_request(scheduler *self, int lane, uint64_t number, int64_t release_ns,
                        int64_t ready_ns, int64_t now_ns) {
-    lane_claim *claim = &plan->lanes[lane];
+    lane_claim *claim = &self->lanes[lane];
     if (claim->state == LANE_WAITING && claim->number == number)
         return;
     /* A lane that was idle has saved nothing up. */
-    if (claim->spare_ns < plan->spare_floor_ns)
-        claim->spare_ns = plan->spare_floor_ns;
+    if (claim->spare_ns < self->spare_floor_ns)
+        claim->spare_ns = self->spare_floor_ns;
     claim->state = LANE_WAITING;
     claim->number = number;
     claim->release_ns = release_ns;
@@ -141,28 +141,28 @@ void scheduler_request(scheduler *plan, int lane, uint64_t number, int64_t relea
     claim->due_ns = claim->counts_from_ns + llround(claim->lead_ns + window_ns(claim));
 }
 
-void scheduler_withdraw(scheduler *plan, int lane) {
-    if (plan->lanes[lane].state == LANE_WAITING)
-        plan->lanes[lane].state = LANE_IDLE;
+void scheduler_withdraw(scheduler *self, int lane) {
+    if (self->lanes[lane].state == LANE_WAITING)
+        self->lanes[lane].state = LANE_IDLE;
 }
 
-void scheduler_retire(scheduler *plan, int lane) {
-    plan->lanes[lane] = (lane_claim){0};
-    plan->next_admission_ns = 0;
+void scheduler_retire(scheduler *self, int lane) {
+    self->lanes[lane] = (lane_claim){0};
+    self->next_admission_ns = 0;
 }
 
 /* Half a period early is jitter. More is a flood. */
-static bool has_right(const lane_claim *claim, int64_t now_ns) {
+static bool has_reservation(const lane_claim *claim, int64_t now_ns) {
     if (claim->state == LANE_RUNNING)
-        return claim->by_right;
+        return claim->is_reserved;
     return claim->admitted && (double)(claim->counts_from_ns - now_ns) <= period_ns(claim) / 2;
 }
 
 static bool goes_before(const lane_claim *claim, const lane_claim *other, int64_t now_ns) {
-    const bool by_right = has_right(claim, now_ns);
-    if (by_right != has_right(other, now_ns))
-        return by_right;
-    if (by_right && claim->due_ns != other->due_ns)
+    const bool is_reserved = has_reservation(claim, now_ns);
+    if (is_reserved != has_reservation(other, now_ns))
+        return is_reserved;
+    if (is_reserved && claim->due_ns != other->due_ns)
         return claim->due_ns < other->due_ns;
     /* Taking turns within frames would only make both later. */
     if (claim->state != other->state)
@@ -170,38 +170,38 @@ static bool goes_before(const lane_claim *claim, const lane_claim *other, int64_
     return claim->spare_ns < other->spare_ns;
 }
 
-int scheduler_choose(scheduler *plan, int64_t now_ns) {
-    if (now_ns >= plan->next_admission_ns) {
-        scheduler_admit(plan);
-        plan->next_admission_ns = now_ns + ADMISSION_INTERVAL_NS;
+int scheduler_choose(scheduler *self, int64_t now_ns) {
+    if (now_ns >= self->next_admission_ns) {
+        scheduler_admit(self);
+        self->next_admission_ns = now_ns + ADMISSION_INTERVAL_NS;
     }
     int best = NO_LANE, running = 0, running_in_spare_time = 0;
-    for (int lane = 0; lane < plan->lane_count; lane++) {
-        const lane_claim *claim = &plan->lanes[lane];
+    for (int lane = 0; lane < self->lane_count; lane++) {
+        const lane_claim *claim = &self->lanes[lane];
         const bool is_running = claim->state == LANE_RUNNING;
         running += is_running;
-        running_in_spare_time += is_running && !claim->by_right;
-        const bool needs_turn = claim->state == LANE_WAITING || (is_running && !plan->overlapping);
-        if (needs_turn && (best == NO_LANE || goes_before(claim, &plan->lanes[best], now_ns)))
+        running_in_spare_time += is_running && !claim->is_reserved;
+        const bool needs_turn = claim->state == LANE_WAITING || (is_running && !self->overlapping);
+        if (needs_turn && (best == NO_LANE || goes_before(claim, &self->lanes[best], now_ns)))
             best = lane;
     }
-    if (best == NO_LANE || !plan->overlapping)
+    if (best == NO_LANE || !self->overlapping)
         return best;
-    /* One place stays free for the frames that have a right to it. */
-    const bool crowds_out = plan->any_admitted && !has_right(&plan->lanes[best], now_ns) &&
-                            running_in_spare_time + 1 >= plan->overlapping &&
+    /* One place stays free for the frames of admitted lanes. */
+    const bool crowds_out = self->any_admitted && !has_reservation(&self->lanes[best], now_ns) &&
+                            running_in_spare_time + 1 >= self->overlapping &&
                             running_in_spare_time > 0;
-    return running >= plan->overlapping || crowds_out ? NO_LANE : best;
+    return running >= self->overlapping || crowds_out ? NO_LANE : best;
 }
 
-void scheduler_start(scheduler *plan, int lane, int64_t now_ns) {
-    lane_claim *claim = &plan->lanes[lane];
-    claim->by_right = has_right(claim, now_ns);
+void scheduler_start(scheduler *self, int lane, int64_t now_ns) {
+    lane_claim *claim = &self->lanes[lane];
+    claim->is_reserved = has_reservation(claim, now_ns);
     claim->state = LANE_RUNNING;
-    if (claim->by_right)
+    if (claim->is_reserved)
         claim->entitled_ns = claim->counts_from_ns + llround(period_ns(claim));
     else
-        plan->spare_floor_ns = claim->spare_ns;
+        self->spare_floor_ns = claim->spare_ns;
     /* One stall of the source is not to cost it its place. */
     learn(&claim->lead_ns, fmin((double)claim->age_ns, (double)claim->terms.deadline_ns));
     if (claim->has_run && claim->release_ns > claim->last_release_ns) {
@@ -217,10 +217,10 @@ void scheduler_start(scheduler *plan, int lane, int64_t now_ns) {
     claim->last_release_ns = claim->release_ns;
 }
 
-void scheduler_finish(scheduler *plan, int lane, int64_t cost_ns) {
-    lane_claim *claim = &plan->lanes[lane];
+void scheduler_finish(scheduler *self, int lane, int64_t cost_ns) {
+    lane_claim *claim = &self->lanes[lane];
     claim->state = LANE_IDLE;
-    if (!claim->by_right)
+    if (!claim->is_reserved)
         claim->spare_ns += cost_ns;
     if (!claim->cost_ns)
         claim->cost_ns = (double)cost_ns;
@@ -230,5 +230,5 @@ void scheduler_finish(scheduler *plan, int lane, int64_t cost_ns) {
     claim->cost_ns +=
         (sample_ns > before_ns ? RISING_RATE : LEARNING_RATE) * (sample_ns - before_ns);
     if (claim->cost_ns > SUDDEN_GROWTH * before_ns)
-        plan->next_admission_ns = 0;
+        self->next_admission_ns = 0;
 }

@@ -39,7 +39,7 @@ typedef struct {
     int64_t release_ns, last_release_ns;
     int64_t counts_from_ns, due_ns; /* its release and its deadline, for the order alone */
     int64_t age_ns;                 /* when it was ready */
-    bool by_right;                  /* while it runs: it was not started in spare time */
+    bool is_reserved;               /* its running frame has admitted time, and not spare time */
     bool has_run;
 } lane_claim;
 
@@ -53,28 +53,28 @@ typedef struct {
 } scheduler;
 
 /* The lane's oldest frame waits, or waits instead of the one named before. */
-void scheduler_request(scheduler *plan, int lane, uint64_t number, int64_t release_ns,
+void scheduler_request(scheduler *self, int lane, uint64_t number, int64_t release_ns,
                        int64_t ready_ns, int64_t now_ns);
-void scheduler_withdraw(scheduler *plan, int lane);
+void scheduler_withdraw(scheduler *self, int lane);
 
 /* Its source has ended, so its share goes to the others. */
-void scheduler_retire(scheduler *plan, int lane);
+void scheduler_retire(scheduler *self, int lane);
 
 /* A waiting lane to start or, with no overlapping, a running one to go on with; or NO_LANE. */
-int scheduler_choose(scheduler *plan, int64_t now_ns);
+int scheduler_choose(scheduler *self, int64_t now_ns);
 
-void scheduler_start(scheduler *plan, int lane, int64_t now_ns);
+void scheduler_start(scheduler *self, int lane, int64_t now_ns);
 
 /* The frame had the device for `cost_ns` in all. */
-void scheduler_finish(scheduler *plan, int lane, int64_t cost_ns);
+void scheduler_finish(scheduler *self, int lane, int64_t cost_ns);
 
 /* Decides anew which lanes fit. scheduler_choose does so from time to time. */
-void scheduler_admit(scheduler *plan);
+void scheduler_admit(scheduler *self);
 
 /* The share of the device's time that a lane needs; 0 if it is not paced. */
-double scheduler_load(const scheduler *plan, int lane);
+double scheduler_load(const scheduler *self, int lane);
 
 /* True if every frame of the lane is on time while the costs stay, whatever the others do. */
-bool scheduler_holds(const scheduler *plan, int lane);
+bool scheduler_holds(const scheduler *self, int lane);
 
 #endif

@@ -56,7 +56,7 @@ static void deliver(dispatcher *self, saccade_frame *frame) {
 static void end_stream(dispatcher *self, frame_stream *stream, const saccade_error *ending) {
     self->ended |= UINT64_C(1) << stream->lane;
     stream_end_visits(stream, &self->last_visits);
-    scheduler_retire(&self->context->device.plan, stream->lane);
+    scheduler_retire(&self->context->device.scheduler, stream->lane);
     if (ending->status != SACCADE_END && self->ending.status == SACCADE_END)
         error_write(&self->ending, ending->status, "%s%s%s",
                     self->stream_count > 1 ? stream->settings.name : "",
@@ -74,7 +74,7 @@ static bool is_alone_with_caller(const dispatcher *self) {
 
 /* Delivers the missed frames that come first, and tells the scheduler of the frame after them. */
 static void look_at(dispatcher *self, frame_stream *stream) {
-    scheduler *plan = &self->context->device.plan;
+    scheduler *schedule = &self->context->device.scheduler;
     frame_input *input = &stream->input;
     frame_timing oldest;
     input_state state = input_look(input, &oldest);
@@ -93,10 +93,10 @@ static void look_at(dispatcher *self, frame_stream *stream) {
     }
     self->awaits_caller |= state == INPUT_AWAITS_CALLER;
     if (state == INPUT_HAS_FRAME)
-        scheduler_request(plan, stream->lane, oldest.number, oldest.release_ns,
+        scheduler_request(schedule, stream->lane, oldest.number, oldest.release_ns,
                           oldest.release_ns + oldest.source_ns + oldest.decode_ns, clock_now_ns());
     else
-        scheduler_withdraw(plan, stream->lane);
+        scheduler_withdraw(schedule, stream->lane);
     if (state == INPUT_ENDED)
         end_stream(self, stream, &input->ending);
 }
@@ -121,14 +121,14 @@ static void look_at_inputs(dispatcher *self) {
 
 /* `lane` may be NO_LANE. Nothing else can need the device while a lone source's frame runs. */
 static void work_on(dispatcher *self, int lane) {
-    const scheduler *plan = &self->context->device.plan;
+    const scheduler *schedule = &self->context->device.scheduler;
     saccade_frame *done = NULL;
     if (lane != NO_LANE && !self->streams[lane].running) {
         done = stream_submit(&self->streams[lane]);
         self->should_look |= !self->streams[lane].running;
     }
     for (int index = 0; !done && index < self->stream_count; index++)
-        if (self->streams[index].running && (plan->overlapping || index == lane))
+        if (self->streams[index].running && (schedule->overlapping || index == lane))
             done = stream_collect(&self->streams[index], self->stream_count == 1);
     if (done)
         deliver(self, done);
@@ -159,7 +159,7 @@ static void take_turn(dispatcher *self) {
     if (self->is_over || (self->delivered && is_alone_with_caller(self)))
         return;
     come_back(self);
-    const int lane = scheduler_choose(&self->context->device.plan, clock_now_ns());
+    const int lane = scheduler_choose(&self->context->device.scheduler, clock_now_ns());
     if (lane != NO_LANE)
         profile_range_begin("saccade detect");
     work_on(self, lane);

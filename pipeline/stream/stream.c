@@ -58,7 +58,7 @@ static int count_levels(frame_stream *stream) {
 }
 
 static void choose_use(frame_stream *stream) {
-    const saccade_settings *settings = &stream->settings;
+    saccade_settings *settings = &stream->settings;
     const frame_input *input = &stream->input;
     const timetable *times = &input->times;
     const bool stills = input->source && source_describe(input->source)->stills;
@@ -127,7 +127,7 @@ saccade_status stream_prime(frame_stream *stream, saccade_error *error) {
 /* Later frames come in other buffers, whose pages and graphs are needed before the clock runs. */
 static saccade_status plan_for_later_frames(frame_stream *stream, const saccade_frame *first,
                                             int frame_count, saccade_error *error) {
-    engine *detector = stream->context->device.lanes[stream->lane].detector;
+    engine *detector = stream->context->device.lanes[stream->lane].engine;
     frame_input *input = &stream->input;
     const frame_pixels *pixels = &first->picture.pixels;
     const bool in_own_buffer = pixels->buffer == &first->picture.memory;

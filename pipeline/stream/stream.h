@@ -8,7 +8,7 @@
 #include "pipeline/stream/input_capture.h"
 #include "pipeline/stream/input_source.h"
 #include "pipeline/stream/miss_cause.h"
-#include "pipeline/stream/people.h"
+#include "pipeline/stream/stage_list.h"
 
 /* What the streams of a run share. */
 typedef struct {

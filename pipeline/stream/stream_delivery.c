@@ -7,18 +7,15 @@ saccade_status stream_open_visits(frame_stream *stream, saccade_error *error) {
     const shared_device *device = &stream->context->device;
     const people_setup setup = {.settings = &stream->settings,
                                 .net = device->net,
-                                .detector = device->lanes[stream->lane].detector,
+                                .detector = device->lanes[stream->lane].engine,
                                 .has_tracks = stream->has_tracks,
                                 .crop_folder = crops ? crops->self.target : NULL};
     return people_open(&stream->people, setup, &stream->input.pool, error);
 }
 
 void stream_deliver(frame_stream *stream, saccade_frame *frame) {
-    saccade_result *result = &frame->result;
     /* A frame whose copy fails has no pixels for the sinks, and the next launch meets the error. */
     frame_end_copy(frame, NULL);
-    if (frame_has_result(result))
-        people_visits(&stream->people, frame, NULL);
     sinks_deliver(&stream->context->sinks, frame);
     if (frame->crops.size && !stream->crops->shares[stream->lane].takes_next)
         people_lose_crops(&stream->people);

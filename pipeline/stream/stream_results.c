@@ -119,10 +119,10 @@ static saccade_frame *hand_over(frame_stream *stream) {
 
 saccade_frame *stream_submit(frame_stream *stream) {
     stream_context *context = stream->context;
-    scheduler *plan = &context->device.plan;
-    saccade_frame *frame = input_take_frame(&stream->input, plan->lanes[stream->lane].number);
+    scheduler *schedule = &context->device.scheduler;
+    saccade_frame *frame = input_take_frame(&stream->input, schedule->lanes[stream->lane].number);
     if (!frame) {
-        scheduler_withdraw(plan, stream->lane);
+        scheduler_withdraw(schedule, stream->lane);
         return NULL;
     }
     stream->running = frame;
@@ -155,7 +155,7 @@ static int account_for_others(frame_stream *stream, const frame_timing *timing) 
     times->before.others_ns = before.others_ns;
     times->before.preempted_ns = later_ns(times->before.preempted_ns, before.preempted_ns);
     times->after.others_ns = after.others_ns;
-    if (!context->device.plan.overlapping)
+    if (!context->device.scheduler.overlapping)
         times->paused_ns = after.others_ns + after.preempted_ns + times->after.caller_ns;
     return usage_between(stream, ready_ns, times->done_ns).busiest_other;
 }
@@ -165,10 +165,6 @@ static void complete(frame_stream *stream, saccade_frame *frame) {
     const frame_timing *timing = &frame->timing;
     saccade_result *result = &frame->result;
     detector_times *times = &stream->times;
-    identify(stream, frame);
-    people_select(&stream->people, frame, NULL);
-    people_pose(&stream->people, frame, NULL);
-    people_tracks(&stream->people, frame, NULL);
     times->done_ns = clock_now_ns();
     context->preempted_ns = preemption_read_ns(&context->device.preemption);
     times->after.preempted_ns = context->preempted_ns - stream->preempted_at_ns;
@@ -185,10 +181,13 @@ static void complete(frame_stream *stream, saccade_frame *frame) {
 
 saccade_frame *stream_collect(frame_stream *stream, bool to_the_end) {
     saccade_error failure;
-    const saccade_status status =
+    saccade_status status =
         device_collect(&stream->context->device, stream->lane, to_the_end, &failure);
     if (status == SACCADE_AGAIN)
         return NULL;
+    identify(stream, stream->running);
+    if (status == SACCADE_OK)
+        status = stage_list_run(&stream->people, stream->running, &failure);
     if (status == SACCADE_OK)
         complete(stream, stream->running);
     else

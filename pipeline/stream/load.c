@@ -1,4 +1,4 @@
-#include "pipeline/api/load.h"
+#include "pipeline/stream/load.h"
 
 #include "platform/cpu.h"
 
@@ -15,16 +15,16 @@ static double decode_cores(const frame_stream *stream) {
 }
 
 run_load load_assess(stream_context *context, const frame_stream *streams) {
-    scheduler *plan = &context->device.plan;
+    scheduler *schedule = &context->device.scheduler;
     run_load load = {0};
-    scheduler_admit(plan);
-    for (int lane = 0; lane < plan->lane_count; lane++) {
-        if (!plan->lanes[lane].terms.paced || !plan->lanes[lane].cost_ns)
+    scheduler_admit(schedule);
+    for (int lane = 0; lane < schedule->lane_count; lane++) {
+        if (!schedule->lanes[lane].terms.paced || !schedule->lanes[lane].cost_ns)
             continue;
         load.measured |= UINT64_C(1) << lane;
-        load.device += load.shares[lane] = scheduler_load(plan, lane);
+        load.device += load.shares[lane] = scheduler_load(schedule, lane);
         load.decode_cores += decode_cores(&streams[lane]);
-        if (scheduler_holds(plan, lane) && decode_cores(&streams[lane]) < 1)
+        if (scheduler_holds(schedule, lane) && decode_cores(&streams[lane]) < 1)
             load.held |= UINT64_C(1) << lane;
     }
     /* The CPU back end needs cores too. Once they are short, no source is safe. */
@@ -35,56 +35,56 @@ run_load load_assess(stream_context *context, const frame_stream *streams) {
     return load;
 }
 
-static const char *why_not_held(const scheduler *plan, const frame_stream *stream) {
-    const lane_claim *claim = &plan->lanes[stream->lane];
+static const char *why_not_held(const scheduler *schedule, const frame_stream *stream) {
+    const lane_claim *claim = &schedule->lanes[stream->lane];
     if (claim->cost_ns + claim->lead_ns > (double)claim->terms.deadline_ns)
         return "that is more than its deadline";
-    if (decode_cores(stream) >= 1 || scheduler_load(plan, stream->lane) > 1)
+    if (decode_cores(stream) >= 1 || scheduler_load(schedule, stream->lane) > 1)
         return "that is more than its period, so it sheds frames";
     if (!claim->admitted)
         return "it does not fit beside the others, so it gets the time that they leave";
-    return scheduler_holds(plan, stream->lane)
+    return scheduler_holds(schedule, stream->lane)
                ? "the host has too few cores to decode for all"
                : "another source's frame may keep the device for too long";
 }
 
-static void tell_of_source(const scheduler *plan, const frame_stream *stream,
+static void tell_of_source(const scheduler *schedule, const frame_stream *stream,
                            event_queue *notices) {
-    const lane_claim *claim = &plan->lanes[stream->lane];
+    const lane_claim *claim = &schedule->lanes[stream->lane];
     char message[EVENT_MESSAGE_BYTES];
     snprintf(message, sizeof message,
              "%s may miss its deadline of %.0f us: a frame takes %.0f us, and %s",
              stream->settings.name, (double)claim->terms.deadline_ns / 1e3,
-             (claim->cost_ns + claim->lead_ns) / 1e3, why_not_held(plan, stream));
+             (claim->cost_ns + claim->lead_ns) / 1e3, why_not_held(schedule, stream));
     event_queue_tell(notices, message);
 }
 
 void load_tell(const run_load *load, const stream_context *context, const frame_stream *streams,
                event_queue *notices) {
-    const scheduler *plan = &context->device.plan;
+    const scheduler *schedule = &context->device.scheduler;
     const int measured = __builtin_popcountll(load->measured),
               at_risk = __builtin_popcountll(load->measured & ~load->held);
     char verdict[64] = "every deadline can be held", rest[96] = "", message[EVENT_MESSAGE_BYTES];
     if (at_risk)
         snprintf(verdict, sizeof verdict, "%d of their deadlines cannot be held", at_risk);
-    if (measured < plan->lane_count)
+    if (measured < schedule->lane_count)
         snprintf(rest, sizeof rest, "; not counted, as unpaced or with no frame yet: %d",
-                 plan->lane_count - measured);
+                 schedule->lane_count - measured);
     if (measured)
         snprintf(message, sizeof message,
                  "%d source%s a load of %.0f%% on the %s, and %.0f%% of a core to decode: %s%s",
                  measured, measured > 1 ? "s add up to" : " is", 100 * load->device,
-                 plan->overlapping ? "GPU" : "CPU back end", 100 * load->decode_cores, verdict,
+                 schedule->overlapping ? "GPU" : "CPU back end", 100 * load->decode_cores, verdict,
                  rest);
     else
         snprintf(
             message, sizeof message,
             "the load of the %d sources is not known, as they are unpaced or have no frame yet",
-            plan->lane_count);
+            schedule->lane_count);
     event_queue_tell(notices, message);
-    for (int lane = 0, named = 0; lane < plan->lane_count && named < MOST_NAMED; lane++)
+    for (int lane = 0, named = 0; lane < schedule->lane_count && named < MOST_NAMED; lane++)
         if ((load->measured & ~load->held) >> lane & 1) {
-            tell_of_source(plan, &streams[lane], notices);
+            tell_of_source(schedule, &streams[lane], notices);
             named++;
         }
 }

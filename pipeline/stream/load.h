@@ -1,6 +1,6 @@
 /* What the sources add up to, by what their first frames cost. */
-#ifndef SACCADE_API_LOAD_H
-#define SACCADE_API_LOAD_H
+#ifndef SACCADE_STREAM_LOAD_H
+#define SACCADE_STREAM_LOAD_H
 
 #include "pipeline/stream/stream.h"
 
