@@ -62,6 +62,11 @@ static void choose_use(frame_stream *stream) {
     const frame_input *input = &stream->input;
     const timetable *times = &input->times;
     const bool stills = input->source && source_describe(input->source)->stills;
+    /* A redacted file has no deadline, so time goes to recall. */
+    if (settings_hide_faces(settings) && input->source && times->pace == PACE_NONE) {
+        settings->roll = settings->roll == ROLL_AUTO ? ROLL_ANY : settings->roll;
+        settings->gate = settings->gate == CHOICE_AUTO ? CHOICE_OFF : settings->gate;
+    }
     /* Only the user knows if pushed frames are related, or numbered pictures a stream. */
     const bool gate =
         settings->gate == CHOICE_AUTO ? input->source && !stills : settings->gate == CHOICE_ON;
