@@ -1,5 +1,6 @@
 saccade_add_module(platform SOURCES bytes.c clock.c cpu.c doorbell.c error.c event.c file.c image.c
-  json.c memory.c number.c pixels.c polygon.c profile_range.c queue.c realtime.c thread.c workers.c
+  json.c memory.c number.c output_file.c output_guard.c
+  pixels.c polygon.c profile_range.c queue.c realtime.c thread.c workers.c
   LIBRARIES ${CMAKE_DL_LIBS})
 include(ffmpeg.cmake)
 

@@ -26,7 +26,7 @@ static bool is_standard_stream(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
-static saccade_status write_failure(const char *path, int cause, saccade_error *error) {
+saccade_status file_write_failure(const char *path, int cause, saccade_error *error) {
     return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s",
                 is_standard_stream(path) ? "standard output" : path,
                 cause == ECANCELED ? "the run was stopped, and its reader takes nothing"
@@ -66,7 +66,6 @@ saccade_status file_read(const char *path, size_t limit, byte_buffer *contents,
     return status;
 }
 
-/* Makes every folder in `path` that a slash follows. */
 bool text_has_url(const char *text) {
     return strstr(text, "://") != NULL;
 }
@@ -76,7 +75,7 @@ saccade_status file_make_parents(const char *path, saccade_error *error) {
     if (text_has_url(path))
         return FAIL(error, SACCADE_ERROR_USAGE, "an output is a file or a folder, not a URL");
     if (snprintf(folder, sizeof folder, "%s", path) >= (int)sizeof folder)
-        return write_failure(path, ENAMETOOLONG, error);
+        return file_write_failure(path, ENAMETOOLONG, error);
     for (char *slash = strchr(folder, '/'); slash; slash = strchr(slash + 1, '/')) {
         if (slash == folder)
             continue;
@@ -94,7 +93,7 @@ saccade_status file_make_parents(const char *path, saccade_error *error) {
 saccade_status file_make_folder(const char *path, saccade_error *error) {
     char inside[PATH_MAX];
     if (snprintf(inside, sizeof inside, "%s/", path) >= (int)sizeof inside)
-        return write_failure(path, ENAMETOOLONG, error);
+        return file_write_failure(path, ENAMETOOLONG, error);
     return file_make_parents(inside, error);
 }
 
@@ -104,7 +103,7 @@ saccade_status file_create(const char *path, int *descriptor, saccade_error *err
     *descriptor = is_standard_stream(path)
                       ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    return *descriptor < 0 ? write_failure(path, errno, error) : SACCADE_OK;
+    return *descriptor < 0 ? file_write_failure(path, errno, error) : SACCADE_OK;
 }
 
 void file_give_up_when(const atomic_bool *interrupted) {
@@ -152,14 +151,14 @@ saccade_status file_write(int descriptor, const char *path, const void *data, si
     if (cause == EPIPE || cause == EFBIG)
         sigtimedwait(&fatal, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cause ? write_failure(path, cause, error) : SACCADE_OK;
+    return cause ? file_write_failure(path, cause, error) : SACCADE_OK;
 }
 
 static saccade_status write_and_close(int descriptor, const char *path, const void *data,
                                       size_t size, saccade_error *error) {
     const saccade_status status = file_write(descriptor, path, data, size, error);
     if (close(descriptor) != 0 && status == SACCADE_OK)
-        return write_failure(path, errno, error);
+        return file_write_failure(path, errno, error);
     return status;
 }
 
@@ -180,7 +179,7 @@ saccade_status file_save(const char *path, const void *data, size_t size, saccad
         fchmod(descriptor, facts.st_mode & 0777);
     saccade_status status = write_and_close(descriptor, path, data, size, error);
     if (status == SACCADE_OK && rename(draft, path) != 0)
-        status = write_failure(path, errno, error);
+        status = file_write_failure(path, errno, error);
     if (status != SACCADE_OK)
         unlink(draft);
     return status;

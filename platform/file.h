@@ -28,6 +28,9 @@ saccade_status file_create(const char *path, int *descriptor, saccade_error *err
 saccade_status file_write(int descriptor, const char *path, const void *data, size_t size,
                           saccade_error *error);
 
+/* Fails with "cannot write PATH" and the words for `cause`, an errno. */
+saccade_status file_write_failure(const char *path, int cause, saccade_error *error);
+
 /* For the calling thread: once `*interrupted` is set, a write fails if its reader takes nothing
  * for two seconds. With NULL, as at first, it waits for ever. */
 void file_give_up_when(const atomic_bool *interrupted);

@@ -1,8 +1,8 @@
 /* The one list of sinks. */
 #include "pipeline/sinks/sink.h"
 
-/* Reports are written first, since a blocked reader of the log can hold up the rest. A recording is
- * opened first, since it refuses to replace a file and the others do not. */
+/* Reports are written first, since a blocked reader of the log can hold up the rest. The broker
+ * hears of the run last, once nothing else can refuse it. */
 #define EACH_SINK(ROW)                                                                             \
     ROW(REPORT_SINK)                                                                               \
     ROW(LOG_SINK)                                                                                  \
@@ -12,9 +12,9 @@
     ROW(ANNOTATE_SINK)                                                                             \
     ROW(REDACT_SINK)                                                                               \
     ROW(DUMP_SINK)                                                                                 \
-    ROW(MQTT_SINK)                                                                                 \
+    ROW(RECORD_SINK)                                                                               \
     ROW(SERVE_SINK)                                                                                \
-    ROW(RECORD_SINK)
+    ROW(MQTT_SINK)
 
 #define DECLARE(kind) extern const sink_kind kind;
 #define LIST(kind) &(kind),

@@ -1,28 +1,20 @@
 #include "pipeline/sinks/pictures.h"
 
 #include "platform/error.h"
+#include "stages/output/encode/colour_profile.h"
+#include "stages/output/redact/hide.h"
 
-#include <sys/stat.h>
+#include <string.h>
 
-static bool is_regular_file(const char *path) {
-    struct stat facts;
-    return strcmp(path, "-") != 0 && stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
-}
-
-saccade_status sink_open_pictures(const sink *self, bool needs_sound, picture_writer **opened,
-                                  saccade_error *error) {
-    const sink_source *owner = &self->sources[self->first_source];
-    const source_facts *facts = owner->facts;
-    const bool is_video = facts && strcmp(facts->kind, "video") == 0;
-    const bool has_original = is_video && is_regular_file(owner->location);
-    if (needs_sound && is_video && !has_original && picture_target_of(self->target) == TARGET_VIDEO)
-        event_queue_tell(owner->events, "sound is kept only from a file, not from a pipe or a URL");
-    const video_options options = {.original = has_original ? owner->location : NULL,
-                                   .needs_sound = needs_sound,
-                                   .live = !owner->waits,
-                                   .fps =
-                                       facts && facts->fps > 0 ? facts->fps : self->settings->fps};
-    return picture_writer_open(self->target, &options, opened, error);
+saccade_status frame_to_shown_rgb(const saccade_frame *frame, const saccade_settings *settings,
+                                  byte_buffer *rgb, byte_buffer *scratch, saccade_error *error) {
+    TRY(frame_to_rgb(frame, rgb, scratch, error));
+    const picture shown = {.pixels = *rgb,
+                           .width = frame->result.width,
+                           .height = frame->result.height,
+                           .layout = layout_from_format(SACCADE_FORMAT_RGB)};
+    hide_masked(&shown, frame->result.frame, &frame->masks, settings_redact_style(settings));
+    return SACCADE_OK;
 }
 
 saccade_status frame_to_rgb_picture(const saccade_frame *frame, picture *copy, byte_buffer *scratch,
@@ -31,6 +23,8 @@ saccade_status frame_to_rgb_picture(const saccade_frame *frame, picture *copy, b
     copy->height = frame->result.height;
     copy->layout = layout_from_format(SACCADE_FORMAT_RGB);
     copy->full_range = true;
+    const byte_buffer *file = &frame->picture.encoded;
+    colour_profile_read(file->data, frame->result.file ? file->size : 0, &copy->profile);
     TRY(frame_to_rgb(frame, &copy->pixels, scratch, error));
     return bytes_reserve(&copy->pixels, copy->pixels.size + PICTURE_SPARE_BYTES)
                ? SACCADE_OK

@@ -1,18 +1,17 @@
 #include "pipeline/sinks/runner.h"
 
+#include "pipeline/sinks/rotation.h"
 #include "platform/error.h"
 #include "platform/file.h"
 #include "platform/realtime.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     LINE_BYTES = 64 << 10, /* hundreds of faces, so that one more seldom allocates */
-    MOST_COPIED_BYTES = 256 << 20
+    MOST_COPIED_BYTES = 256 << 20,
+    LOG_PARTS = 10
 };
 
 saccade_status sink_free_state(sink *self, saccade_error *error) {
@@ -46,13 +45,43 @@ static void queue_text(sink_runner *runner, byte_buffer *text) {
     bytes_clear(text);
 }
 
+static saccade_status open_file(sink_runner *runner, saccade_error *error) {
+    return output_open(&runner->file, runner->self.target,
+                       runner->kind->appends ? OUTPUT_ADDS_LINES : OUTPUT_REPLACES, error);
+}
+
+static saccade_status reopen_file(sink_runner *runner, saccade_error *error) {
+    TRY(output_close(&runner->file, error));
+    TRY(open_file(runner, error));
+    return output_begin(&runner->file, error);
+}
+
+/* 0 if its log is never moved aside. */
+static int64_t part_bytes(const sink_runner *runner) {
+    const bool is_own = runner->file.is_regular && strncmp(runner->self.target, "/dev/std", 8) != 0;
+    return is_own ? runner->self.settings->keep_logs_mb * INT64_C(1000000) / LOG_PARTS : 0;
+}
+
+static saccade_status move_aside(const sink_runner *runner, saccade_error *error) {
+    return rotation_move_aside(runner->self.target, part_bytes(runner) * (LOG_PARTS - 1), error);
+}
+
+static saccade_status write_text(sink_runner *runner, const byte_buffer *text,
+                                 saccade_error *error) {
+    output_file *file = &runner->file;
+    if (!file->has_begun && !runner->kind->appends && part_bytes(runner) && output_size(file) &&
+        !output_was_moved(file)) {
+        TRY(move_aside(runner, error));
+        TRY(reopen_file(runner, error));
+    }
+    TRY(output_write(file, text->data, text->size, error));
+    return text->size && runner->kind->appends ? output_sync(file, error) : SACCADE_OK;
+}
+
 static void write_queued_text(sink_runner *runner, const byte_buffer *text) {
     saccade_error error;
-    if (text->size && !runner->failed)
-        note_outcome(
-            runner,
-            file_write(runner->descriptor, runner->self.target, text->data, text->size, &error),
-            &error);
+    if (runner->has_had_frame && !runner->failed && (text->size || !runner->file.has_begun))
+        note_outcome(runner, write_text(runner, text, &error), &error);
 }
 
 /* A source's last text is never lost. */
@@ -63,25 +92,6 @@ static void end_text(sink_runner *runner) {
     }
     call_if_given(runner, runner->kind->close);
     queue_text(runner, &runner->self.text);
-}
-
-static void close_file(sink_runner *runner) {
-    saccade_error error;
-    if (runner->descriptor >= 0 && close(runner->descriptor) != 0)
-        note_outcome(runner,
-                     FAIL(&error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", runner->self.target,
-                          strerror(errno)),
-                     &error);
-    runner->descriptor = -1;
-}
-
-static bool was_moved_away(const sink_runner *runner) {
-    struct stat opened, named;
-    if (strcmp(runner->self.target, "-") == 0 || fstat(runner->descriptor, &opened) != 0 ||
-        !S_ISREG(opened.st_mode))
-        return false;
-    return stat(runner->self.target, &named) != 0 || named.st_dev != opened.st_dev ||
-           named.st_ino != opened.st_ino;
 }
 
 /* Each file is whole by itself, and no frame falls between the two. */
@@ -97,9 +107,20 @@ static void begin_new_file(sink_runner *runner) {
     queue_text(runner, &runner->self.text);
     monitor_leave(&runner->text_guard);
     write_queued_text(runner, rest);
-    close_file(runner);
     saccade_error error;
-    note_outcome(runner, file_create(runner->self.target, &runner->descriptor, &error), &error);
+    if (!runner->failed)
+        note_outcome(runner, reopen_file(runner, &error), &error);
+}
+
+static void rotate_if_due(sink_runner *runner, bool flushes) {
+    saccade_error error;
+    const int64_t most_bytes = part_bytes(runner);
+    const bool is_full = most_bytes && runner->file.has_begun && !runner->closing &&
+                         !runner->failed && output_size(&runner->file) >= most_bytes;
+    if (is_full && !output_was_moved(&runner->file))
+        note_outcome(runner, move_aside(runner, &error), &error);
+    if ((is_full || flushes) && output_was_moved(&runner->file))
+        begin_new_file(runner);
 }
 
 static size_t source_bytes(const saccade_frame *frame) {
@@ -133,11 +154,12 @@ static void *work_until_closed(void *argument) {
     for (bool closing = false; !closing;) {
         doorbell_wait(&runner->queue.filled, FOR_EVER);
         closing = runner->closing;
-        const bool flushes = atomic_exchange(&runner->flush_wanted, false) && !runner->failed;
+        const bool flushes = (runner->has_had_frame || !writes_text) &&
+                             atomic_exchange(&runner->flush_wanted, false) && !runner->failed;
         (writes_text ? write_queued_text : take_queued_frames)(runner,
                                                                queue_take_all(&runner->queue));
-        if (flushes && writes_text && was_moved_away(runner))
-            begin_new_file(runner);
+        if (writes_text)
+            rotate_if_due(runner, flushes);
         if (flushes)
             call_if_given(runner, runner->kind->flush);
     }
@@ -150,7 +172,6 @@ saccade_status sink_runner_open(sink_runner *runner, size_t text_queue_bytes,
                                 saccade_error *error) {
     const sink_kind *kind = runner->kind;
     sink *self = &runner->self;
-    runner->descriptor = -1;
     monitor_init(&runner->guard);
     monitor_init(&runner->text_guard);
     const size_t frames = self->source_count * (size_t)kind->queue_frames + 1;
@@ -162,11 +183,11 @@ saccade_status sink_runner_open(sink_runner *runner, size_t text_queue_bytes,
     if (kind->feed == SINK_TEXT && !bytes_reserve(&self->text, LINE_BYTES))
         return FAIL_MEMORY(error, self->target);
     if (kind->feed == SINK_TEXT)
-        TRY(file_create(self->target, &runner->descriptor, error));
+        TRY(open_file(runner, error));
     runner->is_open = true;
     if (kind->open)
         TRY(kind->open(self, error));
-    queue_text(runner, &self->text);
+    /* What `open` appended goes with the first frame's text. */
     return thread_start(&runner->worker, "saccade-writer", work_until_closed, runner, error);
 }
 
@@ -191,6 +212,8 @@ void sink_runner_wait_for_room(sink_runner *runner, size_t source_index) {
         queue_wait_until_under(&runner->queue, runner->queue.limit_bytes / 2);
     else if (runner->kind->feed == SINK_FRAMES)
         find_room_for_frame(runner, source_index, 0);
+    if (runner->kind->wait_for_room)
+        runner->kind->wait_for_room(&runner->self);
 }
 
 void sink_runner_prepare(sink_runner *runner, saccade_frame *frame) {
@@ -227,6 +250,7 @@ static void deliver_text(sink_runner *runner, const saccade_frame *frame) {
     saccade_error error;
     runner_share *share = &runner->shares[source_index];
     monitor_enter(&runner->text_guard);
+    runner->has_had_frame = true;
     runner->self.begins_source = !share->is_in_file;
     runner->self.follows_loss = share->lost_last;
     note_outcome(runner, runner->kind->take(&runner->self, frame, &error), &error);
@@ -300,7 +324,8 @@ saccade_status sink_runner_close(sink_runner *runner, saccade_error *error) {
     doorbell_ring(&runner->queue.filled);
     thread_join(&runner->worker);
     runner->is_open = false;
-    close_file(runner);
+    saccade_error closing;
+    note_outcome(runner, output_close(&runner->file, &closing), &closing);
     if (runner->failed && error)
         *error = runner->failure;
     return runner->failed ? runner->failure.status : SACCADE_OK;

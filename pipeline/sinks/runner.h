@@ -3,6 +3,7 @@
 #define SACCADE_SINKS_RUNNER_H
 
 #include "pipeline/sinks/sink.h"
+#include "platform/output_file.h"
 #include "platform/queue.h"
 
 typedef struct {
@@ -25,8 +26,8 @@ typedef struct {
     frame_pool copies; /* for SINK_CAPTURED */
     atomic_size_t copied_bytes;
     bool is_open;
-    int descriptor;
-    atomic_bool flush_wanted, closing, failed;
+    output_file file; /* for SINK_TEXT */
+    atomic_bool has_had_frame, flush_wanted, closing, failed;
     saccade_error failure; /* written once, before `failed` */
     thread worker;
 } sink_runner;

@@ -22,6 +22,7 @@ typedef struct {
     const char *target;               /* the setting's value, with {source} filled in */
     int target_index;                 /* which of the kind's targets that is */
     const saccade_settings *settings; /* of the first source that it serves */
+    const saccade_settings *for_all;  /* those that no source has changed */
     const sink_source *sources;       /* all of the run's, by a result's source_index */
     size_t source_count, first_source;
     uint64_t served; /* a bit for each source whose frames it gets */
@@ -50,6 +51,16 @@ typedef enum {
     SINK_SUMMARY
 } sink_feed;
 
+/* What a sink writes at its path. That decides what it may replace, and whether it can run beside
+ * redaction. */
+typedef enum {
+    WRITES_TEXT = 0,
+    WRITES_PICTURES, /* in any form of picture_writer.h, with the frames' masks */
+    WRITES_PLANES,
+    WRITES_CROPS,
+    WRITES_RECORDING
+} sink_writes;
+
 /* Calls other than `take` may be NULL. An error from any of them ends the run. */
 typedef struct {
     const char *setting;
@@ -57,17 +68,22 @@ typedef struct {
     int more_targets; /* setting_texts that follow that one */
     bool is_address;  /* its target is not a path */
     bool can_share;   /* one target can serve several sources; else each needs {source} */
-    const char *numbered_ending; /* of the numbered files that it writes into a folder, if any */
+    sink_writes writes;
+    bool keeps_names; /* in a folder, a still's picture takes its name and not its number */
+    bool appends;     /* with SINK_TEXT, to the lines of earlier runs */
 
     sink_feed feed;
     int queue_frames; /* of each source, that may wait for `take`, the one being taken included */
     int kept_frames;  /* of each source, that it keeps by frame_retain after `take` */
     const char *loss_event; /* counts the frames that found the queue full; a literal, or NULL */
 
-    /* Refuses a target before any sink has opened, and so before any file is replaced. */
-    saccade_status (*check)(const char *target, saccade_error *error);
-    /* Before the clock starts. It is closed even if this fails. */
+    /* Refuses a target before any sink has opened or any folder is made. */
+    saccade_status (*check)(const sink *self, saccade_error *error);
+    /* Before the run is sure to start, so it must leave earlier outputs as they are until the first
+     * frame. It is closed even if this fails. */
     saccade_status (*open)(sink *self, saccade_error *error);
+    /* On an unpaced source's thread, before each read: waits for a queue of the kind's own. */
+    void (*wait_for_room)(sink *self);
     /* With SINK_FRAMES: sees every frame, dropped ones too, on the detector's thread, and must not
      * block. NULL wants those that have pixels. */
     bool (*wants)(sink *self, const saccade_frame *frame);
@@ -81,9 +97,12 @@ typedef struct {
     saccade_status (*close)(sink *self, saccade_error *error);
 } sink_kind;
 
-/* In the order in which they are closed, and the reverse of that in which they are opened, up to a
- * NULL. */
+/* In the order in which they are opened and closed, up to a NULL. */
 extern const sink_kind *const SINK_KINDS[];
+
+/* Puts a source's name for each {source} in a setting's value. */
+saccade_status sink_fill_in_name(const char *pattern, const char *name, setting_text target,
+                                 saccade_error *error);
 
 /* A `close` for a kind whose state is one allocation. */
 saccade_status sink_free_state(sink *self, saccade_error *error);

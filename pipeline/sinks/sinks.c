@@ -1,7 +1,9 @@
 #include "pipeline/sinks/sinks.h"
 
 #include "pipeline/report/report.h"
+#include "pipeline/sinks/paths.h"
 #include "platform/error.h"
+#include "platform/output_guard.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +19,8 @@ static const char *target_in(const saccade_settings *settings, const sink_kind *
     return (const char *)settings + kind->offset + sizeof(setting_text) * (size_t)index;
 }
 
-static saccade_status fill_in_name(const char *pattern, const char *name, setting_text target,
-                                   saccade_error *error) {
+saccade_status sink_fill_in_name(const char *pattern, const char *name, setting_text target,
+                                 saccade_error *error) {
     size_t used = 0;
     for (const char *rest = pattern; *rest;) {
         const bool is_name = strncmp(rest, PLACEHOLDER, strlen(PLACEHOLDER)) == 0;
@@ -47,7 +49,7 @@ static saccade_status plan_target(run_sinks *sinks, const saccade_settings *for_
                                   saccade_error *error) {
     const sink_source *owner = &sinks->sources[source_index];
     setting_text target;
-    TRY(fill_in_name(target_in(owner->settings, kind, index), owner->name, target, error));
+    TRY(sink_fill_in_name(target_in(owner->settings, kind, index), owner->name, target, error));
     planned_sink **link = &sinks->first;
     for (; *link; link = &(*link)->next) {
         sink *other = &(*link)->runner.self;
@@ -65,12 +67,14 @@ static saccade_status plan_target(run_sinks *sinks, const saccade_settings *for_
     planned_sink *added = *link = calloc(1, sizeof *added);
     if (!added)
         return FAIL_MEMORY(error, "the outputs");
+    added->claim = -1;
     added->runner.kind = kind;
     added->runner.interrupted = &sinks->interrupted;
     added->runner.self =
         (sink){.target = memcpy(added->target, target, sizeof target),
                .target_index = index,
                .settings = owner->settings,
+               .for_all = for_all,
                .sources = sinks->sources,
                .source_count = sinks->source_count,
                .first_source = source_index,
@@ -89,6 +93,13 @@ saccade_status sinks_plan(run_sinks *sinks, const saccade_settings *for_all, sac
         sinks->source_count > 1 ? report_create_group(names, sinks->source_count) : report_create();
     if (!sinks->report)
         return FAIL_MEMORY(error, "the report");
+    for (size_t index = 0; index < sinks->source_count; index++) {
+        if (!settings_hide_faces(sinks->sources[index].settings))
+            continue;
+        sinks->redactions[index] = calloc(1, sizeof(source_redaction));
+        if (!sinks->redactions[index])
+            return FAIL_MEMORY(error, "the masks");
+    }
     for (const sink_kind *const *kind = SINK_KINDS; *kind; kind++)
         for (size_t source_index = 0; source_index < sinks->source_count; source_index++)
             for (int index = 0; index <= (*kind)->more_targets; index++)
@@ -116,16 +127,31 @@ bool sinks_copy_captured(const run_sinks *sinks, size_t source_index) {
     return false;
 }
 
-static planned_sink *last_unopened(const run_sinks *sinks) {
-    planned_sink *last = NULL;
-    for (planned_sink *planned = sinks->first; planned && !planned->was_opened;
-         planned = planned->next)
-        last = planned;
-    return last;
+static saccade_status check_path(const run_sinks *sinks, const planned_sink *planned,
+                                 saccade_error *error) {
+    TRY(paths_check(&planned->runner, error));
+    for (const planned_sink *earlier = sinks->first; earlier != planned; earlier = earlier->next)
+        if (!earlier->runner.kind->is_address)
+            TRY(paths_check_apart(&earlier->runner, &planned->runner, error));
+    return SACCADE_OK;
+}
+
+saccade_status sinks_check_paths(const run_sinks *sinks, saccade_error *error) {
+    for (const planned_sink *planned = sinks->first; planned; planned = planned->next) {
+        const sink_runner *runner = &planned->runner;
+        if (!runner->kind->is_address)
+            TRY(check_path(sinks, planned, error));
+        if (runner->kind->check)
+            TRY(runner->kind->check(&runner->self, error));
+    }
+    return SACCADE_OK;
 }
 
 saccade_status sinks_open(run_sinks *sinks, saccade_error *error) {
-    for (planned_sink *planned; (planned = last_unopened(sinks));) {
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (!planned->runner.kind->is_address)
+            TRY(paths_claim(&planned->runner, &planned->claim, error));
+    for (planned_sink *planned = sinks->first; planned; planned = planned->next) {
         planned->was_opened = true;
         TRY(sink_runner_open(&planned->runner, TEXT_QUEUE_BYTES, error));
     }
@@ -157,9 +183,33 @@ static void attach_telemetry(run_sinks *sinks, saccade_frame *frame) {
     sinks->reading_owed &= ~own;
 }
 
-void sinks_deliver(run_sinks *sinks, saccade_frame *frame) {
+/* Once for all sinks, so that no picture can leave with other masks than the log has. */
+static void attach_masks(run_sinks *sinks, saccade_frame *frame) {
+    source_redaction *redaction = sinks->redactions[frame->result.source_index];
+    if (!redaction || !frame_has_result(&frame->result))
+        return;
+    const saccade_result found = frame_as_found(frame);
+    trails_follow(&redaction->trails, &frame->result, &found, &frame->masks);
+    account_add(&redaction->account, &frame->result, &frame->masks, redaction->trails.doubt);
+}
+
+static const sink_runner *find_crops(const run_sinks *sinks, size_t source_index) {
+    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
+        if (planned->runner.kind->writes == WRITES_CROPS &&
+            sink_serves(&planned->runner.self, source_index))
+            return &planned->runner;
+    return NULL;
+}
+
+const char *sinks_crop_folder(const run_sinks *sinks, size_t source_index) {
+    const sink_runner *crops = find_crops(sinks, source_index);
+    return crops ? crops->self.target : NULL;
+}
+
+bool sinks_deliver(run_sinks *sinks, saccade_frame *frame) {
     const size_t source_index = frame->result.source_index;
     attach_telemetry(sinks, frame);
+    attach_masks(sinks, frame);
     event_queue_take_unlogged(sinks->sources[source_index].events, &frame->events);
     for (planned_sink *planned = sinks->first; planned; planned = planned->next)
         if (sink_serves(&planned->runner.self, source_index))
@@ -170,6 +220,8 @@ void sinks_deliver(run_sinks *sinks, saccade_frame *frame) {
     for (planned_sink *planned = sinks->first; planned; planned = planned->next)
         if (sink_serves(&planned->runner.self, source_index))
             sink_runner_deliver(&planned->runner, frame);
+    const sink_runner *crops = frame->crops.size ? find_crops(sinks, source_index) : NULL;
+    return !crops || crops->shares[source_index].takes_next;
 }
 
 void sinks_deliver_last_visits(run_sinks *sinks, size_t source_index, const saccade_visit *visits,
@@ -203,10 +255,10 @@ saccade_status sinks_close(run_sinks *sinks, saccade_error *error) {
     saccade_status first = SACCADE_OK;
     sensors_stop(&sinks->sensors);
     for (planned_sink *planned = sinks->first; planned; planned = planned->next) {
-        if (!planned->was_opened)
-            continue;
+        saccade_error *told = first == SACCADE_OK ? error : NULL;
         const saccade_status status =
-            sink_runner_close(&planned->runner, first == SACCADE_OK ? error : NULL);
+            planned->was_opened ? sink_runner_close(&planned->runner, told) : SACCADE_OK;
+        output_unclaim(&planned->claim);
         first = first == SACCADE_OK ? status : first;
     }
     return first;
@@ -217,6 +269,11 @@ void sinks_free(run_sinks *sinks) {
         sinks->first = planned->next;
         if (planned->was_opened)
             sink_runner_free(&planned->runner);
+    }
+    for (size_t index = 0; index < sinks->source_count; index++) {
+        if (sinks->redactions[index])
+            trails_free(&sinks->redactions[index]->trails);
+        free(sinks->redactions[index]);
     }
     saccade_report_free(sinks->report);
 }

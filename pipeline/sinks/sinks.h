@@ -4,24 +4,33 @@
 
 #include "pipeline/sinks/runner.h"
 #include "pipeline/sinks/sensors.h"
+#include "stages/output/redact/account.h"
 
 typedef struct planned_sink {
     struct planned_sink *next;
     sink_runner runner;
     setting_text target;
+    int claim; /* on its path, against other runs */
     bool was_opened;
 } planned_sink;
+
+/* Of a source whose settings hide faces. */
+typedef struct {
+    mask_trails trails;
+    redaction_account account;
+} source_redaction;
 
 /* All zeros is one with no sinks. The owner fills in `sources` and `source_count`. */
 typedef struct {
     sink_source sources[SACCADE_MAX_SOURCES];
     size_t source_count;
-    planned_sink *first; /* in the order of their kinds */
+    source_redaction *redactions[SACCADE_MAX_SOURCES]; /* or NULL */
+    planned_sink *first;                               /* in the order of their kinds */
     saccade_report *report;
     event_queue *notices;
     sensor_watch sensors;
     frame_telemetry reading;
-    uint64_t reading_owed;   /* a bit for each source that has not carried it */
+    uint64_t reading_owed;   /* a bit for each source whose log has yet to get `reading` */
     atomic_bool interrupted; /* once it is set, an output whose reader takes nothing fails */
 } run_sinks;
 
@@ -44,8 +53,9 @@ saccade_status sinks_open(run_sinks *sinks, saccade_error *error);
 void sinks_wait_for_room(run_sinks *sinks, size_t source_index);
 void sinks_take_captured(run_sinks *sinks, const saccade_frame *frame);
 
-/* On the detector's thread. It gives the frame its events, and from then on nobody changes it. */
-void sinks_deliver(run_sinks *sinks, saccade_frame *frame);
+/* On the detector's thread. It gives the frame its events and masks, and from then on nobody
+ * changes it. False if its crops found the queue full. */
+bool sinks_deliver(run_sinks *sinks, saccade_frame *frame);
 
 /* On the detector's thread, after a source's last frame. */
 void sinks_deliver_last_visits(run_sinks *sinks, size_t source_index, const saccade_visit *visits,
@@ -53,6 +63,9 @@ void sinks_deliver_last_visits(run_sinks *sinks, size_t source_index, const sacc
 
 /* The runner that serves a source for a setting such as "crops", or NULL. */
 const sink_runner *sinks_find(const run_sinks *sinks, const char *setting, size_t source_index);
+
+/* Where a source's crops go, or NULL. */
+const char *sinks_crop_folder(const run_sinks *sinks, size_t source_index);
 
 bool sinks_have_failed(const run_sinks *sinks);
 

@@ -1,5 +1,6 @@
 #include "stages/output/annotate_draw.h"
 
+#include "platform/box.h"
 #include "platform/inline.h"
 
 #include <inttypes.h>
@@ -51,13 +52,17 @@ typedef struct {
 } colour;
 
 static const colour BLACK = {{0, 0, 0}}, GREEN = {{40, 230, 80}}, RED = {{255, 90, 70}},
-                    YELLOW = {{255, 225, 0}};
+                    YELLOW = {{255, 225, 0}}, BLUE = {{70, 190, 255}};
 
 typedef struct {
     uint8_t *rgb;
     int width, height;
     int dot; /* the side of a glyph's dot, in pixels */
 } canvas;
+
+typedef struct {
+    int left, top, width, height, line;
+} pixel_box;
 
 static void fill(const canvas *page, int left, int top, int width, int height, colour paint) {
     const int right = min_int(left + width, page->width);
@@ -92,28 +97,56 @@ static int to_pixel(float coordinate) {
     return (int)lroundf(fminf(fmaxf(coordinate, -SACCADE_MAX_SIDE), 2 * SACCADE_MAX_SIDE));
 }
 
-static void draw_face(const canvas *page, const saccade_face *face) {
-    const int left = to_pixel(face->x), top = to_pixel(face->y);
-    const int width = to_pixel(face->x + face->width) - left;
-    const int height = to_pixel(face->y + face->height) - top;
-    const int line = clamp_int(width / 24, 1, page->dot);
-    fill(page, left - line, top - line, width + 2 * line, line, GREEN);
-    fill(page, left - line, top + height, width + 2 * line, line, GREEN);
-    fill(page, left - line, top, line, height, GREEN);
-    fill(page, left + width, top, line, height, GREEN);
-    for (int index = 0; index < SACCADE_LANDMARKS && width >= MIN_LANDMARK_DOTS * line; index++)
-        fill(page, to_pixel(face->landmarks[index][0]) - line,
-             to_pixel(face->landmarks[index][1]) - line, 2 * line, 2 * line, YELLOW);
+static pixel_box to_pixels(const canvas *page, float x, float y, float width, float height) {
+    pixel_box box = {.left = to_pixel(x), .top = to_pixel(y)};
+    box.width = to_pixel(x + width) - box.left;
+    box.height = to_pixel(y + height) - box.top;
+    box.line = clamp_int(box.width / 24, 1, page->dot);
+    return box;
+}
 
+static void draw_outline(const canvas *page, pixel_box box, colour paint) {
+    const int line = box.line;
+    fill(page, box.left - line, box.top - line, box.width + 2 * line, line, paint);
+    fill(page, box.left - line, box.top + box.height, box.width + 2 * line, line, paint);
+    fill(page, box.left - line, box.top, line, box.height, paint);
+    fill(page, box.left + box.width, box.top, line, box.height, paint);
+}
+
+static void draw_name(const canvas *page, pixel_box box, uint32_t id, float score, colour paint) {
     char text[64];
-    if (face->id)
-        snprintf(text, sizeof text, "#%" PRIu32 " %.2f", face->id, face->score);
+    if (id)
+        snprintf(text, sizeof text, "#%" PRIu32 " %.2f", id, score);
     else
-        snprintf(text, sizeof text, "%.2f", face->score);
-    /* In a crowd, labels much wider than their faces would cover the neighbours. */
-    const int dot = min_int(2 * width / label_dots(text), page->dot);
+        snprintf(text, sizeof text, "%.2f", score);
+    /* In a crowd, labels much wider than their boxes would cover the neighbours. */
+    const int dot = min_int(2 * box.width / label_dots(text), page->dot);
     if (dot > 0)
-        draw_label(page, left - line, top - line - LABEL_HEIGHT * dot, dot, text, GREEN);
+        draw_label(page, box.left - box.line, box.top - box.line - LABEL_HEIGHT * dot, dot, text,
+                   paint);
+}
+
+static void draw_face(const canvas *page, const saccade_face *face) {
+    const pixel_box box = to_pixels(page, face->x, face->y, face->width, face->height);
+    const int line = box.line;
+    draw_outline(page, box, GREEN);
+    for (int index = 0; index < SACCADE_LANDMARKS && box.width >= MIN_LANDMARK_DOTS * line; index++)
+        if (face->landmarks[index][0] != 0 || face->landmarks[index][1] != 0)
+            fill(page, to_pixel(face->landmarks[index][0]) - line,
+                 to_pixel(face->landmarks[index][1]) - line, 2 * line, 2 * line, YELLOW);
+    draw_name(page, box, face->id, face->score, GREEN);
+}
+
+/* A head that shows its face goes by that face's label. */
+static void draw_head(const canvas *page, const saccade_head *head, const saccade_result *result) {
+    const pixel_box box = to_pixels(page, head->x, head->y, head->width, head->height);
+    draw_outline(page, box, BLUE);
+    for (size_t index = 0; index < result->face_count; index++) {
+        const saccade_face *face = &result->faces[index];
+        if (box_shared_area(BOX_OF(head), BOX_OF(face)) > face->width * face->height / 2)
+            return;
+    }
+    draw_name(page, box, head->id, head->score, BLUE);
 }
 
 static void draw_status(const canvas *page, const saccade_result *result) {
@@ -135,6 +168,8 @@ void annotate_draw(uint8_t *rgb, const saccade_result *result) {
                    .height = result->height,
                    .dot = max_int((longer_side + PIXELS_PER_DOT / 2) / PIXELS_PER_DOT, 1)};
     page.rgb = rgb;
+    for (size_t index = result->head_count; index > 0; index--)
+        draw_head(&page, &result->heads[index - 1], result);
     /* The best face comes last, on top of the others. */
     for (size_t index = result->face_count; index > 0; index--)
         draw_face(&page, &result->faces[index - 1]);

@@ -3,7 +3,8 @@
 
 #include <saccade/types.h>
 
-/* Draws the faces and a status line on result->width by result->height unpadded pixels. */
+/* Draws the heads, the faces and a status line on result->width by result->height unpadded pixels.
+ */
 void annotate_draw(uint8_t *rgb, const saccade_result *result);
 
 #endif

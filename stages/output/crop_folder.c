@@ -1,6 +1,5 @@
 #include "stages/output/crop_folder.h"
 
-#include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/file.h"
 #include "stages/output/encode.h"
@@ -8,7 +7,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,16 +18,18 @@ enum {
 
 typedef char crop_path[PATH_MAX + NAME_MAX + 2];
 
-void crop_name_visit(saccade_visit *visit) {
-    const time_t seconds = visit->first.utc_ns / NS_PER_S;
-    char date[24];
-    strftime(date, sizeof date, "%Y%m%dT%H%M%S", gmtime_r(&seconds, &(struct tm){0}));
-    snprintf(visit->crop_name, sizeof visit->crop_name, "%s.%03dZ-%s-%" PRIu32 ".jpg", date,
-             (int)(visit->first.utc_ns % NS_PER_S / NS_PER_MS), visit->source, visit->id);
-}
-
 static int is_crop(const struct dirent *entry) {
     return fnmatch("[0-9]???????T??????.???Z-*-*[0-9].jpg", entry->d_name, 0) == 0;
+}
+
+static bool is_capped(const crop_folder *folder, const char *name) {
+    const char *source = name + strlen("20260131T120000.000Z-"), *id = strrchr(name, '-') + 1;
+    const size_t length = (size_t)(id - 1 - source);
+    for (size_t index = 0; index < folder->source_count; index++)
+        if (strlen(folder->sources[index]) == length &&
+            memcmp(folder->sources[index], source, length) == 0)
+            return strcmp(id + strspn(id, "0123456789"), ".jpg") == 0;
+    return false;
 }
 
 static void remember(crop_folder *folder, const char *name) {
@@ -64,7 +64,8 @@ saccade_status crop_folder_open(crop_folder *folder, saccade_error *error) {
         return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot keep crops in %s: %s", folder->path,
                     strerror(errno));
     for (int index = 0; index < count; index++) {
-        remember(folder, entries[index]->d_name);
+        if (is_capped(folder, entries[index]->d_name))
+            remember(folder, entries[index]->d_name);
         free(entries[index]);
     }
     free(entries);

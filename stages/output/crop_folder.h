@@ -5,21 +5,20 @@
 #include "platform/bytes.h"
 #include "stages/output/align.h"
 
-/* Fill in the first two, and leave the rest zeros. */
+/* Fill in the first four, and leave the rest zeros. */
 typedef struct {
     const char *path;
-    size_t most_crops; /* 0 for no cap */
+    size_t most_crops;                        /* 0 for no cap */
+    const char *sources[SACCADE_MAX_SOURCES]; /* whose crops the cap is for */
+    size_t source_count;
 
-    byte_buffer names; /* with a cap: its crops, oldest first, each with its terminator */
+    byte_buffer names; /* with a cap: their crops, oldest first, each with its terminator */
     size_t first_name; /* where in `names` those that were not removed start */
     size_t count;
     byte_buffer encoded;
 } crop_folder;
 
-/* Sets `crop_name`. Names sort by date, and differ between runs and sources. */
-void crop_name_visit(saccade_visit *visit);
-
-/* Makes the folder. Crops of earlier runs count towards the cap, and other files never do. */
+/* Makes the folder. The sources' crops of earlier runs count towards the cap, and no other file. */
 saccade_status crop_folder_open(crop_folder *folder, saccade_error *error);
 
 /* Writes or replaces a crop, whole or not at all, and removes the oldest ones past the cap. */

@@ -2,6 +2,7 @@
 
 #include "platform/error.h"
 #include "platform/file.h"
+#include "platform/output_guard.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -14,7 +15,7 @@ saccade_status dump_write(const char *folder, uint64_t frame, plane view, byte_b
         return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write in %s: the path is too long",
                     folder);
     bytes_clear(scratch);
-    bytes_printf(scratch, "P5\n%d %d\n255\n", view.width, view.height);
+    bytes_printf(scratch, "P5\n# " OUTPUT_MARK "\n%d %d\n255\n", view.width, view.height);
     for (int y = 0; y < view.height; y++)
         bytes_append(scratch, plane_row(view, y), (size_t)view.width);
     if (scratch->failed)

@@ -1,6 +1,7 @@
 #include "stages/output/encode.h"
 
 #include "platform/error.h"
+#include "platform/output_guard.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -49,7 +50,7 @@ static void on_finish(j_compress_ptr codec) {
     encoded->size = encoded->capacity - codec->dest->free_in_buffer;
 }
 
-static bool compress(jpeg_writer *writer, const uint8_t *rgb, int width, int height, int quality) {
+static bool compress(jpeg_writer *writer, const picture *shown, int quality) {
     j_compress_ptr codec = &writer->codec;
     if (setjmp(writer->escape))
         return false;
@@ -57,21 +58,24 @@ static bool compress(jpeg_writer *writer, const uint8_t *rgb, int width, int hei
     codec->dest = &writer->destination;
     codec->input_components = 3;
     codec->in_color_space = JCS_RGB;
-    codec->image_width = (JDIMENSION)width;
-    codec->image_height = (JDIMENSION)height;
+    codec->image_width = (JDIMENSION)shown->width;
+    codec->image_height = (JDIMENSION)shown->height;
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, quality, TRUE);
     jpeg_start_compress(codec, TRUE);
+    jpeg_write_marker(codec, JPEG_COM, (const JOCTET *)OUTPUT_MARK, sizeof OUTPUT_MARK - 1);
+    if (shown->profile.size)
+        jpeg_write_icc_profile(codec, shown->profile.data, (unsigned)shown->profile.size);
     while (codec->next_scanline < codec->image_height) {
-        JSAMPROW row = (JSAMPROW)rgb + (size_t)codec->next_scanline * codec->image_width * 3;
+        JSAMPROW row = shown->pixels.data + (size_t)codec->next_scanline * codec->image_width * 3;
         jpeg_write_scanlines(codec, &row, 1);
     }
     jpeg_finish_compress(codec);
     return true;
 }
 
-saccade_status encode_jpeg(const uint8_t *rgb, int width, int height, int quality,
-                           byte_buffer *encoded, saccade_error *error) {
+saccade_status encode_picture_jpeg(const picture *shown, int quality, byte_buffer *encoded,
+                                   saccade_error *error) {
     jpeg_writer writer = {.destination = {.init_destination = offer_room,
                                           .empty_output_buffer = on_full,
                                           .term_destination = on_finish},
@@ -81,7 +85,7 @@ saccade_status encode_jpeg(const uint8_t *rgb, int width, int height, int qualit
     writer.errors.output_message = on_message;
     bytes_clear(encoded);
     char reason[JMSG_LENGTH_MAX];
-    const bool done = compress(&writer, rgb, width, height, quality);
+    const bool done = compress(&writer, shown, quality);
     if (!done)
         writer.errors.format_message((j_common_ptr)&writer.codec, reason);
     jpeg_destroy_compress(&writer.codec);
@@ -89,18 +93,59 @@ saccade_status encode_jpeg(const uint8_t *rgb, int width, int height, int qualit
                 : FAIL(error, SACCADE_ERROR_OUTPUT, "cannot encode a JPEG: %s", reason);
 }
 
-saccade_status encode_png(const uint8_t *rgb, int width, int height, byte_buffer *encoded,
-                          saccade_error *error) {
-    png_image picture = {.version = PNG_IMAGE_VERSION,
-                         .width = (png_uint_32)width,
-                         .height = (png_uint_32)height,
-                         .format = PNG_FORMAT_RGB};
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(picture);
+static void on_png_bytes(png_structp codec, png_bytep data, size_t size) {
+    bytes_append(png_get_io_ptr(codec), data, size);
+}
+
+static void on_png_flush(png_structp codec) {
+    (void)codec;
+}
+
+static void on_png_error(png_structp codec, const char *reason) {
+    error_write(png_get_error_ptr(codec), SACCADE_ERROR_OUTPUT, "cannot encode a PNG: %s", reason);
+    png_longjmp(codec, 1);
+}
+
+static void on_png_warning(png_structp codec, const char *reason) {
+    (void)codec, (void)reason;
+}
+
+static void write_png(png_structp codec, png_infop facts, const picture *shown) {
+    png_set_benign_errors(codec, 1); /* so a faulty profile is left out, as viewers ignore it */
+    png_set_IHDR(codec, facts, (png_uint_32)shown->width, (png_uint_32)shown->height, 8,
+                 PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 PNG_FILTER_TYPE_DEFAULT);
+    if (shown->profile.size)
+        png_set_iCCP(codec, facts, "ICC", 0, shown->profile.data, (png_uint_32)shown->profile.size);
+    png_set_text(codec, facts,
+                 &(png_text){.compression = PNG_TEXT_COMPRESSION_NONE,
+                             .key = "Software",
+                             .text = OUTPUT_MARK},
+                 1);
+    png_write_info(codec, facts);
+    for (size_t y = 0; y < (size_t)shown->height; y++)
+        png_write_row(codec, shown->pixels.data + y * (size_t)shown->width * 3);
+    png_write_end(codec, NULL);
+}
+
+static bool try_png(png_structp codec, png_infop facts, const picture *shown) {
+    if (setjmp(png_jmpbuf(codec)))
+        return false;
+    write_png(codec, facts, shown);
+    return true;
+}
+
+saccade_status encode_picture_png(const picture *shown, byte_buffer *encoded,
+                                  saccade_error *error) {
+    png_structp codec =
+        png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_png_error, on_png_warning);
+    png_infop facts = png_create_info_struct(codec);
+    const bool has_memory = facts != NULL;
     bytes_clear(encoded);
-    if (!bytes_reserve(encoded, size))
+    png_set_write_fn(codec, encoded, on_png_bytes, on_png_flush);
+    const bool done = has_memory && try_png(codec, facts, shown);
+    png_destroy_write_struct(&codec, &facts);
+    if (!has_memory || encoded->failed)
         return FAIL_MEMORY(error, "a PNG");
-    if (!png_image_write_to_memory(&picture, encoded->data, &size, 0, rgb, 0, NULL))
-        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot encode a PNG: %s", picture.message);
-    encoded->size = size;
-    return SACCADE_OK;
+    return done ? SACCADE_OK : SACCADE_ERROR_OUTPUT;
 }

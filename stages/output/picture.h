@@ -16,7 +16,13 @@ typedef struct {
     int width, height;
     const pixel_layout *layout; /* SACCADE_FORMAT_RGB, or SACCADE_FORMAT_I420 with Cb first */
     bool full_range;
+    byte_buffer profile; /* the ICC profile of its RGB; empty for sRGB */
 } picture;
+
+static inline void picture_free(picture *shown) {
+    bytes_free(&shown->pixels);
+    bytes_free(&shown->profile);
+}
 
 static inline bool picture_is_rgb(const picture *shown) {
     return shown->layout->format == SACCADE_FORMAT_RGB;

@@ -2,14 +2,13 @@
 
 #include "platform/error.h"
 #include "platform/file.h"
+#include "platform/output_file.h"
 #include "stages/output/encode.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     JPEG_QUALITY = 90
@@ -18,7 +17,7 @@ enum {
 struct picture_writer {
     char path[PATH_MAX];
     picture_target target;
-    int descriptor; /* of a stream */
+    output_file stream;
     video_writer *video;
     byte_buffer encoded;
 };
@@ -51,19 +50,9 @@ picture_target picture_target_of(const char *path) {
     return names_jpeg(path) || ends_in(path, ".png") ? TARGET_PICTURE : TARGET_FOLDER;
 }
 
-/* So that a path that cannot be written is reported before the run, not after its first frame. */
-static saccade_status prepare_folder(const picture_writer *writer, saccade_error *error) {
-    char folder[PATH_MAX] = ".";
-    const char *slash = strrchr(writer->path, '/');
-    if (writer->target == TARGET_FOLDER || slash)
-        memcpy(folder, writer->path, sizeof folder);
-    if (writer->target == TARGET_PICTURE && slash)
-        folder[slash - writer->path + 1] = 0;
-    TRY(file_make_folder(folder, error));
-    if (access(writer->path, W_OK) != 0 && access(folder, W_OK) != 0)
-        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", writer->path,
-                    strerror(errno));
-    return SACCADE_OK;
+void picture_name_for_still(const char *still, char *name, size_t size) {
+    const bool keeps_ending = names_jpeg(still) || ends_in(still, ".png");
+    snprintf(name, size, "%s%s", basename(still), keeps_ending ? "" : ".png");
 }
 
 saccade_status picture_writer_open(const char *path, const video_options *options,
@@ -71,7 +60,6 @@ saccade_status picture_writer_open(const char *path, const video_options *option
     picture_writer *writer = *opened = calloc(1, sizeof *writer);
     if (!writer)
         return FAIL_MEMORY(error, path);
-    writer->descriptor = -1;
     if (!*path || snprintf(writer->path, sizeof writer->path, "%s", path) >= PATH_MAX)
         return FAIL(error, SACCADE_ERROR_USAGE, "the path for pictures is empty or too long");
     switch (writer->target = picture_target_of(path)) {
@@ -83,9 +71,9 @@ saccade_status picture_writer_open(const char *path, const video_options *option
     case TARGET_VIDEO:
         return video_writer_open(path, options, &writer->video, error);
     case TARGET_STREAM:
-        return file_create(path, &writer->descriptor, error);
+        return output_open(&writer->stream, writer->path, OUTPUT_REPLACES, error);
     default:
-        return prepare_folder(writer, error);
+        return SACCADE_OK;
     }
 }
 
@@ -95,11 +83,9 @@ picture_target picture_writer_target(const picture_writer *writer) {
 
 static saccade_status encode_for(picture_writer *writer, const char *path, const picture *shown,
                                  saccade_error *error) {
-    const uint8_t *rgb = shown->pixels.data;
     return ends_in(path, ".png") && writer->target != TARGET_STREAM
-               ? encode_png(rgb, shown->width, shown->height, &writer->encoded, error)
-               : encode_jpeg(rgb, shown->width, shown->height, JPEG_QUALITY, &writer->encoded,
-                             error);
+               ? encode_picture_png(shown, &writer->encoded, error)
+               : encode_picture_jpeg(shown, JPEG_QUALITY, &writer->encoded, error);
 }
 
 static saccade_status save(picture_writer *writer, const char *path, const picture *shown,
@@ -110,16 +96,12 @@ static saccade_status save(picture_writer *writer, const char *path, const pictu
 
 static saccade_status save_in_folder(picture_writer *writer, const picture *shown,
                                      picture_label label, saccade_error *error) {
-    char path[PATH_MAX + NAME_MAX + 8];
-    if (!label.file) {
-        snprintf(path, sizeof path, "%s/%06" PRIu64 ".jpg", writer->path, label.frame);
-        return save(writer, path, shown, error);
-    }
-    const bool keeps_ending = names_jpeg(label.file) || ends_in(label.file, ".png");
-    snprintf(path, sizeof path, "%s/%s%s", writer->path, basename(label.file),
-             keeps_ending ? "" : ".png");
-    if (file_is_same(path, label.file))
-        return FAIL(error, SACCADE_ERROR_USAGE, "%s would overwrite the source", path);
+    char name[NAME_MAX + 8], path[PATH_MAX + sizeof name];
+    if (label.file)
+        picture_name_for_still(label.file, name, sizeof name);
+    else
+        snprintf(name, sizeof name, "%06" PRIu64 ".jpg", label.frame);
+    snprintf(path, sizeof path, "%s/%s", writer->path, name);
     return save(writer, path, shown, error);
 }
 
@@ -130,8 +112,7 @@ saccade_status picture_writer_add(picture_writer *writer, const picture *shown, 
         return video_writer_add(writer->video, shown, label.time_ns, error);
     case TARGET_STREAM:
         TRY(encode_for(writer, writer->path, shown, error));
-        return file_write(writer->descriptor, writer->path, writer->encoded.data,
-                          writer->encoded.size, error);
+        return output_write(&writer->stream, writer->encoded.data, writer->encoded.size, error);
     case TARGET_PICTURE:
         return save(writer, writer->path, shown, error);
     default:
@@ -142,9 +123,8 @@ saccade_status picture_writer_add(picture_writer *writer, const picture *shown, 
 saccade_status picture_writer_close(picture_writer *writer, saccade_error *error) {
     if (!writer)
         return SACCADE_OK;
-    const saccade_status status = video_writer_close(writer->video, error);
-    if (writer->descriptor >= 0)
-        close(writer->descriptor);
+    const saccade_status status = writer->video ? video_writer_close(writer->video, error)
+                                                : output_close(&writer->stream, error);
     bytes_free(&writer->encoded);
     free(writer);
     return status;

@@ -14,6 +14,9 @@ typedef enum {
 
 picture_target picture_target_of(const char *path);
 
+/* The name that a still's picture takes in a folder. */
+void picture_name_for_still(const char *still, char *name, size_t size);
+
 typedef struct picture_writer picture_writer;
 
 /* Which frame a picture shows. */
@@ -23,7 +26,7 @@ typedef struct {
     const char *file; /* a still whose name it takes in a folder, or NULL for its number */
 } picture_label;
 
-/* Close what it gives even if it fails. */
+/* It changes no file before its first picture. Close what it gives even if it fails. */
 saccade_status picture_writer_open(const char *path, const video_options *options,
                                    picture_writer **opened, saccade_error *error);
 picture_target picture_writer_target(const picture_writer *writer);

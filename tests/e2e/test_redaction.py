@@ -1,5 +1,6 @@
 """Redacted pictures and videos, and annotated videos."""
 
+import array
 import json
 import shutil
 import subprocess
@@ -152,10 +153,53 @@ def test_a_run_that_is_cut_short_cuts_the_sound(saccade, ffmpeg):
     assert probe(ffmpeg, "stream=codec_name", "out.mkv", "a")["streams"]
 
 
-def test_sound_that_does_not_fit_is_refused_before_the_run(saccade, ffmpeg, tmp_path):
-    ffmpeg("-loop 1 -t 0.2 -i scene.png -f lavfi -i sine=d=0.2 -c:a pcm_mulaw -c:v mjpeg in.avi")
-    assert "name a .mkv" in saccade("run", "in.avi", "--redact", "out.mp4", status=2).stderr
-    assert not (tmp_path / "out.mp4").exists()
+def loudness(ffmpeg, path, track=0):
+    """The mean level of each tenth of a second of a sound track, from the file's start."""
+    data = ffmpeg(f"-i {path} -map 0:a:{track} -af aresample=8000:first_pts=0 -ac 1 -f s8 -")
+    levels = [abs(sample) for sample in array.array("b", data)]
+    return [sum(levels[at : at + 800]) / 800 for at in range(0, len(levels) - 799, 800)]
+
+
+@pytest.mark.parametrize(
+    ("source", "sound", "hidden", "codec"),
+    [
+        ("in.avi", "pcm_mulaw -ar 8000", "out.mp4", "aac"),
+        ("in.avi", "pcm_mulaw -ar 8000", "out.mkv", "pcm_mulaw"),
+        ("in.m2ts", "pcm_bluray -ac 6 -ar 96000", "out.mkv", "aac"),
+        ("in.mkv", "libvorbis", "out.mkv", "aac"),
+        ("in.mkv", "flac", "out.mov", "aac"),
+        ("in.ts", "ac3", "out.mp4", "ac3"),
+    ],
+)
+def test_sound_is_copied_or_else_converted(saccade, ffmpeg, source, sound, hidden, codec):
+    tone = "sine=d=1,volume=0:enable=lt(t\\,0.5)"
+    ffmpeg(
+        f"-loop 1 -framerate 5 -t 1 -i scene.png -f lavfi -i {tone} -map 0 -map 1 -map 1 "
+        f"-pix_fmt yuv420p -c:v libx264 -bf 0 -c:a {sound} {source}"
+    )
+    saccade("run", source, "--redact", hidden, "--roll", "upright")
+    tracks = probe(ffmpeg, "stream=codec_name", hidden, "a")["streams"]
+    assert [track["codec_name"] for track in tracks] == [codec] * 2
+    assert len(frame_times(ffmpeg, hidden)) == 5
+    assert duration(ffmpeg, hidden) == pytest.approx(1, abs=0.06)
+    levels = loudness(ffmpeg, hidden, 1)
+    assert max(levels[:4]) < 1 and min(levels[6:9]) > 2
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
+def test_no_tag_and_nothing_that_was_trimmed_away_leaves(saccade, ffmpeg, tmp_path, name):
+    tags = "title=Mallory handler_name=Mallory creation_time=2019-05-06T07:08:09Z language=fra"
+    ffmpeg("-loop 1 -framerate 5 -t 3 -i scene.png -f lavfi -i sine=d=3 -pix_fmt yuv420p whole.mp4")
+    tagging = " ".join(f"-metadata {tag} -metadata:s {tag}" for tag in tags.split())
+    ffmpeg(f"-ss 2 -i whole.mp4 -c copy {tagging} -metadata location=+48.85+002.29/ in.mp4")
+    assert len(probe(ffmpeg, "packet=pts", "in.mp4", "a")["packets"]) > 80
+    saccade("run", "in.mp4", "--redact", name, "--roll", "upright")
+    told = ffmpeg(f"-show_format -show_streams {name}", "ffprobe").decode()
+    assert "language=fra" in told and "2019" not in told and "48.85" not in told
+    assert b"Mallory" not in (tmp_path / name).read_bytes()
+    assert len(frame_times(ffmpeg, name)) == 5
+    assert len(probe(ffmpeg, "packet=pts", name, "a")["packets"]) < 52
+    assert duration(ffmpeg, name) == pytest.approx(1, abs=0.12)
 
 
 def test_masks_start_early_and_hold(saccade, ffmpeg, scene):

@@ -2,14 +2,13 @@
 #include "pipeline/sinks/sink.h"
 
 #include "platform/error.h"
-#include "platform/file.h"
 #include "stages/output/dump.h"
 
 #include <stdlib.h>
 
 static saccade_status open_folder(sink *self, saccade_error *error) {
     self->state = calloc(1, sizeof(byte_buffer));
-    return self->state ? file_make_folder(self->target, error) : FAIL_MEMORY(error, self->target);
+    return self->state ? SACCADE_OK : FAIL_MEMORY(error, self->target);
 }
 
 static saccade_status take_frame(sink *self, const saccade_frame *frame, saccade_error *error) {
@@ -26,7 +25,7 @@ static saccade_status close_folder(sink *self, saccade_error *error) {
 const sink_kind DUMP_SINK = {.setting = "dump",
                              .offset = offsetof(saccade_settings, dumps),
                              .more_targets = DUMP_COUNT - 1,
-                             .numbered_ending = ".pgm",
+                             .writes = WRITES_PLANES,
                              .queue_frames = 4,
                              .loss_event = "picture_lost",
                              .open = open_folder,

@@ -1,4 +1,4 @@
-/* --events: a line of JSON for each arrival and each leaving. */
+/* --events: a line of JSON for each arrival, leaving and crossing. */
 #include "pipeline/sinks/sink.h"
 
 #include "stages/output/visit_json.h"
@@ -19,6 +19,7 @@ static saccade_status take_frame(sink *self, const saccade_frame *frame, saccade
 const sink_kind EVENTS_SINK = {.setting = "events",
                                .offset = offsetof(saccade_settings, events),
                                .can_share = true,
+                               .appends = true,
                                .feed = SINK_TEXT,
                                .loss_event = "visits_lost",
                                .take = take_frame,

@@ -17,7 +17,8 @@ static saccade_status open_log(sink *self, saccade_error *error) {
 /* A line that was lost took its count of lost lines with it, and perhaps why no limit may pass. */
 static void carry_over(const event_batch *lost, event_batch *events) {
     for (const run_event *event = lost->events; event < lost->events + lost->count; event++)
-        if (strcmp(event->kind, GAP) == 0 || strcmp(event->kind, "unaccounted") == 0)
+        if (strcmp(event->kind, GAP) == 0 || strcmp(event->kind, "unaccounted") == 0 ||
+            strcmp(event->kind, "clock_untrusted") == 0)
             event_batch_add(events, *event);
 }
 

@@ -1,15 +1,18 @@
 /* --record: a source's frames as they came, with their times. */
 #include "pipeline/sinks/sink.h"
 
+#include "platform/clock.h"
 #include "platform/error.h"
+#include "platform/output_file.h"
 #include "stages/capture/muxer.h"
-#include "stages/output/recorder.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
     muxer *format;
-    recorder *file;
+    output_file file;
+    int64_t synced_ns;
     byte_buffer bytes;
     bool wrote_frame, broken;
 } recording;
@@ -26,7 +29,22 @@ static saccade_status open_recording(sink *self, saccade_error *error) {
     if (!state)
         return FAIL_MEMORY(error, "the recorder");
     TRY(muxer_open(recorded->facts, &state->format, error));
-    return recorder_open(self->target, self->settings->overwrite, &state->file, error);
+    return output_open(&state->file, self->target, OUTPUT_REPLACES, error);
+}
+
+/* The bytes survive the end of the process at once, and a power cut after about a second. If they
+ * do not all fit, the file keeps none; should that fail too, a replay passes over the torn frame.
+ */
+static saccade_status append(recording *state, saccade_error *error) {
+    output_file *file = &state->file;
+    const off_t size = file->has_begun ? output_size(file) : 0;
+    const saccade_status status = output_write(file, state->bytes.data, state->bytes.size, error);
+    if (status != SACCADE_OK && file->is_regular && ftruncate(file->descriptor, size) != 0)
+        return status;
+    if (status != SACCADE_OK || clock_now_ns() - state->synced_ns < NS_PER_S)
+        return status;
+    state->synced_ns = clock_now_ns();
+    return output_sync(file, error);
 }
 
 static saccade_status write_frame(recording *state, const source_frame *picture,
@@ -34,7 +52,7 @@ static saccade_status write_frame(recording *state, const source_frame *picture,
     bytes_clear(&state->bytes);
     state->wrote_frame = state->broken = true;
     TRY(muxer_add(state->format, picture, timing.number, timing.media_ns, &state->bytes, error));
-    TRY(recorder_append(state->file, state->bytes.data, state->bytes.size, error));
+    TRY(append(state, error));
     state->broken = false;
     return SACCADE_OK;
 }
@@ -52,7 +70,8 @@ static saccade_status write_ending(const sink *self, recording *state, saccade_e
         return SACCADE_OK;
     bytes_clear(&state->bytes);
     TRY(muxer_finish(state->format, &state->bytes, error));
-    return recorder_append(state->file, state->bytes.data, state->bytes.size, error);
+    state->synced_ns = clock_now_ns() - NS_PER_S;
+    return append(state, error);
 }
 
 static saccade_status close_recording(sink *self, saccade_error *error) {
@@ -60,7 +79,7 @@ static saccade_status close_recording(sink *self, saccade_error *error) {
     if (!state)
         return SACCADE_OK;
     const saccade_status ended = state->broken ? SACCADE_OK : write_ending(self, state, error);
-    const saccade_status closed = recorder_close(state->file, ended == SACCADE_OK ? error : NULL);
+    const saccade_status closed = output_close(&state->file, ended == SACCADE_OK ? error : NULL);
     muxer_close(state->format);
     bytes_free(&state->bytes);
     sink_free_state(self, NULL);
@@ -70,6 +89,7 @@ static saccade_status close_recording(sink *self, saccade_error *error) {
 /* The queue is about a second of a camera, which is also the most that a killed run can lose. */
 const sink_kind RECORD_SINK = {.setting = "record",
                                .offset = offsetof(saccade_settings, record),
+                               .writes = WRITES_RECORDING,
                                .feed = SINK_CAPTURED,
                                .queue_frames = 30,
                                .loss_event = "record_gap",

@@ -3,28 +3,6 @@
 
 #include "pipeline/report/report.h"
 #include "platform/error.h"
-#include "platform/file.h"
-
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* Reports are written last, which is too late to find that they cannot be. */
-static saccade_status check_writable(const char *path, saccade_error *error) {
-    setting_text folder = ".";
-    const char *slash = strrchr(path, '/');
-    struct stat facts;
-    if (slash)
-        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path) + 1, path);
-    TRY(file_make_folder(folder, error));
-    if (access(access(path, F_OK) == 0 ? path : folder, W_OK) != 0)
-        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", path, strerror(errno));
-    if (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))
-        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: it is a folder", path);
-    return SACCADE_OK;
-}
 
 /* A run that had no frame leaves an earlier report alone. */
 static saccade_status save_unless_empty(const saccade_report *report, const char *path,
@@ -51,6 +29,5 @@ const sink_kind REPORT_SINK = {.setting = "report",
                                .more_targets = MAX_REPORTS - 1,
                                .can_share = true,
                                .feed = SINK_SUMMARY,
-                               .check = check_writable,
                                .flush = save,
                                .close = save};

@@ -10,10 +10,10 @@
 typedef struct video_writer video_writer;
 
 typedef struct {
-    const char *original; /* the video file that the pictures come from, or NULL */
-    bool needs_sound;     /* sound that the container cannot hold is an error, not left out */
-    bool live;            /* encode quickly, and leave a file that plays even if it is cut short */
-    double fps;           /* 0 if unknown */
+    const char *original;        /* the video file that the pictures come from, or NULL */
+    const char **sound_left_out; /* with `original`: the open names here a codec that it drops */
+    bool live;                   /* encode quickly, and end at once */
+    double fps;                  /* 0 if unknown */
 } video_options;
 
 /* FFmpeg's name for the container that `path` asks for, or NULL if it asks for none of ours. */
@@ -27,7 +27,8 @@ static inline const char *video_container(const char *path) {
     return NULL;
 }
 
-/* Close what it gives even if it fails. */
+/* The file stays as it was until the first picture, and then plays wherever it breaks off. Close
+ * what this gives even if it fails. */
 saccade_status video_writer_open(const char *path, const video_options *options,
                                  video_writer **opened, saccade_error *error);
 
@@ -36,7 +37,7 @@ saccade_status video_writer_open(const char *path, const video_options *options,
 saccade_status video_writer_add(video_writer *writer, const picture *shown, int64_t time_ns,
                                 saccade_error *error);
 
-/* Completes the file, and frees `writer`. A file that got no picture is removed. */
+/* Completes the file, and frees `writer`. */
 saccade_status video_writer_close(video_writer *writer, saccade_error *error);
 
 #endif

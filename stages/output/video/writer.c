@@ -1,11 +1,12 @@
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "platform/file.h"
+#include "platform/output_file.h"
+#include "platform/output_guard.h"
 #include "stages/output/video/encoder.h"
 #include "stages/output/video/failure.h"
 #include "stages/output/video/original.h"
+#include "stages/output/video/plain_mp4.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -15,37 +16,34 @@ enum {
 struct video_writer {
     char path[PATH_MAX];
     video_options options;
-    int descriptor;
-    bool is_regular;
+    output_file file;
     saccade_error write_failure; /* which FFmpeg's own code would hide */
     AVFormatContext *format;
     AVStream *stream;
     original_file original;
     video_encoder encoder;
     AVPacket *received, *held; /* a packet waits for the next, which tells how long it lasts */
-    int64_t last_pts;
+    int64_t last_pts, last_duration;
     bool started;
 };
 
 static int on_write(void *owner, ffmpeg_written_byte *data, int size) {
     video_writer *writer = owner;
-    return file_write(writer->descriptor, writer->path, data, (size_t)size,
-                      &writer->write_failure) == SACCADE_OK
+    return output_write(&writer->file, data, (size_t)size, &writer->write_failure) == SACCADE_OK
                ? size
                : AVERROR(EIO);
 }
 
 static int64_t on_seek(void *owner, int64_t position, int whence) {
-    return whence == AVSEEK_SIZE ? AVERROR(ENOSYS)
-                                 : lseek(((video_writer *)owner)->descriptor, position, whence);
+    return whence == AVSEEK_SIZE
+               ? AVERROR(ENOSYS)
+               : lseek(((video_writer *)owner)->file.descriptor, position, whence);
 }
 
 static saccade_status create_file(video_writer *writer, saccade_error *error) {
-    TRY(file_create(writer->path, &writer->descriptor, error));
-    struct stat facts;
-    writer->is_regular = fstat(writer->descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
+    TRY(output_open(&writer->file, writer->path, OUTPUT_SEEKS, error));
     writer->format->pb =
-        ffmpeg_io_create(writer, NULL, writer->is_regular ? on_seek : NULL, on_write);
+        ffmpeg_io_create(writer, NULL, writer->file.is_regular ? on_seek : NULL, on_write);
     return writer->format->pb ? SACCADE_OK : FAIL_MEMORY(error, writer->path);
 }
 
@@ -62,7 +60,6 @@ saccade_status video_writer_open(const char *path, const video_options *options,
     writer->encoder.path = writer->path;
     writer->options = *options;
     writer->options.fps = options->fps > 0 ? options->fps : USUAL_FPS;
-    writer->descriptor = -1;
     writer->last_pts = -1;
     TRY_FFMPEG(
         ffmpeg.avformat_alloc_output_context2(&writer->format, NULL, video_container(path), path),
@@ -75,7 +72,7 @@ saccade_status video_writer_open(const char *path, const video_options *options,
     if (!writer->stream || !writer->received || !writer->held)
         return FAIL_MEMORY(error, path);
     if (options->original)
-        TRY(original_open(&writer->original, options->original, options->needs_sound,
+        TRY(original_open(&writer->original, options->original, options->sound_left_out,
                           writer->format, error));
     return create_file(writer, error);
 }
@@ -88,11 +85,13 @@ static saccade_status start(video_writer *writer, const picture *first, saccade_
     writer->stream->time_base = codec->time_base;
     writer->stream->avg_frame_rate = codec->framerate;
     writer->stream->sample_aspect_ratio = codec->sample_aspect_ratio;
+    ffmpeg.av_dict_set(&writer->stream->metadata, "encoder", OUTPUT_MARK, 0);
+    /* Each second is written whole, as an MP4's fragment or a Matroska cluster. */
     AVDictionary *settings = NULL;
-    if (writer->options.live || !writer->is_regular) {
-        ffmpeg.av_dict_set(&settings, "movflags", "frag_keyframe+delay_moov", 0);
-        ffmpeg.av_dict_set(&settings, "flush_packets", "1", 0);
-    }
+    ffmpeg.av_dict_set(&settings, "movflags", "frag_keyframe+delay_moov", 0);
+    ffmpeg.av_dict_set(&settings, "frag_duration", "1000000", 0);
+    ffmpeg.av_dict_set(&settings, "cluster_time_limit", "1000", 0);
+    ffmpeg.av_dict_set(&settings, "flush_packets", "1", 0);
     const int code = ffmpeg.avformat_write_header(writer->format, &settings);
     ffmpeg.av_dict_free(&settings);
     TRY_FFMPEG(code, "put this video and its sound in", writer->path);
@@ -112,10 +111,11 @@ static saccade_status write_held(video_writer *writer, int64_t end_pts, saccade_
     AVPacket *packet = writer->held;
     if (!packet->size)
         return SACCADE_OK;
-    TRY(original_copy_sound(&writer->original, writer->format, to_ns(packet->pts), error));
+    TRY(original_copy_sound(&writer->original, to_ns(packet->pts), error));
     packet->duration = end_pts - packet->pts;
     packet->stream_index = writer->stream->index;
     ffmpeg.av_packet_rescale_ts(packet, ENCODER_TIME_BASE, writer->stream->time_base);
+    writer->last_duration = packet->duration;
     TRY_FFMPEG(ffmpeg.av_interleaved_write_frame(writer->format, packet), "write", writer->path);
     return SACCADE_OK;
 }
@@ -158,7 +158,7 @@ static saccade_status finish(video_writer *writer, saccade_error *error) {
     TRY(write_packets(writer, error));
     const int64_t last_ns = to_ns(writer->last_pts);
     int64_t end_ns = last_ns + llround(NS_PER_S / writer->options.fps);
-    TRY(original_finish(&writer->original, writer->format, last_ns, &end_ns, error));
+    TRY(original_finish(&writer->original, last_ns, &end_ns, error));
     TRY(write_held(writer, to_pts(end_ns), error));
     TRY_FFMPEG(ffmpeg.av_write_trailer(writer->format), "write", writer->path);
     return SACCADE_OK;
@@ -169,11 +169,13 @@ saccade_status video_writer_close(video_writer *writer, saccade_error *error) {
         return SACCADE_OK;
     saccade_status status = writer->started ? finish(writer, error) : SACCADE_OK;
     status = explain(writer, status, error);
-    if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && status == SACCADE_OK)
-        status =
-            FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s", writer->path, strerror(errno));
-    if (!writer->started && writer->is_regular)
-        unlink(writer->path);
+    const char *container = video_container(writer->path);
+    const bool can_be_plain = writer->started && writer->file.is_regular && !writer->options.live &&
+                              strcmp(container, "matroska") != 0;
+    const saccade_status closed = output_close(&writer->file, status == SACCADE_OK ? error : NULL);
+    status = status == SACCADE_OK ? closed : status;
+    if (status == SACCADE_OK && can_be_plain)
+        plain_mp4_replace(writer->path, container, writer->last_duration);
     original_close(&writer->original);
     encoder_close(&writer->encoder);
     ffmpeg.av_packet_free(&writer->received);

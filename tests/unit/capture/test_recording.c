@@ -80,7 +80,7 @@ static int replay_all(const char *format) {
 
 static saccade_status record(const char *path, const char *format, int count) {
     recording *output;
-    assert_ok(recording_open(path, &FACTS, true, true, &output, &error));
+    assert_ok(recording_open(path, &FACTS, true, &output, &error));
     saccade_status status = SACCADE_OK;
     for (int index = 0; index < count && status == SACCADE_OK; index++) {
         uint64_t lost;
@@ -163,7 +163,7 @@ TEST(frames_lost_to_a_slow_disk_are_counted_and_become_a_gap) {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", ends[1]);
     recording *output;
-    assert_ok(recording_open(path, &FACTS, false, false, &output, &error));
+    assert_ok(recording_open(path, &FACTS, false, &output, &error));
     close(ends[1]);
     uint64_t reported = 0;
     make_frame(&frame, "GREY", 1, 200);
@@ -189,17 +189,6 @@ TEST(frames_lost_to_a_slow_disk_are_counted_and_become_a_gap) {
     assert_int_equal(whole + missing, 200);
 }
 
-TEST(a_file_is_not_overwritten_unasked) {
-    bytes_append_text(&bytes, "precious");
-    const char *path = sample_file(&bytes);
-    recording *output;
-    assert_int_equal(recording_open(path, &FACTS, false, true, &output, &error),
-                     SACCADE_ERROR_OUTPUT);
-    assert_contains(error.message, "--overwrite");
-    assert_ok(file_read(path, 100, &bytes, &error));
-    assert_string_equal(bytes.data, "precious");
-}
-
 int main(void) {
     muxer *writer;
     if (muxer_open(&FACTS, &writer, &error) != SACCADE_OK) {
@@ -213,7 +202,6 @@ int main(void) {
         READING_TEST(a_recording_cut_anywhere_keeps_its_whole_frames),
         READING_TEST(a_full_disk_is_reported_once_and_what_fitted_replays),
         READING_TEST(frames_lost_to_a_slow_disk_are_counted_and_become_a_gap),
-        READING_TEST(a_file_is_not_overwritten_unasked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

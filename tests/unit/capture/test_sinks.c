@@ -107,7 +107,7 @@ TEST(annotation_goes_to_a_picture_a_stream_or_a_folder) {
     uint8_t pixels[] = "abc-def-";
     assert_ok(dump_write("each", 12, (plane){pixels, 3, 2, 4}, &bytes, &error));
     assert_ok(file_read("each/000012.pgm", 100, &bytes, &error));
-    assert_string_equal(bytes.data, "P5\n3 2\n255\nabcdef");
+    assert_string_equal(bytes.data, "P5\n# Written by Saccade\n3 2\n255\nabcdef");
 
     static const char *const MADE[] = {"last.JPG",        "all.mjpeg",       "each/000000.jpg",
                                        "each/000001.jpg", "each/000012.pgm", "each"};

@@ -14,11 +14,10 @@ struct recording {
     uint64_t next_number;
 };
 
-saccade_status recording_open(const char *path, const source_facts *facts, bool overwrite,
-                              bool waits, recording **opened, saccade_error *error) {
+saccade_status recording_open(const char *path, const source_facts *facts, bool waits,
+                              recording **opened, saccade_error *error) {
     recording *rig = *opened = calloc(1, sizeof *rig);
     require(rig);
-    rig->settings.overwrite = overwrite;
     event_queue_init(&rig->events);
     rig->recorded =
         (sink_source){.location = "made", .facts = facts, .events = &rig->events, .waits = waits};

@@ -7,8 +7,8 @@
 typedef struct recording recording;
 
 /* With `waits`, a full queue holds up the offer instead of losing the frame. */
-saccade_status recording_open(const char *path, const source_facts *facts, bool overwrite,
-                              bool waits, recording **opened, saccade_error *error);
+saccade_status recording_open(const char *path, const source_facts *facts, bool waits,
+                              recording **opened, saccade_error *error);
 
 /* It sets `lost` to 1 if the frame was. A write's error comes from the close. */
 saccade_status recording_offer(recording *rig, const source_frame *picture, int64_t time_ns,
