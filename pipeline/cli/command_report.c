@@ -16,7 +16,8 @@ enum {
 
 typedef struct {
     word_list logs, baselines, reports;
-    const char *trace;
+    const char *trace, *day;
+    bool is_of_events;
     double max_miss_rate, max_regression, min_face_match;
     int64_t max_consecutive_misses;
 } report_request;
@@ -25,7 +26,9 @@ static void print_help(const flag *flags, size_t count) {
     puts("Usage: saccade report LOG... [options]\n"
          "\n"
          "Prints the report on a frame log that `saccade run --output` wrote. LOG may be - for\n"
-         "standard input. Several are the parts of one rotated log, in any order.\n");
+         "standard input. Several are the parts of one rotated log, in any order.\n"
+         "Given files that --events wrote, it counts visits and crossings by day, source and "
+         "hour.\n");
     flags_print_help(flags, count);
     puts("\nExit status: 0 done, 1 could not read or write, 2 wrong usage, 3 a limit is broken.");
 }
@@ -40,6 +43,12 @@ static saccade_status read_arguments(int argc, char **argv, report_request *requ
          .takes = "a file name, at most 16 times",
          .read = flag_read_words,
          .target = &request->reports},
+        {.name = "day",
+         .value = "DATE|latest|all",
+         .meaning = "of events, only this day, such as 2026-03-01 (all)",
+         .takes = "a date, latest or all, once",
+         .read = flag_read_word,
+         .target = &request->day},
         {.name = "trace",
          .value = "FILE",
          .meaning = "write a timeline that Perfetto opens; - for standard output",
@@ -86,7 +95,11 @@ static saccade_status read_arguments(int argc, char **argv, report_request *requ
     }
     const flag_reader reader = {
         .command = "report", .flags = flags, .count = count, .next = argv + 1, .end = argv + argc};
-    return flags_parse(reader, &request->logs, error);
+    const saccade_status status = flags_parse(reader, &request->logs, error);
+    request->is_of_events = request->day != NULL;
+    for (size_t index = 0; index < request->logs.count; index++)
+        request->is_of_events |= saccade_report_is_of_events(request->logs.items[index]) != 0;
+    return status;
 }
 
 static bool is_standard_stream(const char *path) {
@@ -112,6 +125,10 @@ static saccade_status check_inputs(const report_request *request, saccade_error 
     const word_list *logs = &request->logs;
     if (!logs->count)
         return usage_error(error, "report needs a frame log; see saccade report --help");
+    if (request->is_of_events &&
+        (request->trace || request->baselines.count || request->max_miss_rate >= 0 ||
+         request->max_consecutive_misses >= 0))
+        return usage_error(error, "a trace, a baseline and limits need a frame log, not events");
     if (!request->baselines.count && (request->max_regression >= 0 || request->min_face_match >= 0))
         return usage_error(error, "%s needs --baseline",
                            request->max_regression >= 0 ? "--max-regression" : "--min-face-match");
@@ -177,6 +194,10 @@ static saccade_status print_report(const saccade_report *report, FILE *stream,
 static saccade_status load_logs(const report_request *request, saccade_report **report,
                                 saccade_error *error) {
     const word_list *logs = &request->logs, *baselines = &request->baselines;
+    if (request->is_of_events)
+        return saccade_report_load_events(
+            logs->items, logs->count,
+            request->day && strcmp(request->day, "all") != 0 ? request->day : NULL, report, error);
     const saccade_status status =
         baselines->count
             ? saccade_report_load_against(logs->items, logs->count, baselines->items,

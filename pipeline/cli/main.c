@@ -12,7 +12,7 @@ static const char HELP[] =
     "Usage: saccade COMMAND [options]\n"
     "\n"
     "  run SOURCE       detect faces under a deadline\n"
-    "  report LOG       report on a saved frame log, or compare two\n"
+    "  report LOG       report on a frame log, compare two, or count the visits in events\n"
     "  doctor [SOURCE]  check board, GPU, camera and scheduling; say how to mend each\n"
     "  bench            latency by back end, memory mode and size on this machine\n"
     "\n"

@@ -17,6 +17,11 @@ saccade_report *report_copy_of(const saccade_report *group, uint64_t source_mask
  * only for a source's first `run`, and waits only while another thread copies that source. */
 void report_add(saccade_report *report, const frame_record *record);
 
+/* Heads the source's report with what a redaction hid, in sentences that newlines part. With
+ * `replaces_verdict`, nobody set a deadline, and the summary gives none. */
+void report_set_redaction(saccade_report *report, size_t source_index, const char *text,
+                          bool replaces_verdict);
+
 /* The cause with the most misses; SACCADE_CAUSE_NONE if there is no miss. */
 saccade_cause report_main_cause(const uint64_t misses[SACCADE_CAUSE_COUNT]);
 

@@ -122,11 +122,13 @@ static void append_events(byte_buffer *text, const run_event *events, size_t cou
 const char *frame_blamed_stage(const saccade_result *result) {
     if (result->status == SACCADE_ON_TIME || result->cause != SACCADE_CAUSE_USER_STAGE)
         return NULL;
-    const saccade_note *slowest = NULL;
-    for (size_t index = 0; index < result->note_count; index++)
-        if (result->notes[index].time_ns > (slowest ? slowest->time_ns : SACCADE_NOT_MEASURED))
-            slowest = &result->notes[index];
-    return result->waited_for ? result->waited_for : slowest ? slowest->stage : NULL;
+    const saccade_note *blamed = NULL;
+    for (size_t index = 0; index < result->note_count; index++) {
+        const bool competes = blamed && result->status != SACCADE_FAILED;
+        if (result->notes[index].time_ns > (competes ? blamed->time_ns : SACCADE_NOT_MEASURED))
+            blamed = &result->notes[index];
+    }
+    return result->waited_for ? result->waited_for : blamed ? blamed->stage : NULL;
 }
 
 void frame_log_append_outcome(byte_buffer *text, const saccade_result *result) {
@@ -153,6 +155,8 @@ void frame_log_append(byte_buffer *text, const frame_record *record) {
         json_count(text, "version", record->names_source ? SHARED_LOG_VERSION : LONE_LOG_VERSION);
     if (record->run && record->names_source)
         json_count(text, "source_index", result->source_index);
+    if (record->run && record->names_source && record->source_count)
+        json_count(text, "source_count", record->source_count);
     frame_log_append_outcome(text, result);
     if (result->width > 0 && result->height > 0) {
         json_count(text, "width", (uint64_t)result->width);
@@ -167,6 +171,10 @@ void frame_log_append(byte_buffer *text, const frame_record *record) {
     json_close(text, ']');
     if (result->heads)
         append_heads(text, result->heads, result->head_count);
+    if (record->masks)
+        json_verbatim(text, "masks", record->masks);
+    if (record->earlier_masks)
+        json_verbatim(text, "earlier_masks", record->earlier_masks);
     if (result->note_count)
         append_notes(text, result->notes, result->note_count);
     if (record->run)

@@ -25,7 +25,9 @@ typedef struct {
     const frame_telemetry *telemetry; /* or NULL */
     const run_event *events;
     size_t event_count;
-    bool names_source; /* it shares its log or trace with other sources, as in version 2 */
+    bool names_source;   /* it shares its log or trace with other sources, as in version 2 */
+    size_t source_count; /* of those that share it, or 0 */
+    const char *masks, *earlier_masks; /* of a redaction: JSON arrays, or NULL */
 } frame_record;
 
 /* True if detection finished, so that the frame has a latency and faces. */
@@ -39,7 +41,8 @@ static inline bool frame_waited_for(const saccade_result *result) {
            result->waited_for;
 }
 
-/* The user's stage that made the frame miss: `waited_for`, else the slowest. NULL if none did. */
+/* The user's stage that made the frame miss: `waited_for`, else the last to run on a failed frame
+ * and the slowest on a late one. NULL if none did. */
 const char *frame_blamed_stage(const saccade_result *result);
 
 /* Appends the members that say what became of the frame, and why. */

@@ -282,3 +282,21 @@ def test_control_bytes_in_an_error_stay_off_the_terminal(saccade, arguments):
     stderr = saccade("report", *arguments, status=len(arguments)).stderr
     assert "?[2J?" in stderr
     assert not {"\x1b", "\x9b"} & set(stderr)
+
+
+def test_a_log_that_ends_in_an_outage_says_so_and_counts_it(report, save):
+    lines = frames(200)
+    for line in lines[50:]:
+        line.update(status="dropped", cause="source_lost", latency_us=None)
+    run = report(save("a", lines), "--max-miss-rate", "5%", status=3)
+    assert "it ends in an outage: no frame came in the last 3.00 s" in run.top
+    assert run.json["open_outage_us"] == 3_000_000
+    assert report(save("b", lines + frames(201)[200:])).json["open_outage_us"] is None
+
+
+@pytest.mark.parametrize("limit", LIMITS)
+def test_a_source_with_no_line_in_a_shared_log_passes_no_limit(report, save, limit):
+    door, yard = frames(9, source="door"), frames(9, source="yard")
+    door[0]["source_count"] = yard[0]["source_count"] = 2
+    report(save("both", door + yard), *limit)
+    assert "no line of 1 of the sources" in report(save("one", door), *limit, status=3).top

@@ -37,6 +37,16 @@ SACCADE_API saccade_status saccade_report_load_against(
     const char *const *paths, size_t count, const char *const *baseline_paths,
     size_t baseline_count, const char *trace_path, saccade_report **report, saccade_error *error);
 
+/* Summarises the visits and crossings in files of events, by day, source and hour of this machine's
+ * time zone. `day` is such as "2026-03-01", "latest", or NULL for all. The report has no frames: it
+ * can be rendered and saved. */
+SACCADE_API saccade_status saccade_report_load_events(const char *const *paths, size_t count,
+                                                      const char *day, saccade_report **report,
+                                                      saccade_error *error);
+
+/* Not 0 if `path` is a regular file of events. */
+SACCADE_API int saccade_report_is_of_events(const char *path);
+
 /* Not 0 if writing `output` would replace the file `input`, by whatever path or link. "-" is
  * standard output and standard input. */
 SACCADE_API int saccade_report_overwrites(const char *output, const char *input);

@@ -107,6 +107,8 @@ static void count_outcome(source_statistics *report, const saccade_result *resul
         count_missing(report, result->frame, result->frame - report->last_frame - 1);
     if (frame_waited_for(result))
         count_wait(report, result->waited_for);
+    if (!report->total || result->cause != SACCADE_CAUSE_SOURCE_LOST)
+        report->last_came_ns = result->capture_ns;
     report->total++;
     report->outcomes[result->status]++;
     report->causes[result->cause][result->status]++;

@@ -61,6 +61,10 @@ void saccade_report_free(saccade_report *report) {
         monitor_destroy(&source->guard);
         free(source);
     }
+    if (report && report->visits) {
+        visit_history_free(report->visits);
+        free(report->visits);
+    }
     free(report);
 }
 
@@ -71,6 +75,15 @@ void report_add(saccade_report *report, const frame_record *record) {
     report_source *source = report->sources[index];
     monitor_enter(&source->guard);
     statistics_add(source->statistics, record);
+    monitor_leave(&source->guard);
+}
+
+void report_set_redaction(saccade_report *report, size_t source_index, const char *text,
+                          bool replaces_verdict) {
+    report_source *source = report->sources[report->is_group ? source_index : 0];
+    monitor_enter(&source->guard);
+    keep_text(source->statistics->redaction, sizeof source->statistics->redaction, text);
+    source->statistics->redaction_replaces_verdict = replaces_verdict;
     monitor_leave(&source->guard);
 }
 

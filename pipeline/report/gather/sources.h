@@ -4,6 +4,7 @@
 
 #include "pipeline/report/gather/statistics.h"
 #include "pipeline/report/report.h"
+#include "pipeline/report/visit_history.h"
 
 typedef struct report_source report_source;
 
@@ -11,6 +12,7 @@ struct saccade_report {
     bool is_group;
     size_t count;
     report_source *sources[SACCADE_MAX_SOURCES];
+    visit_history *visits; /* in place of sources, for a report on events; it never changes */
 };
 
 /* These give `count` if there is none. Two lone reports pair whatever their names. */

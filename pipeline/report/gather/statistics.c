@@ -51,6 +51,11 @@ event_total report_events(const source_statistics *report, const char *kind) {
     return (event_total){0};
 }
 
+int64_t report_open_outage_ns(const source_statistics *report) {
+    const int64_t silence_ns = report->last_capture_ns - report->last_came_ns;
+    return silence_ns > 0 ? silence_ns : SACCADE_NOT_MEASURED;
+}
+
 uint64_t report_misses(const source_statistics *report) {
     return report->total - report->outcomes[SACCADE_ON_TIME];
 }

@@ -89,9 +89,12 @@ struct source_statistics {
     run_info info;
     baseline_run baseline;
     char unaccounted[KEPT_TEXT_BYTES]; /* the first reason that frames could not be counted */
+    char redaction[2 * KEPT_TEXT_BYTES];
+    bool redaction_replaces_verdict;
     bool clock_untrusted;
     bool cut_short;          /* the log ends inside a line */
     bool starts_mid_run;     /* the log is an excerpt, or a rotated part */
+    size_t absent_sources;   /* that shared the log, and have no line in it */
     uint64_t missing_frames; /* numbers that the log skips; no other count includes them */
     /* Lines that say on_time: */
     uint64_t overruled_lines; /* with a latency past their deadline; they count as late */
@@ -112,6 +115,7 @@ struct source_statistics {
     uint64_t first_frame, last_frame;
     int64_t first_capture_ns, last_capture_ns;
     value_range finish_ns;
+    int64_t last_came_ns; /* the capture of the last frame that was not lost, else of the first */
 
     /* These cover the frames that have a result. */
     int64_t last_latency_ns;
@@ -153,6 +157,7 @@ void statistics_add(source_statistics *report, const frame_record *record);
 /* Figures that follow from the above. A double is NAN where there is nothing to work it out from,
  * and a duration SACCADE_NOT_MEASURED. */
 event_total report_events(const source_statistics *report, const char *kind);
+int64_t report_open_outage_ns(const source_statistics *report); /* if it ends in one */
 uint64_t report_misses(const source_statistics *report);
 uint64_t report_cause_count(const source_statistics *report, saccade_cause cause);
 double report_miss_rate(const source_statistics *report);

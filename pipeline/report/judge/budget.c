@@ -30,10 +30,6 @@ static double highest_miss_rate(const source_statistics *report) {
 
 static saccade_status check_miss_rate(const source_statistics *report, double limit,
                                       saccade_error *error) {
-    if (report->clock_untrusted)
-        return FAIL(error, SACCADE_ERROR_BUDGET,
-                    "the miss rate cannot be checked: the camera's clock is not trusted, so "
-                    "latency runs from dequeue and leaves out the time before it");
     const uint64_t misses = report_misses(report) + report->missing_frames;
     const uint64_t total = report->total + report->missing_frames;
     const double rate = highest_miss_rate(report);
@@ -59,6 +55,10 @@ static saccade_status check_run(const miss_streaks *streaks, uint64_t limit, sac
 
 static saccade_status check_misses(const source_statistics *report, const limits *given,
                                    saccade_error *error) {
+    if (report->clock_untrusted)
+        return FAIL(error, SACCADE_ERROR_BUDGET,
+                    "misses cannot be counted: the camera's clock is not trusted, so latency runs "
+                    "from dequeue and leaves out the time before it");
     if (given->miss_rate >= 0)
         TRY(check_miss_rate(report, given->miss_rate, error));
     if (given->consecutive_misses >= 0)

@@ -30,6 +30,9 @@ doubt doubt_of_run(const source_statistics *report) {
         return because("the log is cut short after frame %" PRIu64
                        ": the run was killed, or is still going",
                        report->last_frame);
+    if (report->absent_sources)
+        return because("the log has no line of %zu of the sources that share it",
+                       report->absent_sources);
     if (report->unproven_lines)
         return because("the log calls %s on time without giving a latency",
                        frames_text(report->unproven_lines).text);

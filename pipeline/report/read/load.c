@@ -1,4 +1,4 @@
-/* The public calls that make a report from the files of a frame log. */
+/* The public calls that make a report from the files of a frame log, or of events. */
 #include "pipeline/report/read/replay.h"
 #include "platform/error.h"
 #include "platform/file.h"
@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    HEAD_BYTES = 1 << 16
+    HEAD_BYTES = 1 << 16,
+    LISTED_VISITS = 20
 };
 
 /* One file of a rotated log. Their names do not give their order: one scheme counts up into the
@@ -179,6 +180,22 @@ saccade_status saccade_report_load_parts(const char *const *paths, size_t count,
     log_replay replay = {.trace_path = trace_path};
     const saccade_status status = read_log(&replay, paths, count, error);
     *report = replay.report;
+    return status;
+}
+
+saccade_status saccade_report_load_events(const char *const *paths, size_t count, const char *day,
+                                          saccade_report **report, saccade_error *error) {
+    TRY(check_arguments(paths, count, NULL, report, error));
+    saccade_report *made = report_create_group(NULL, 0);
+    const history_query query = {
+        .paths = paths, .path_count = count, .day = day, .max_visits = LISTED_VISITS};
+    const saccade_status status = made && (made->visits = malloc(sizeof *made->visits))
+                                      ? visit_history_read(&query, made->visits, error)
+                                      : FAIL_MEMORY(error, "the events");
+    if (status == SACCADE_OK)
+        *report = made;
+    else
+        saccade_report_free(made);
     return status;
 }
 

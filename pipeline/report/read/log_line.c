@@ -154,7 +154,10 @@ static void take_record(log_line *line, const cJSON *tree) {
         .recomputed_tiles = (float)real_at(line, tree, "recomputed_tiles"),
         .notes = line->notes};
     line->run = run ? cJSON_PrintUnformatted(run) : NULL;
-    line->record = (frame_record){.result = &line->result, .run = line->run};
+    line->record = (frame_record){.result = &line->result,
+                                  .run = line->run,
+                                  .source_count =
+                                      count_at(line, tree, "source_count", SACCADE_MAX_SOURCES, 0)};
     line->events.failed |= run && !line->run;
     take_outcome(line);
     take_stages(line);

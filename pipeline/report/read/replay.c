@@ -32,6 +32,8 @@ static saccade_status refuse_line(const log_replay *replay, const log_place *par
 static const char *explain_first_line(const char *text, const char *fault) {
     if (strncmp(text, "\x1f\x8b", 2) == 0)
         return "is compressed with gzip; unpack it, or give it as <(zcat FILE)";
+    if (strncmp(text, "{\"event\":", strlen("{\"event\":")) == 0)
+        return "is an event of a visit; read those from a pipe with --day all";
     return strncmp(text, "\xff\xfe", 2) == 0 ? "is UTF-16; save it as UTF-8" : fault;
 }
 
@@ -175,6 +177,8 @@ static saccade_status take_record(log_replay *replay, size_t index, saccade_erro
     source_statistics *statistics = report_statistics(replay->report, index);
     if (result->deadline_ns < 0 && source->deadline_ns > 0)
         result->deadline_ns = source->deadline_ns;
+    if (record->source_count > replay->source_count)
+        replay->source_count = record->source_count;
     verify_status(statistics, result);
     statistics_add(statistics, record);
     if (!match_faces(replay, index))
@@ -245,8 +249,12 @@ saccade_status replay_finish(log_replay *replay, saccade_error *error) {
     log_line_free(&replay->line);
     if (replay->report)
         sort_sources(replay);
-    for (size_t index = 0; replay->report && index < replay->report->count; index++)
-        report_statistics(replay->report, index)->cut_short = replay->is_cut_short;
+    for (size_t index = 0; replay->report && index < replay->report->count; index++) {
+        source_statistics *source = report_statistics(replay->report, index);
+        source->cut_short = replay->is_cut_short;
+        if (replay->source_count > replay->report->count)
+            source->absent_sources = replay->source_count - replay->report->count;
+    }
     if (!replay->has_trace)
         return SACCADE_OK;
     trace_end(&replay->trace);

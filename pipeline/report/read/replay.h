@@ -33,6 +33,7 @@ typedef struct {
     face_match *baseline_faces;     /* for each of its sources; NULL if there is no baseline */
     saccade_report *report;         /* from the first line on; the caller frees it */
     bool is_cut_short, has_trace;
+    size_t source_count; /* that shared the log, by its own word */
     int trace_descriptor;
     byte_buffer trace;
     replayed_source sources[SACCADE_MAX_SOURCES];

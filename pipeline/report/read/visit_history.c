@@ -4,6 +4,7 @@
 
 #include <cjson/cJSON.h>
 #include <errno.h>
+#include <saccade/report.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 enum {
     MAX_LINE_BYTES = 1 << 20,
     MAX_ROWS = 65536,
+    TELLING_LINES = 16,        /* an events file has an event among its first */
     SEGMENTS = 1024,           /* of a long file, whose first events tell which hold a day */
     LONG_FILE_BYTES = 1 << 23, /* a shorter one is read whole */
     MINUTE_BYTES = sizeof "2026-03-01T08:15" - 1
@@ -37,6 +39,7 @@ typedef struct {
 typedef struct {
     const history_query *query;
     visit_history *history;
+    const char *path;
     FILE *file;
     char *text;       /* the line, of MAX_LINE_BYTES */
     byte_buffer head; /* its members before the first nested one */
@@ -245,6 +248,10 @@ static saccade_status finish_visit(visit_history *history, history_visit *visit,
 static saccade_status take_event(history_reader *reader, const logged_event *event,
                                  saccade_error *error) {
     visit_history *history = reader->history;
+    if (event->kind == EVENT_DAMAGED && *string_in(reader->tree, "status") &&
+        cJSON_HasObjectItem(reader->tree, "frame"))
+        return FAIL(error, SACCADE_ERROR_INPUT, "%s is a frame log, not a file of events",
+                    reader->path);
     history->damaged_lines += event->kind == EVENT_DAMAGED;
     if (event->kind <= EVENT_UNKNOWN)
         return SACCADE_OK;
@@ -343,6 +350,7 @@ static saccade_status for_each_file(history_reader *reader,
                                     saccade_error *error) {
     const history_query *query = reader->query;
     for (const char *const *path = query->paths; path < query->paths + query->path_count; path++) {
+        reader->path = *path;
         reader->file = strcmp(*path, "-") == 0 ? stdin : fopen(*path, "re");
         if (!reader->file && errno == ENOENT && query->may_be_absent)
             continue;
@@ -372,6 +380,12 @@ static saccade_status choose_day(history_reader *reader, saccade_error *error) {
     return SACCADE_OK;
 }
 
+static void free_reader(history_reader *reader) {
+    free(reader->text);
+    bytes_free(&reader->head);
+    cJSON_Delete(reader->tree);
+}
+
 static saccade_status read_history(history_reader *reader, saccade_error *error) {
     visit_history *history = reader->history;
     if (!reader->text || !history->rows || !history->visits)
@@ -391,10 +405,24 @@ saccade_status visit_history_read(const history_query *query, visit_history *his
                                .visits = calloc(query->max_visits + 1, 2 * sizeof(history_visit))};
     history_reader reader = {.query = query, .history = history, .text = malloc(MAX_LINE_BYTES)};
     const saccade_status status = read_history(&reader, error);
-    free(reader.text);
-    bytes_free(&reader.head);
-    cJSON_Delete(reader.tree);
+    free_reader(&reader);
     return status;
+}
+
+int saccade_report_is_of_events(const char *path) {
+    struct stat facts;
+    if (!path || strcmp(path, "-") == 0 || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return false;
+    history_reader reader = {.file = fopen(path, "re"), .text = malloc(MAX_LINE_BYTES)};
+    logged_event event = {0};
+    for (int line = 0;
+         reader.file && reader.text && line < TELLING_LINES && event.kind <= EVENT_UNKNOWN; line++)
+        if (!read_event(&reader, &event))
+            break;
+    if (reader.file)
+        fclose(reader.file);
+    free_reader(&reader);
+    return event.kind > EVENT_UNKNOWN;
 }
 
 void visit_history_free(visit_history *history) {

@@ -82,6 +82,7 @@ static void write_frames(byte_buffer *text, const source_statistics *report) {
     json_number(text, "miss_rate", report_miss_rate(report), RATE_DECIMALS);
     write_measured(text, "deadline_us", report_deadline_ns(report));
     write_time(text, "duration_us", report_duration_ns(report));
+    write_measured(text, "open_outage_us", report_open_outage_ns(report));
     open_section(text, "fps", '{');
     json_number(text, "requested", run_info_number(&report->info, "requested_fps"), 3);
     json_number(text, "source", report_source_fps(report), 3);
@@ -317,6 +318,8 @@ static void write_source(byte_buffer *text, const char *key, const source_statis
     json_count(text, "version", LONE_REPORT_VERSION);
     json_bool(text, "clock_trusted", !report->clock_untrusted);
     write_doubt(text, doubt_of_run(report));
+    if (report->redaction[0])
+        json_string(text, "redaction", report->redaction);
     write_frames(text, report);
     write_latency(text, report);
     write_stages(text, report);
@@ -365,7 +368,9 @@ static void write_group(byte_buffer *text, const saccade_report *report) {
 }
 
 void json_report(byte_buffer *text, const saccade_report *report) {
-    if (report->is_group)
+    if (report->visits)
+        json_visit_history(text, NULL, report->visits);
+    else if (report->is_group)
         write_group(text, report);
     else
         write_source(text, NULL, report_statistics(report, 0));

@@ -1,6 +1,7 @@
 /* The public calls that render and save a report, and the order of its sections. */
 #include "pipeline/report/render/sections.h"
 
+#include "pipeline/report/judge/doubts.h"
 #include "platform/error.h"
 #include "platform/file.h"
 #include "platform/inline.h"
@@ -35,10 +36,21 @@ static void write_group(page *out, const saccade_report *report, saccade_report_
 }
 
 static void write_page(byte_buffer *text, const saccade_report *report, saccade_report_form form) {
-    page out = page_begin(text, form == SACCADE_REPORT_HTML, "Saccade deadline report");
-    if (report->is_group)
+    page out = page_begin(text, form == SACCADE_REPORT_HTML,
+                          report->visits ? "Saccade visits" : "Saccade deadline report");
+    bool has_verdict = form != SACCADE_REPORT_SUMMARY || !report->count;
+    for (size_t index = 0; index < report->count; index++) {
+        const source_statistics *source = report_statistics(report, index);
+        out.subject = report->is_group ? source->name : NULL;
+        section_redaction(&out, source);
+        has_verdict |= !source->redaction_replaces_verdict || doubt_of_run(source).text[0];
+    }
+    out.subject = NULL;
+    if (report->visits)
+        section_visits(&out, report->visits, form == SACCADE_REPORT_SUMMARY);
+    else if (has_verdict && report->is_group)
         write_group(&out, report, form);
-    else
+    else if (has_verdict)
         write_source(&out, report_statistics(report, 0), form);
     page_finish(&out);
 }
@@ -46,11 +58,13 @@ static void write_page(byte_buffer *text, const saccade_report *report, saccade_
 char *saccade_report_render(const saccade_report *report, saccade_report_form form) {
     saccade_report *snapshot =
         report && (unsigned)form <= SACCADE_REPORT_HTML ? report_snapshot(report) : NULL;
+    if (!snapshot)
+        return NULL;
     byte_buffer text = {0};
-    if (snapshot && form == SACCADE_REPORT_JSON)
-        json_report(&text, snapshot);
-    else if (snapshot)
-        write_page(&text, snapshot, form);
+    if (form == SACCADE_REPORT_JSON)
+        json_report(&text, report->visits ? report : snapshot);
+    else
+        write_page(&text, report->visits ? report : snapshot, form);
     saccade_report_free(snapshot);
     if (text.failed)
         bytes_free(&text);

@@ -151,6 +151,7 @@ void page_end_paragraph(page *out, paragraph_style style) {
     static const char *const TAGS[] = {[STYLE_PLAIN] = "p",
                                        [STYLE_NOTE] = "p class=note",
                                        [STYLE_WARNING] = "p class=warning",
+                                       [STYLE_TITLE] = "h1",
                                        [STYLE_HELD] = "h1 class=held",
                                        [STYLE_DOUBTFUL] = "h1 class=doubtful",
                                        [STYLE_MISSED] = "h1 class=missed"};

@@ -9,6 +9,7 @@ typedef enum {
     STYLE_PLAIN,
     STYLE_NOTE,
     STYLE_WARNING,
+    STYLE_TITLE,
     STYLE_HELD, /* the verdicts, from best to worst */
     STYLE_DOUBTFUL,
     STYLE_MISSED

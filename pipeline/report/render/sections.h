@@ -17,6 +17,7 @@ paragraph_style verdict_style(const source_statistics *report);
 /* verdict.c: what happened, and what to do about it. */
 void section_subject(page *out, const source_statistics *report, bool with_source); /* HTML only */
 void section_verdict(page *out, const source_statistics *report); /* with every warning */
+void section_redaction(page *out, const source_statistics *report);
 void section_outline(page *out, const source_statistics *report);
 void section_misses(page *out, const source_statistics *report);
 /* Gives the causes with misses, commonest first, and returns how many there are. */
@@ -28,6 +29,9 @@ void section_sensor_charts(page *out, const source_statistics *report);
 
 /* form_json.c: the whole of a snapshot, for programs. */
 void json_report(byte_buffer *text, const saccade_report *report);
+
+/* form_visits.c: the whole of a report on events. */
+void section_visits(page *out, const visit_history *history, bool is_summary);
 
 /* baseline.c */
 void section_baseline(page *out, const source_statistics *report);

@@ -69,6 +69,24 @@ static void write_deadline(page *out, const source_statistics *report) {
         page_write(out, " to %s", duration_text(deadlines.max).text);
 }
 
+void section_redaction(page *out, const source_statistics *report) {
+    for (const char *line = report->redaction; *line; line += strspn(line, "\n")) {
+        const int size = (int)strcspn(line, "\n");
+        const bool is_first = line == report->redaction;
+        if (is_first && out->subject)
+            page_write(out, "%s: ", out->subject);
+        page_paragraph(out, is_first ? STYLE_TITLE : STYLE_PLAIN, "%.*s", size, line);
+        line += size;
+    }
+    const uint64_t unsearched =
+        report->outcomes[SACCADE_DROPPED] + report->outcomes[SACCADE_FAILED];
+    if (report->redaction_replaces_verdict && unsearched)
+        page_warning(out, "%s of %s could not be searched: %s dropped, %s failed.",
+                     count_text(unsearched).text, frames_text(report->total).text,
+                     count_text(report->outcomes[SACCADE_DROPPED]).text,
+                     count_text(report->outcomes[SACCADE_FAILED]).text);
+}
+
 void section_verdict(page *out, const source_statistics *report) {
     if (!report->total) {
         page_paragraph(out, STYLE_MISSED, "No frame was seen");

@@ -37,7 +37,10 @@ static void warn_of_source(page *out, const source_statistics *report) {
     if (report->clock_untrusted)
         page_warning(out, "the camera's clock is not trusted, so latency runs from dequeue, not "
                           "from capture. The true latency is higher, and more frames may be late.");
-    if (had_event(report, "outage"))
+    if (report_open_outage_ns(report) > 0)
+        page_warning(out, "it ends in an outage: no frame came in the last %s.",
+                     elapsed_text((double)report_open_outage_ns(report)).text);
+    else if (had_event(report, "outage"))
         page_warning(out, "the source had an outage. The events say when.");
     if (had_event(report, "slow_source"))
         page_warning(out, "the source ran below its requested rate.");

@@ -34,15 +34,17 @@ TEST(a_run_with_no_frame_passes_no_limit) {
     assert_int_equal(check("", 1, -1), SACCADE_ERROR_BUDGET);
 }
 
-TEST(no_miss_rate_passes_on_an_untrusted_clock) {
+TEST(no_limit_on_misses_passes_on_an_untrusted_clock) {
     const saccade_result result = finished_frame(0, MS);
     const frame_record records[] = {{.result = &result, .run = "{\"clock_trusted\":false}"},
-                                    {&result, "{\"clock_trusted\":true}", NULL,
-                                     &(run_event){"clock_untrusted", 0, NULL}, 1, false}};
+                                    {.result = &result,
+                                     .run = "{\"clock_trusted\":true}",
+                                     .events = &(run_event){"clock_untrusted", 0, NULL},
+                                     .event_count = 1}};
     for (int index = 0; index < 2; index++) {
         saccade_report *report = report_create();
         report_add(report, &records[index]);
-        assert_ok(saccade_report_check(report, -1, 0, &error));
+        assert_int_equal(saccade_report_check(report, -1, 0, &error), SACCADE_ERROR_BUDGET);
         assert_int_equal(saccade_report_check(report, 1, -1, &error), SACCADE_ERROR_BUDGET);
         assert_contains(error.message, "clock is not trusted");
         char *summary = saccade_report_render(report, SACCADE_REPORT_SUMMARY);
@@ -100,7 +102,7 @@ int main(void) {
         cmocka_unit_test(a_limit_may_be_reached_but_not_passed),
         cmocka_unit_test(frames_missing_from_the_log_count_as_misses),
         cmocka_unit_test(a_run_with_no_frame_passes_no_limit),
-        cmocka_unit_test(no_miss_rate_passes_on_an_untrusted_clock),
+        cmocka_unit_test(no_limit_on_misses_passes_on_an_untrusted_clock),
         cmocka_unit_test(latency_regresses_past_the_threshold),
         cmocka_unit_test(dropping_frames_to_keep_latency_low_is_a_regression),
         cmocka_unit_test(a_regression_check_needs_a_baseline),

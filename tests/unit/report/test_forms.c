@@ -78,8 +78,11 @@ TEST(names_are_neither_markup_nor_terminal_commands) {
     result.file = "<u>&\x1b[2J\xc2\x9b\n.jpg";
     const frame_telemetry telemetry = {NAN, NAN, NAN, NAN, "<u>"};
     saccade_report *report = report_create();
-    report_add(report, &(frame_record){&result, "{\"<u>\":{\"new\":\"<u>\\u001b\"}}", &telemetry,
-                                       &(run_event){"<u>", 0, "<u>"}, 1, false});
+    report_add(report, &(frame_record){.result = &result,
+                                       .run = "{\"<u>\":{\"new\":\"<u>\\u001b\"}}",
+                                       .telemetry = &telemetry,
+                                       .events = &(run_event){"<u>", 0, "<u>"},
+                                       .event_count = 1});
     char *html = saccade_report_render(report, SACCADE_REPORT_HTML);
     char *text = saccade_report_render(report, SACCADE_REPORT_TEXT);
     assert_null(strstr(html, "<u>"));
@@ -147,9 +150,10 @@ TEST(the_trace_lays_stages_end_to_end) {
     byte_buffer pieces[4] = {{0}}, whole = {0};
     trace_begin(&pieces[0]);
     trace_append(&pieces[1], &(frame_record){.result = &late});
-    trace_append(&pieces[2],
-                 &(frame_record){&dropped, NULL, &(frame_telemetry){NAN, 9, NAN, NAN, ""},
-                                 &(run_event){"outage", 4, NULL}, 1, false});
+    trace_append(&pieces[2], &(frame_record){.result = &dropped,
+                                             .telemetry = &(frame_telemetry){NAN, 9, NAN, NAN, ""},
+                                             .events = &(run_event){"outage", 4, NULL},
+                                             .event_count = 1});
     trace_end(&pieces[3]);
     for (int index = 0; index < 4; index++) {
         bytes_append(&whole, pieces[index].data, pieces[index].size);
@@ -169,8 +173,23 @@ TEST(the_trace_lays_stages_end_to_end) {
     bytes_free(&whole);
 }
 
+TEST(a_redaction_is_told_first_and_may_replace_the_verdict) {
+    saccade_report *report = report_of_pattern(".LF");
+    report_set_redaction(report, 0, "Hid 2 heads in <a>.mp4\nLeast sure at 0:01", true);
+    char *summary = saccade_report_render(report, SACCADE_REPORT_SUMMARY);
+    assert_string_equal(summary, "Hid 2 heads in <a>.mp4\n  Least sure at 0:01\nWarning: 1 of 3 "
+                                 "frames could not be searched: 0 dropped, 1 failed.\n");
+    char *html = saccade_report_render(report, SACCADE_REPORT_HTML);
+    assert_contains(html, "<h1>Hid 2 heads in &lt;a&gt;.mp4</h1>");
+    assert_contains(html, "missed on 2 of 3 frames");
+    free(summary);
+    free(html);
+    saccade_report_free(report);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_redaction_is_told_first_and_may_replace_the_verdict),
         cmocka_unit_test(the_summary_gives_the_verdict_first),
         cmocka_unit_test(every_form_copes_with_little_to_show),
         cmocka_unit_test(every_cause_comes_with_advice),

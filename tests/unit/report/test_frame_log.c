@@ -72,7 +72,11 @@ TEST(a_lost_frame_has_no_latency_but_may_carry_the_rest) {
     result.detail = "cut short";
     const frame_telemetry telemetry = {1200, NAN, NAN, -4.256, "15W"};
     const run_event events[] = {{"log_gap", 3, NULL}, {"notice", 0, "hello"}};
-    expect_line((frame_record){&result, "{\"gate\":\n\"on\"}", &telemetry, events, 2, false},
+    expect_line((frame_record){.result = &result,
+                               .run = "{\"gate\":\n\"on\"}",
+                               .telemetry = &telemetry,
+                               .events = events,
+                               .event_count = 2},
                 "{\"frame\":0,\"version\":1,\"status\":\"failed\",\"cause\":\"bad_frame\","
                 "\"detail\":\"cut short\",\"capture_us\":0,\"deadline_us\":20000,\"stages_us\":{},"
                 "\"faces\":[],\"run\":{\"gate\":\"on\"},\"telemetry\":{\"cpu_mhz\":1200,"

@@ -63,8 +63,11 @@ TEST(stages_work_and_sensors_are_summed_up) {
         result.recomputed_tiles = 0.25F * (float)frame;
         frame_telemetry telemetry = {NAN, 900 - 100 * frame, NAN, 50, "15W"};
         telemetry.power_mode[1] = frame < 2 ? '5' : '0';
-        report_add(report, &(frame_record){&result, frame ? NULL : "{\"backend\":\"cuda\"}",
-                                           &telemetry, &(run_event){"outage", 2, NULL}, 1, false});
+        report_add(report, &(frame_record){.result = &result,
+                                           .run = frame ? NULL : "{\"backend\":\"cuda\"}",
+                                           .telemetry = &telemetry,
+                                           .events = &(run_event){"outage", 2, NULL},
+                                           .event_count = 1});
     }
     cJSON *json = finish(report);
     assert_number(json, "stages_us.queue.share", 0.15);
