@@ -3,7 +3,8 @@ saccade_add_module(frame SOURCES events.c frame.c)
 saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/gpu_jpeg.c
   engine/level.c engine/plan.c engine/search.c)
 saccade_add_module(device FOLDERS device)
-saccade_add_module(stream FOLDERS stream user)
+saccade_add_module(stream FOLDERS stream)
+include(user/user.cmake OPTIONAL)
 file(GLOB sinks CONFIGURE_DEPENDS sinks/*.c)
 saccade_add_module(sinks SOURCES ${sinks} FOLDERS sinks/kinds)
 include(sinks/live/live.cmake)
@@ -18,7 +19,7 @@ if(SACCADE_HAS_CUDA)
   target_sources(engine PRIVATE engine/backend_cuda.c engine/cuda_lane.c engine/frame_graph.c)
   target_link_libraries(engine PUBLIC cuda::headers)
   list(APPEND host_modules detect_jobs)
-  set(device_modules gpu_kernels jpeg_kernels grayscale_kernels binarize_kernels gate_kernels detect_kernels
+  set(device_modules gpu_kernels jpeg_kernels grayscale_kernels binarize_kernels gate_kernels detect_kernels warp_kernels
     cuda::runtime)
 else()
   target_sources(engine PRIVATE engine/backend_absent.c)

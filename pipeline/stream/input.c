@@ -21,9 +21,11 @@ enum {
 
 saccade_status input_init(frame_input *input, saccade_error *error) {
     monitor_init(&input->guard);
+    monitor_init(&input->outage.guard);
     input->stop_descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (input->stop_descriptor < 0)
         return FAIL(error, SACCADE_ERROR_SYSTEM, "cannot make a timer: %s", strerror(errno));
+    TRY(doorbell_open(&input->outage.bell, error));
     return doorbell_open(&input->room, error);
 }
 
@@ -236,6 +238,8 @@ void input_end(frame_input *input) {
     monitor_enter(&input->guard);
     monitor_leave_and_wake(&input->guard);
     thread_join(&input->capture);
+    doorbell_ring(&input->outage.bell);
+    thread_join(&input->outage.watcher);
     input_set_ended(input, &(saccade_error){SACCADE_END, "the run was stopped"});
 }
 
@@ -248,6 +252,8 @@ void input_close(frame_input *input) {
     jpeg_reader_free(input->reader);
     preemption_close(&input->preemption);
     doorbell_close(&input->room);
+    doorbell_close(&input->outage.bell);
+    monitor_destroy(&input->outage.guard);
     if (input->stop_descriptor >= 0)
         close(input->stop_descriptor);
     monitor_destroy(&input->guard);

@@ -13,6 +13,15 @@ typedef struct {
     _Atomic int64_t away_ns; /* all the time that it has spent with the caller and the sinks */
 } detector_signals;
 
+typedef struct {
+    thread watcher;
+    doorbell bell;
+    monitor guard; /* of `is_reading`, and of the rest and the timetable while that is set */
+    bool is_reading, is_away; /* the latter if the source has said so */
+    int64_t silent_ns;
+    uint64_t counted; /* as lost, since the last frame */
+} outage_watch;
+
 /* Fill in the first five, and leave the rest zeros. */
 typedef struct {
     const saccade_settings *settings;
@@ -53,6 +62,7 @@ typedef struct {
     uint64_t loop_first_frame;
     preemption_meter preemption;
     thread capture;
+    outage_watch outage;
 
     /* The pushing thread's own. */
     shared_buffer prepared;     /* that the caller may write its frames into */

@@ -1,5 +1,6 @@
 #include "pipeline/stream/input_capture.h"
 
+#include "pipeline/stream/input_outage.h"
 #include "pipeline/stream/input_silence.h"
 #include "pipeline/stream/input_source.h"
 #include "platform/clock.h"
@@ -73,12 +74,10 @@ static saccade_status read_next(frame_input *input, saccade_frame *frame, saccad
     if (input->primed)
         *error = input->primed_outcome;
     input->primed = NULL;
-    while (is_frame(status) && precedes_run(input, picture))
+    while (is_frame(status) && (precedes_run(input, picture) || input_has_given_up(input, picture)))
         status = input_read(input, frame, error);
-    /* A source that was away cannot tell what it missed. */
-    if (is_frame(status) && input->read_met_outage && input->times.next_frame &&
-        source_describe(input->source)->live)
-        picture->lost_before = timetable_count_due(&input->times, picture->time_ns);
+    if (is_frame(status))
+        input_follow_outage(input, picture, status == SACCADE_OK);
     return status;
 }
 
@@ -317,5 +316,7 @@ static void *capture_until_ended(void *argument) {
 }
 
 saccade_status input_start_thread(frame_input *input, saccade_error *error) {
+    if (input->times.pace == PACE_LIVE)
+        TRY(input_watch_for_outages(input, error));
     return thread_start(&input->capture, "saccade-capture", capture_until_ended, input, error);
 }

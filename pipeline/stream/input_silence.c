@@ -70,20 +70,21 @@ void input_limit_silence(frame_input *input) {
 
 static void add_lost(frame_input *input, int64_t until_ns, const char *why) {
     const missed_frames lost = timetable_give_up(&input->times, until_ns);
-    if (!lost.count)
+    if (!lost.count && !input->outage.counted)
         return;
     char message[EVENT_MESSAGE_BYTES];
     snprintf(message, sizeof message, "%.300s; frames that were due and never came: %llu", why,
-             (unsigned long long)lost.count);
+             (unsigned long long)lost.count + input->outage.counted);
     event_queue_add(input->events, "outage", 0, message);
-    input_add_missed(input, &lost);
+    if (lost.count)
+        input_add_missed(input, &lost);
 }
 
 static void account_for_stall(frame_input *input, int64_t until_ns) {
     const timetable *times = &input->times;
     static const char WHY[] = "the source stalled until the run ended";
     const int64_t period_ns = timetable_usual_period_ns(times);
-    if (times->pace != PACE_NONE && period_ns)
+    if (times->pace != PACE_NONE && (period_ns || input->outage.is_away))
         add_lost(input, until_ns, WHY);
     else if (until_ns - times->last_release_ns > later_ns(GRACE_NS, STALL_PERIODS * period_ns))
         input_add_unaccounted(input, WHY);
@@ -122,7 +123,8 @@ static bool account_for_hang_up(frame_input *input, const char *why) {
 saccade_status input_account_for_end(frame_input *input, int64_t waited_ns, saccade_error *ending) {
     const source_facts *facts = source_describe(input->source);
     const timetable *times = &input->times;
-    if (ending->status != SACCADE_END || !times->next_frame || (!facts->live && !facts->piped))
+    if (ending->status != SACCADE_END || !times->next_frame || timetable_is_over(times) ||
+        (!facts->live && !facts->piped))
         return ending->status;
     const int64_t now_ns = clock_now_ns(), end_ns = run_end_ns(times);
     if (input->stopping) {

@@ -1,5 +1,6 @@
 #include "pipeline/stream/input_source.h"
 
+#include "pipeline/stream/input_outage.h"
 #include "pipeline/stream/input_silence.h"
 #include "platform/clock.h"
 #include "platform/error.h"
@@ -120,7 +121,7 @@ saccade_status input_open(frame_input *input, const char *location, const memory
 }
 
 saccade_status input_read(frame_input *input, saccade_frame *frame, saccade_error *error) {
-    saccade_status status = source_read(input->source, &frame->picture, error);
+    saccade_status status = input_read_watched(input, &frame->picture, error);
     const bool loop_had_frames = input->times.next_frame > input->loop_first_frame;
     if (status == SACCADE_END && !input->stopping && loop_had_frames &&
         ++input->loops_done != input->settings->loops) {
@@ -155,7 +156,7 @@ saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_er
     /* A camera's frames before the clock starts are not part of the run, so bad ones can go. */
     int tries = source_describe(input->source)->live ? MOST_BAD_FIRST_FRAMES : 1;
     input_limit_first_wait(input, NULL);
-    for (*first = NULL; !*first && tries > 0; tries--) {
+    for (*first = NULL; !*first && !input->read_met_outage && tries > 0; tries--) {
         outcome->status =
             input_explain_first_wait(input, input_read(input, frame, outcome), outcome);
         input->primed_ns = clock_now_ns();
@@ -166,6 +167,7 @@ saccade_status input_prime(frame_input *input, saccade_frame **first, saccade_er
         if (outcome->status == SACCADE_OK &&
             source_decode(input->source, &frame->picture, NULL) == SACCADE_OK)
             *first = frame;
+        input->read_met_outage &= !*first;
         if (*first && frame->picture.pixels.where == PIXELS_CUDA)
             TRY(await_cuda(input, frame, error));
     }

@@ -104,6 +104,9 @@ saccade_status stream_open_source(frame_stream *stream, saccade_error *error) {
     stream->bare_frames.returned = &context->detector.bell;
     const saccade_status status =
         input_open(input, stream->location, context->device.shared->facts.frame_memory, error);
+    if (input->source)
+        input->pool.quarter_turns = stream->settings.quarter_turns =
+            (stream->settings.quarter_turns + source_describe(input->source)->quarter_turns) % 4;
     choose_use(stream);
     input->gpu_takes_jpeg = input->is_pushed && context->device.shared->facts.decodes_jpeg;
     sink_source *seen = &context->sinks.sources[input->source_index];

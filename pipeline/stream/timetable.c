@@ -130,29 +130,45 @@ int64_t timetable_usual_period_ns(const timetable *times) {
     return is_slower && is_telling ? mean_ns : times->period_ns;
 }
 
-uint64_t timetable_count_due(const timetable *times, int64_t time_ns) {
-    const int64_t period_ns = timetable_usual_period_ns(times);
-    const int64_t periods =
-        period_ns ? (time_ns - times->last_release_ns + period_ns / 8) / period_ns : 0;
+void timetable_follow_rate(timetable *times, const saccade_settings *settings,
+                           const source_facts *facts) {
+    const timetable now = timetable_make(settings, facts);
+    times->pace_fps = now.pace_fps;
+    times->media_fps = now.media_fps;
+    times->period_ns = now.period_ns;
+    times->deadline_ns = now.deadline_ns;
+}
+
+static uint64_t count_periods(const timetable *times, int64_t time_ns, int64_t period_ns) {
+    const int64_t since_ns = times->next_frame ? times->last_release_ns : times->start_ns;
+    const int64_t periods = period_ns ? (time_ns - since_ns + period_ns / 8) / period_ns : 0;
     return periods > 1 ? (uint64_t)periods - 1 : 0;
 }
 
+uint64_t timetable_count_due(const timetable *times, int64_t time_ns) {
+    return count_periods(times, time_ns, timetable_usual_period_ns(times));
+}
+
 missed_frames timetable_give_up(timetable *times, int64_t until_ns) {
-    const int64_t period_ns = timetable_usual_period_ns(times);
-    const uint64_t due = timetable_count_due(times, until_ns),
+    const int64_t usual_ns = timetable_usual_period_ns(times);
+    const int64_t period_ns = usual_ns ? usual_ns : frames_ns(1, times->media_fps);
+    if (until_ns - times->start_ns > times->duration_ns)
+        until_ns = times->start_ns + times->duration_ns;
+    const uint64_t due = count_periods(times, until_ns, period_ns),
                    left = times->frame_limit - times->next_frame;
     const uint64_t count = due < left ? due : left;
+    const int64_t since_ns = times->next_frame ? times->last_release_ns : times->start_ns;
     const missed_frames lost = {.first = times->next_frame,
                                 .count = count,
-                                .release_ns = times->last_release_ns + period_ns,
-                                .last_release_ns =
-                                    times->last_release_ns + period_ns * (int64_t)count,
-                                .media_ns = SACCADE_NOT_MEASURED,
-                                .last_media_ns = SACCADE_NOT_MEASURED,
+                                .release_ns = since_ns + period_ns,
+                                .last_release_ns = since_ns + period_ns * (int64_t)count,
+                                .media_ns = times->last_media_ns + period_ns,
+                                .last_media_ns = times->last_media_ns + period_ns * (int64_t)count,
                                 .status = SACCADE_DROPPED,
                                 .cause = SACCADE_CAUSE_SOURCE_LOST};
     times->next_frame += count;
     times->last_release_ns = lost.last_release_ns;
+    times->last_media_ns = lost.last_media_ns;
     return lost;
 }
 

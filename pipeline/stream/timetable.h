@@ -9,7 +9,7 @@ typedef struct {
     double pace_fps;    /* at which frames are released; 0 if they wait or the rate is unknown */
     double media_fps;   /* of the frames' own timestamps, where they carry none */
     bool has_own_clock; /* a live source whose frames bring their media time */
-    int64_t period_ns, deadline_ns;
+    _Atomic int64_t period_ns, deadline_ns; /* which a camera that comes late sets anew */
     uint64_t frame_limit;
     int64_t duration_ns;
 
@@ -27,13 +27,17 @@ timetable timetable_make(const saccade_settings *settings, const source_facts *f
 bool timetable_issue(timetable *times, const source_frame *frame, int64_t now_ns,
                      missed_frames *lost, frame_timing *timing);
 
+/* For a live source that is back, or there at last. */
+void timetable_follow_rate(timetable *times, const saccade_settings *settings,
+                           const source_facts *facts);
+
 /* The spacing that frames have had, or are to have; 0 if there is none to tell yet. */
 int64_t timetable_usual_period_ns(const timetable *times);
 
 /* The frames that were due after the last one, and a whole period or more before `time_ns`. */
 uint64_t timetable_count_due(const timetable *times, int64_t time_ns);
 
-/* Numbers and times those frames as lost. */
+/* Numbers and times those frames as lost; with no spacing to tell, at the assumed rate. */
 missed_frames timetable_give_up(timetable *times, int64_t until_ns);
 
 /* True if frames are released on a clock of ours. */

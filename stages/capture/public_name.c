@@ -1,10 +1,9 @@
-/* A source's name as logs and messages may show it. */
-#include "stages/capture/source.h"
+#include "stages/capture/public_name.h"
 
 #include "platform/inline.h"
-#include "stages/capture/gstreamer/gstreamer.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -75,19 +74,21 @@ static void append_path(char *text, size_t size, const char *path) {
     }
 }
 
-void source_public_name(const char *name, char *text, size_t size) {
-    if (gstreamer_description(name)) {
-        gstreamer_public_name(name, text, size);
-        return;
-    }
-    const char *scheme_end = strstr(name, "://");
-    if (!scheme_end || strncmp(name, "file:", 5) == 0 || access(name, F_OK) == 0) {
+void url_public_name(const char *name, char *text, size_t size) {
+    const char *scheme_end = strstr(name, "://"), *login_end = strrchr(name, '@');
+    /* A URL that is mistyped keeps its login and its query, if not its scheme. */
+    const bool may_be_url = scheme_end || strpbrk(name, "?=") ||
+                            (login_end && strcspn(name, ":") < (size_t)(login_end - name));
+    if (!may_be_url || strncmp(name, "file:", 5) == 0 || access(name, F_OK) == 0) {
         snprintf(text, size, "%s", name);
         return;
     }
     /* A password may hold any sign, so all up to the last @ goes; if that is in a query, all goes.
      */
-    const char *login = scheme_end + 3, *login_end = strrchr(login, '@');
+    const char *login = scheme_end && (!login_end || scheme_end < login_end) &&
+                                strcspn(name, ":") == (size_t)(scheme_end - name)
+                            ? scheme_end + 3
+                            : name;
     const char *host = login_end ? login_end + 1 : login;
     snprintf(text, size, "%.*s", (int)(login - name), name);
     if (memchr(login, '?', (size_t)(host - login)))
@@ -95,4 +96,19 @@ void source_public_name(const char *name, char *text, size_t size) {
     const size_t host_length = strcspn(host, "/?#");
     append(text, size, host, host_length);
     append_path(text, size, host + host_length);
+}
+
+void text_hide_logins(char *text, size_t size) {
+    static const char BREAKS[] = " \t\n\"'";
+    char given[2048], word[sizeof given], shown[sizeof given];
+    snprintf(given, sizeof given, "%s", text);
+    *text = '\0';
+    for (const char *rest = given; *rest;) {
+        const size_t length = strchr(BREAKS, *rest) ? 1 : strcspn(rest, BREAKS);
+        snprintf(word, sizeof word, "%.*s", (int)length, rest);
+        url_public_name(word, shown, sizeof shown);
+        const char *kept = strchr(word, '@') || strstr(word, "://") ? shown : word;
+        append(text, size, kept, strlen(kept));
+        rest += length;
+    }
 }

@@ -6,6 +6,7 @@
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/source_kind.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,19 @@ static bool is_standard_input(const source *input) {
 
 static const char *shown_name(const source *input) {
     return is_standard_input(input) ? "standard input" : input->name;
+}
+
+static source *actual(const source *input) {
+    return input->delegate ? input->delegate : (source *)input;
+}
+
+bool source_is_url(const char *name) {
+    return strstr(name, "://") && strncmp(name, "gst:", 4) != 0 && strncmp(name, "csi:", 4) != 0;
+}
+
+bool pause_unless_stopped(int stop_descriptor, int64_t pause_ns) {
+    struct pollfd stop = {.fd = stop_descriptor, .events = POLLIN};
+    return poll(&stop, 1, (int)(pause_ns / NS_PER_MS)) <= 0;
 }
 
 const source_facts *source_describe(const source *input) {
@@ -76,8 +90,8 @@ saccade_status source_decode(source *input, source_frame *frame, saccade_error *
         TRY(picture_decode(&input->reader, &frame->encoded, frame->encoding, false, frame, error));
         source_override_levels(input, &frame->pixels.image);
     } else {
-        if (input->kind->decode)
-            TRY(input->kind->decode(input, frame, error));
+        if (actual(input)->kind->decode)
+            TRY(actual(input)->kind->decode(actual(input), frame, error));
         frame->full_width = frame->pixels.image.width;
         frame->full_height = frame->pixels.image.height;
     }
@@ -88,20 +102,25 @@ saccade_status source_decode(source *input, source_frame *frame, saccade_error *
 }
 
 int source_lent_buffers(const source *input) {
-    return input->lent_buffers;
+    return actual(input)->lent_buffers;
 }
 
 const shared_buffer *source_buffers(const source *input, size_t *count) {
     *count = 0;
+    input = actual(input);
     return input->kind->buffers ? input->kind->buffers(input, count) : NULL;
 }
 
 bool source_take_event(source *input, run_event *event) {
+    if (source_events_take(&input->events, event))
+        return true;
+    input = actual(input);
     return source_events_take(&input->events, event) ||
            (input->kind->take_event && input->kind->take_event(input, event));
 }
 
 bool source_has_more(source *input) {
+    input = actual(input);
     return input->kind->has_more && input->kind->has_more(input);
 }
 
@@ -123,6 +142,7 @@ void source_close(source *input) {
     if (!input)
         return;
     char *name = input->name;
+    source_close(input->delegate);
     jpeg_reader_free(input->reader);
     input->kind->close(input);
     free(name);

@@ -48,7 +48,7 @@ typedef struct {
     const char *controls; /* "name=value,name=value" */
     int64_t timeout_ns;   /* of silence before giving up; for URLs too */
     bool manual_exposure; /* leave a raw sensor's exposure and gain alone */
-    bool reconnect;       /* open a live URL again after it hangs up or goes silent */
+    bool reconnect;       /* never give a camera up; the strings here must then outlive it */
     bool live_pipe;       /* whoever writes to the pipe sets the pace, and does not wait */
 } source_options;
 
@@ -71,7 +71,8 @@ typedef struct {
     bool piped;          /* its bytes come through a pipe, whose writer may stall or hang up */
     /* A video frame's cost on one core and in the hardware decoder; 0 if none, -1 if unknown. */
     int64_t decode_cpu_ns, decode_engine_ns;
-    bool networked; /* a live URL, whose end is a hang-up */
+    int quarter_turns; /* clockwise, that its frames still need to be upright */
+    bool networked;    /* a live URL, whose end is a hang-up */
 } source_facts;
 
 typedef enum {
@@ -129,8 +130,7 @@ typedef struct {
 saccade_status source_open(const char *name, const source_options *options, source **opened,
                            saccade_error *error);
 
-/* The name for logs and messages. A URL loses its login, its query, and the parts of its path that
- * could be a password or a token. */
+/* The name for logs and messages, with no password or token. */
 void source_public_name(const char *name, char *text, size_t size);
 
 const source_facts *source_describe(const source *input);

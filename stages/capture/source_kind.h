@@ -37,6 +37,9 @@ struct source {
     source_events events;
     const byte_stream *stream; /* that it reads, or NULL */
     atomic_int lent_buffers;
+    source
+        *delegate; /* that it stood in for, and that answers all but `read` now; it closes that */
+    bool is_hopeless; /* its open failed in a way that no later try would mend */
     /* The rest belongs to source.c. */
     char *name;
     source_options options; /* without its strings */
@@ -69,6 +72,12 @@ saccade_status source_stretch_levels(source *input, source_frame *frame, saccade
  * has none on samples like its first frame's. */
 void source_notice_unused_options(source *input, const source_options *options);
 void source_notice_unused_levels(source *input, const source_frame *first);
+
+/* True for a name that FFmpeg is to open. */
+bool source_is_url(const char *name);
+
+/* False if `stop_descriptor` became readable first. */
+bool pause_unless_stopped(int stop_descriptor, int64_t pause_ns);
 
 /* True for a --format, which may be NULL, that means MJPEG. */
 bool source_names_mjpeg(const char *format);

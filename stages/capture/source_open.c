@@ -1,16 +1,20 @@
 /* Decides from its content what a source is. */
 #include "platform/clock.h"
 #include "platform/error.h"
+#include "stages/capture/awaited.h"
 #include "stages/capture/gstreamer/gstreamer.h"
 #include "stages/capture/picture_splitter.h"
+#include "stages/capture/public_name.h"
 #include "stages/capture/replay_kinds.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 enum {
     V4L2_DEVICE_MAJOR = 81
@@ -92,6 +96,18 @@ static saccade_status open_by_content(byte_stream *stream, bool has_path,
     return container_open(stream, options, opened, error);
 }
 
+void source_public_name(const char *name, char *text, size_t size) {
+    (gstreamer_description(name) ? gstreamer_public_name : url_public_name)(name, text, size);
+}
+
+static bool names_camera(const char *name) {
+    struct stat facts;
+    /* A camera that is not plugged in gets the camera's advice too. */
+    return stat(name, &facts) == 0
+               ? S_ISCHR(facts.st_mode) && major(facts.st_rdev) == V4L2_DEVICE_MAJOR
+               : strncmp(name, "/dev/video", 10) == 0 || strncmp(name, "/dev/v4l/", 9) == 0;
+}
+
 static saccade_status open_by_name(const char *name, const source_options *options, source **opened,
                                    saccade_error *error) {
     const bool has_path = strcmp(name, "-") != 0;
@@ -99,17 +115,24 @@ static saccade_status open_by_name(const char *name, const source_options *optio
     const bool exists = has_path && stat(name, &facts) == 0;
     if (!exists && gstreamer_description(name))
         return gstreamer_open(gstreamer_description(name), options, opened, error);
+    if (!exists && strncmp(name, CSI_PREFIX, strlen(CSI_PREFIX)) == 0)
+        return csi_open(name, options, opened, error);
     if (exists && S_ISDIR(facts.st_mode))
         return folder_open(name, opened, error);
-    /* A camera that is not plugged in gets the camera's advice too. */
-    if (exists ? S_ISCHR(facts.st_mode) && major(facts.st_rdev) == V4L2_DEVICE_MAJOR
-               : strncmp(name, "/dev/video", 10) == 0 || strncmp(name, "/dev/v4l/", 9) == 0) {
+    if (names_camera(name)) {
         TRY(camera_open(name, options, opened, error));
         (*opened)->is_camera = true;
         return SACCADE_OK;
     }
-    if (!exists && strstr(name, "://"))
+    if (!exists && source_is_url(name))
         return url_open(name, options, opened, error);
+    char shown[PATH_MAX];
+    source_public_name(name, shown, sizeof shown);
+    if (strncmp(name, shown, sizeof shown - 1) != 0)
+        return FAIL(
+            error, SACCADE_ERROR_INPUT,
+            "%.500s: no such file; a camera's URL is written rtsp://USER:PASSWORD@HOST/PATH",
+            shown);
     byte_stream stream;
     saccade_status status = stream_open(&stream, name, options->stop_descriptor, error);
     if (status == SACCADE_OK)
@@ -118,19 +141,39 @@ static saccade_status open_by_name(const char *name, const source_options *optio
     return status;
 }
 
-saccade_status source_open(const char *name, const source_options *options, source **opened,
-                           saccade_error *error) {
+/* With `may_wait`, a camera that is away gets a stand-in. */
+static saccade_status open_source(const char *name, const source_options *options, bool may_wait,
+                                  source **opened, saccade_error *error);
+
+static saccade_status open_now(const char *name, const source_options *options, source **opened,
+                               saccade_error *error) {
+    return open_source(name, options, false, opened, error);
+}
+
+static bool may_come_later(const char *name, const source *failed) {
+    const bool is_remote = strstr(name, "://") || gstreamer_description(name);
+    return !(failed && failed->is_hopeless) &&
+           (names_camera(name) || (is_remote && access(name, F_OK) != 0));
+}
+
+static saccade_status open_source(const char *name, const source_options *options, bool may_wait,
+                                  source **opened, saccade_error *error) {
     *opened = NULL;
     char *kept_name = strdup(name);
     if (!kept_name)
-        return FAIL_MEMORY(error, name);
+        return FAIL_MEMORY(error, "a source's name");
     source *input = NULL;
-    const saccade_status status = open_by_name(kept_name, options, &input, error);
-    if (status != SACCADE_OK) {
+    saccade_error failure = {0};
+    saccade_status status = open_by_name(kept_name, options, &input, &failure);
+    const bool is_away = status == SACCADE_ERROR_INPUT && may_wait && may_come_later(name, input);
+    if (status != SACCADE_OK)
         source_close(input);
+    if (is_away)
+        status = awaited_open(kept_name, options, open_now, &failure, &input, &failure);
+    if (status != SACCADE_OK) {
         free(kept_name);
-        return status == SACCADE_END ? FAIL(error, status, "stopped before the first frame")
-                                     : status;
+        return FAIL(error, status, "%s",
+                    status == SACCADE_END ? "stopped before the first frame" : failure.message);
     }
     input->name = kept_name;
     input->options = *options;
@@ -140,7 +183,13 @@ saccade_status source_open(const char *name, const source_options *options, sour
     input->facts.piped = input->stream && !input->stream->regular;
     if (input->facts.fps > 0)
         input->pipe_clock.stated_period_ns = llround(NS_PER_S / input->facts.fps);
-    source_notice_unused_options(input, options);
+    if (!is_away)
+        source_notice_unused_options(input, options);
     *opened = input;
     return SACCADE_OK;
+}
+
+saccade_status source_open(const char *name, const source_options *options, source **opened,
+                           saccade_error *error) {
+    return open_source(name, options, options->reconnect, opened, error);
 }

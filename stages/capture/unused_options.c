@@ -22,12 +22,12 @@ void source_notice_unused_options(source *input, const source_options *options) 
     const bool camera = input->is_camera, raw = strcmp(facts->kind, "raw") == 0;
     const bool names_mjpeg =
         strcmp(facts->kind, "mjpeg") == 0 && source_names_mjpeg(options->format);
-    const bool gstreamer = strncmp(input->name, "gst:", 4) == 0;
+    const bool gstreamer = strcmp(facts->kind, "gstreamer") == 0;
+    const bool takes_size = camera || raw || strncmp(input->name, "csi:", 4) == 0;
     const bool times_out = facts->live || gstreamer || strstr(input->name, "://");
     const bool own_rate = options->fps > 0 && fabs(facts->fps / options->fps - 1) > 0.01;
     const option_use uses[] = {
-        {options->width && !camera && !raw, "size",
-         "the source states its own; --scale shrinks it"},
+        {options->width && !takes_size, "size", "the source states its own; --scale shrinks it"},
         {options->format && !camera && !raw && !names_mjpeg, "format", "the source states its own"},
         {options->stride && !raw, "stride", "it is for raw frames"},
         {own_rate && !camera && facts->live, "fps", "the stream states its own rate"},
@@ -37,7 +37,8 @@ void source_notice_unused_options(source *input, const source_options *options) 
         {options->manual_exposure && !camera, "auto-exposure", FOR_CAMERAS},
         {options->timeout_ns && !times_out, "camera-timeout",
          "it is for cameras and URLs; --duration ends a silent pipe"},
-        {options->reconnect && !facts->networked && !camera, "reconnect", "it is for live URLs"},
+        {options->reconnect && !facts->live, "reconnect", "it is for cameras and live URLs"},
+        {options->ca && !source_is_url(input->name), "source-ca", "it is for https and rtsps URLs"},
     };
     notice_unused(input, uses, COUNT_OF(uses));
 }

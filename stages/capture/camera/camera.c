@@ -157,7 +157,10 @@ static saccade_status camera_read(source *input, source_frame *frame, saccade_er
     filled_buffer filled;
     stamp_window window;
     saccade_error failure;
-    const saccade_status status = camera_await(self, &filled, &window, &failure);
+    saccade_status status = camera_await(self, &filled, &window, &failure);
+    self->timed_out = status == SACCADE_ERROR_INPUT;
+    if (self->timed_out && self->options.reconnect)
+        status = SACCADE_ERROR_FRAME;
     if (status == SACCADE_ERROR_FRAME)
         begin_outage(self, failure.message, frame);
     if (status != SACCADE_OK)

@@ -33,6 +33,7 @@ typedef struct {
     int implausible_stamps;   /* in a row */
     double slow_fps;          /* as last announced; 0 while it keeps its rate */
     int64_t broken_since_ns;  /* 0 while the stream runs */
+    bool timed_out;           /* so only a new open may help */
 } camera;
 
 /* camera_open, with the kernel replaced. */

@@ -29,7 +29,7 @@ static saccade_status resume(camera *self, saccade_error *error) {
 
 static saccade_status reconnect(camera *self, saccade_error *error) {
     saccade_error refusal = {0};
-    for (int64_t refused_ns = 0; refused_ns < camera_timeout_ns(self);) {
+    for (int64_t refused_ns = 0; self->options.reconnect || refused_ns < camera_timeout_ns(self);) {
         /* A mapping keeps the old node alive, so let go of each one as its frame is released. */
         queue_stop(&self->queue);
         device_close(&self->device);
@@ -38,7 +38,8 @@ static saccade_status reconnect(camera *self, saccade_error *error) {
             continue;
         if (resume(self, &refusal) == SACCADE_OK)
             return SACCADE_OK;
-        /* Only a camera that is there and will not stream is given up on. */
+        /* Only a camera that is there and will not stream is given up on, and not with --reconnect.
+         */
         refused_ns = device_is_unplugged(&self->device) ? 0 : refused_ns + RETRY_NS;
     }
     return FAIL(error, SACCADE_ERROR_INPUT, "the camera is back as %s, but will not resume: %s",
@@ -47,7 +48,7 @@ static saccade_status reconnect(camera *self, saccade_error *error) {
 
 saccade_status camera_recover(camera *self, saccade_error *error) {
     bool restarted = false;
-    if (!device_is_unplugged(&self->device)) {
+    if (!self->timed_out && !device_is_unplugged(&self->device)) {
         /* The pause counts as silence, so that a stream that keeps breaking times out. */
         TRY(pause_before_retry(self, error));
         self->silent_ns += RETRY_NS;
@@ -56,7 +57,7 @@ saccade_status camera_recover(camera *self, saccade_error *error) {
     if (!restarted) {
         const bool unplugged = device_is_unplugged(&self->device);
         TRY(reconnect(self, error));
-        if (unplugged)
+        if (unplugged || self->timed_out)
             self->silent_ns = 0;
     }
     camera_stream_began(self);

@@ -17,4 +17,10 @@ bool gstreamer_names_file(const char *name, const char *path);
 saccade_status gstreamer_open(const char *description, const source_options *options,
                               source **opened, saccade_error *error);
 
+#define CSI_PREFIX "csi://"
+
+/* The same, for "csi://N". */
+saccade_status csi_open(const char *name, const source_options *options, source **opened,
+                        saccade_error *error);
+
 #endif

@@ -4,10 +4,12 @@
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/inline.h"
+#include "stages/capture/public_name.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -22,6 +24,7 @@ static const char SINK_CAPS[] =
 
 /* A timestamp that is older than this on arrival is on some other clock. */
 static const int64_t OLDEST_PLAUSIBLE_NS = 60 * NS_PER_S;
+static const int64_t USUAL_TIMEOUT_NS = 10 * NS_PER_S;
 
 static bool pull(launch *self, launch_sample *pulled) {
     GstSample *sample = gstreamer.gst_app_sink_try_pull_sample(self->sink, 0);
@@ -102,6 +105,7 @@ static saccade_status read_bus(launch *self, saccade_error *error) {
             gstreamer.gst_message_parse_warning(message, &failure, NULL);
             snprintf(self->warning, sizeof self->warning, "GStreamer's %s: %s", element,
                      failure->message);
+            text_hide_logins(self->warning, sizeof self->warning);
         } else {
             gstreamer.gst_message_parse_error(message, &failure, &detail);
             const bool mismatched =
@@ -112,6 +116,8 @@ static saccade_status read_bus(launch *self, saccade_error *error) {
                                   "decoder and videoconvert, or nvvidconv on a Jetson."
                                 : "");
         }
+        if (status != SACCADE_OK && error)
+            text_hide_logins(error->message, sizeof error->message);
         gstreamer.g_clear_error(&failure);
         (gstreamer.g_free)(detail); /* also a macro in later GLibs */
         gstreamer_unref(message);
@@ -165,6 +171,8 @@ static saccade_status parse(launch *self, const char *description, saccade_error
                               ? ". It must end in raw video or JPEG, not in a sink; try adding "
                                 "decodebin ! videoconvert"
                               : "");
+    if (status != SACCADE_OK && error)
+        text_hide_logins(error->message, sizeof error->message);
     gstreamer.g_clear_error(&failure);
     return status;
 }
@@ -173,7 +181,7 @@ saccade_status launch_open(launch *self, const char *description, int stop_descr
                            int64_t timeout_ns, saccade_error *error) {
     *self = (launch){.stop_descriptor = stop_descriptor,
                      .arrival_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                     .timeout_ns = timeout_ns};
+                     .timeout_ns = timeout_ns ? timeout_ns : USUAL_TIMEOUT_NS};
     monitor_init(&self->guard);
     if (self->arrival_descriptor < 0)
         return FAIL(error, SACCADE_ERROR_SYSTEM, "cannot make an event: %s", strerror(errno));
@@ -209,7 +217,7 @@ saccade_status launch_take(launch *self, launch_sample *taken, saccade_error *er
     struct pollfd watched[] = {{.fd = self->stop_descriptor, .events = POLLIN},
                                {.fd = self->arrival_descriptor, .events = POLLIN},
                                {.fd = bus.fd, .events = POLLIN}};
-    const bool can_time_out = self->live && self->timeout_ns > 0;
+    const bool can_time_out = self->live;
     const int64_t limit_ns = clock_now_ns() + self->timeout_ns;
     for (;;) {
         eventfd_t arrivals;
@@ -235,6 +243,28 @@ saccade_status launch_take(launch *self, launch_sample *taken, saccade_error *er
             watched[0].revents)
             return SACCADE_END;
     }
+}
+
+/* A decoder passes the file's tags on, each list as an event that stays on the pad. */
+int launch_quarter_turns(const launch *self, bool *is_mirrored) {
+    GstPad *pad = gstreamer.gst_element_get_static_pad((GstElement *)self->sink, "sink");
+    int degrees = 0;
+    GstEvent *event;
+    for (guint index = 0; (event = gstreamer.gst_pad_get_sticky_event(pad, GST_EVENT_TAG, index));
+         index++) {
+        GstTagList *tags;
+        const gchar *value;
+        gstreamer.gst_event_parse_tag(event, &tags);
+        if (gstreamer.gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &value) &&
+            strrchr(value, '-')) {
+            degrees = (int)strtol(strrchr(value, '-') + 1, NULL, 10);
+            *is_mirrored = strncmp(value, "flip", 4) == 0;
+        }
+        gstreamer_unref(event);
+    }
+    gstreamer.gst_object_unref(pad);
+    /* Such a tag mirrors first, so without the mirror the turn runs the other way. */
+    return (*is_mirrored ? 4 - degrees / 90 % 4 : degrees / 90) % 4;
 }
 
 void launch_close(launch *self) {

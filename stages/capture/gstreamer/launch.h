@@ -25,7 +25,7 @@ typedef struct {
     GstAppSink *sink;
     GstBus *bus;
     int stop_descriptor, arrival_descriptor;
-    int64_t timeout_ns; /* of a live pipeline's silence, or 0 */
+    int64_t timeout_ns; /* of a live pipeline's silence */
     _Atomic bool live;
     char warning[EVENT_MESSAGE_BYTES]; /* the latest from an element, or empty */
     saccade_error failure;             /* told after the samples that came before it */
@@ -43,6 +43,9 @@ bool launch_try_take(launch *self, launch_sample *taken);
 
 /* SACCADE_END after the last sample, or on a stop. */
 saccade_status launch_take(launch *self, launch_sample *taken, saccade_error *error);
+
+/* Clockwise, that the tags so far ask of a player. */
+int launch_quarter_turns(const launch *self, bool *is_mirrored);
 
 void launch_close(launch *self);
 

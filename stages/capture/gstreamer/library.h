@@ -16,7 +16,8 @@
     X(gst_caps_is_equal) X(gst_clock_get_time) X(gst_element_get_base_time) \
     X(gst_element_get_bus) X(gst_element_get_clock) X(gst_element_set_state) X(gst_init_check) \
     X(gst_message_parse_error) X(gst_message_parse_warning) X(gst_mini_object_replace) \
-    X(gst_mini_object_ref) \
+    X(gst_mini_object_ref) X(gst_element_get_static_pad) X(gst_pad_get_sticky_event) \
+    X(gst_event_parse_tag) X(gst_tag_list_peek_string_index) \
     X(gst_mini_object_unref) X(gst_object_unref) X(gst_parse_launch_full) \
     X(gst_sample_get_buffer) X(gst_sample_get_caps) X(gst_sample_get_segment) \
     X(gst_segment_to_running_time) X(gst_structure_get_fraction) X(gst_structure_has_name)

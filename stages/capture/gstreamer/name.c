@@ -1,6 +1,7 @@
 #include "stages/capture/gstreamer/gstreamer.h"
 
 #include "platform/file.h"
+#include "stages/capture/public_name.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -48,15 +49,29 @@ static bool names_secret(const char *text, size_t length) {
     return false;
 }
 
+/* A URL may also stand alone, as the pipeline's first element. */
+static const char *skip_lone_url(const char *name, char *text, size_t size) {
+    const char *first = name + strlen(PREFIX);
+    first += strspn(first, " \t\n");
+    const size_t length = value_length(first);
+    const bool is_url = strcspn(first, ":") < strcspn(first, "= \t\n!(");
+    char whole[4096], shown[sizeof whole];
+    snprintf(whole, sizeof whole, "%.*s", is_url ? (int)length : 0, first);
+    url_public_name(whole, shown, sizeof shown);
+    snprintf(text, size, "%.*s%s", (int)(first - name), name, shown);
+    return is_url ? first + length : first;
+}
+
 void gstreamer_public_name(const char *name, char *text, size_t size) {
-    size_t used = 0;
+    name = skip_lone_url(name, text, size);
+    size_t used = strlen(text);
     for (const char *equals; (equals = strchr(name, '=')) != NULL && used < size;) {
         const char *value = value_after(equals);
         char whole[4096], shown[sizeof whole] = "...";
         const size_t length = value_length(value);
         snprintf(whole, sizeof whole, "%.*s", (int)length, value);
         if (!names_secret(name, (size_t)(equals - name)) && length < sizeof whole)
-            source_public_name(whole, shown, sizeof shown);
+            url_public_name(whole, shown, sizeof shown);
         used +=
             (size_t)snprintf(text + used, size - used, "%.*s%s", (int)(value - name), name, shown);
         name = value + length;

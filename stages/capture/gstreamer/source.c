@@ -21,6 +21,7 @@ enum {
 
 /* A longer step in a file's times is a splice or damage, and would stall a paced replay. */
 static const int64_t MAX_STEP_NS = 3600 * NS_PER_S;
+static const int64_t RETRY_NS = NS_PER_S;
 
 /* An NVMM buffer that a frame borrows. */
 typedef struct {
@@ -38,8 +39,10 @@ typedef enum {
 
 typedef struct {
     source base;
+    char *description;
     launch running;
-    launch_sample ahead; /* taken, and not yet read */
+    int64_t broken_since_ns; /* with --reconnect, after it failed or hung up; else 0 */
+    launch_sample ahead;     /* taken, and not yet read */
     GstCaps *caps;
     media_kind media;
     GstVideoInfo video;
@@ -199,19 +202,71 @@ static saccade_status read_sample(gstreamer_source *self, GstSample *sample, sou
                                      : read_system(self, buffer, frame, error);
 }
 
+/* A new pipeline, since not every one can seek, and a parsed one links its late pads only once. */
+static saccade_status gstreamer_rewind(source *input, saccade_error *error) {
+    gstreamer_source *self = (gstreamer_source *)input;
+    gstreamer_unref(self->ahead.sample);
+    self->ahead.sample = NULL;
+    self->next_offset = 0;
+    if (!input->facts.live)
+        self->last_time_ns = -1;
+    nvmm_reader_forget(self->nvmm);
+    launch_close(&self->running);
+    return launch_open(&self->running, self->description, input->options.stop_descriptor,
+                       input->options.timeout_ns, error);
+}
+
+static saccade_status reconnect(gstreamer_source *self, saccade_error *error) {
+    saccade_status status = SACCADE_ERROR_INPUT;
+    while (status == SACCADE_ERROR_INPUT || status == SACCADE_END) {
+        if (!pause_unless_stopped(self->running.stop_descriptor, RETRY_NS))
+            return FAIL(error, SACCADE_END, "stopped while waiting for the GStreamer pipeline");
+        status = gstreamer_rewind(&self->base, error);
+        if (status == SACCADE_OK)
+            status = launch_take(&self->running, &self->ahead, error);
+    }
+    TRY(status);
+    source_events_add(&self->base.events, "outage", "the GStreamer pipeline is back after %.1f s",
+                      (double)(clock_now_ns() - self->broken_since_ns) / NS_PER_S);
+    self->broken_since_ns = 0;
+    return SACCADE_OK;
+}
+
+/* rtspsrc and others make an ordinary end of a hang-up, and only num-buffers asks for an end. With
+ * --reconnect one frame fails, which begins the outage. */
+static saccade_status explain_end(gstreamer_source *self, saccade_status status,
+                                  source_frame *frame, saccade_error *error) {
+    const bool reconnects = self->base.options.reconnect;
+    if (!self->base.facts.live || stop_is_requested(self->running.stop_descriptor) ||
+        (status == SACCADE_END && strstr(self->description, "num-buffers")))
+        return status;
+    if (status == SACCADE_END)
+        status = FAIL(error, SACCADE_ERROR_INPUT, "the live GStreamer pipeline hung up%s",
+                      reconnects ? "" : "; --reconnect would open it again");
+    if (!reconnects || status != SACCADE_ERROR_INPUT)
+        return status;
+    frame->time_ns = frame->dequeued_ns = self->last_time_ns = self->broken_since_ns =
+        clock_now_ns();
+    source_events_add(&self->base.events, "outage", "%.300s; opening it again", error->message);
+    return error->status = SACCADE_ERROR_FRAME;
+}
+
 static saccade_status gstreamer_read(source *input, source_frame *frame, saccade_error *error) {
     gstreamer_source *self = (gstreamer_source *)input;
     if (stop_is_requested(self->running.stop_descriptor))
         return SACCADE_END;
+    if (self->broken_since_ns)
+        TRY(reconnect(self, error));
     launch_sample taken = self->ahead;
     self->ahead.sample = NULL;
-    if (!taken.sample)
-        TRY(launch_take(&self->running, &taken, error));
+    saccade_status status = taken.sample ? SACCADE_OK : launch_take(&self->running, &taken, error);
+    if (status != SACCADE_OK)
+        return explain_end(self, status, frame, error);
     if (input->facts.live)
         time_live(self, &taken, frame);
     else
         time_replayed(self, taken.running_ns, frame);
-    const saccade_status status = read_sample(self, taken.sample, frame, error);
+    status = read_sample(self, taken.sample, frame, error);
     gstreamer_unref(taken.sample);
     return status;
 }
@@ -235,25 +290,27 @@ static bool gstreamer_reads_file(const source *input, const char *path) {
     return gstreamer_names_file(input->name, path);
 }
 
-/* A new pipeline, since not every one can seek, and a parsed one links its late pads only once. */
-static saccade_status gstreamer_rewind(source *input, saccade_error *error) {
-    gstreamer_source *self = (gstreamer_source *)input;
-    gstreamer_unref(self->ahead.sample);
-    self->ahead.sample = NULL;
-    self->last_time_ns = -1;
-    nvmm_reader_forget(self->nvmm);
-    launch_close(&self->running);
-    return launch_open(&self->running, gstreamer_description(input->name),
-                       input->options.stop_descriptor, input->options.timeout_ns, error);
-}
-
 static void gstreamer_close(source *input) {
     gstreamer_source *self = (gstreamer_source *)input;
     nvmm_reader_free(self->nvmm);
     gstreamer_unref(self->ahead.sample);
     gstreamer_unref(self->caps);
     launch_close(&self->running);
+    free(self->description);
     free(self);
+}
+
+/* A pipeline that turns the picture itself may leave the tag as it was. */
+static int find_quarter_turns(gstreamer_source *self) {
+    if (strstr(self->description, "videoflip") || strstr(self->description, "flip-method"))
+        return 0;
+    bool is_mirrored = false;
+    const int quarter_turns = launch_quarter_turns(&self->running, &is_mirrored);
+    if (is_mirrored)
+        source_events_add(&self->base.events, "notice",
+                          "the video's rotation is followed, and its "
+                          "mirroring is not; add videoflip video-direction=auto");
+    return quarter_turns;
 }
 
 static source_facts describe(gstreamer_source *self, bool for_gpu) {
@@ -266,6 +323,8 @@ static source_facts describe(gstreamer_source *self, bool for_gpu) {
         snprintf(self->mode, sizeof self->mode, "%dx%d %s%s", self->video.width, self->video.height,
                  self->video.finfo->name, self->media == MEDIA_NVMM ? " in NVMM" : "");
     const bool live = self->running.live;
+    /* Argus stamps a buffer when it pushes it. */
+    const bool is_argus = strstr(self->description, "nvarguscamerasrc") != NULL;
     const bool stamped =
         !self->times_from_arrival && self->ahead.captured_ns != SACCADE_NOT_MEASURED;
     return (source_facts){.kind = "gstreamer",
@@ -276,10 +335,12 @@ static source_facts describe(gstreamer_source *self, bool for_gpu) {
                           .timestamped = self->ahead.running_ns != SACCADE_NOT_MEASURED,
                           .rewindable = !live,
                           .live = live,
-                          .clock = !live     ? NULL
-                                   : stamped ? "buffer timestamp"
-                                             : "arrival",
-                          .clock_trusted = live};
+                          .quarter_turns = find_quarter_turns(self),
+                          .clock = !live                 ? NULL
+                                   : is_argus && stamped ? "buffer timestamp, after the ISP"
+                                   : stamped             ? "buffer timestamp"
+                                                         : "arrival",
+                          .clock_trusted = live && !is_argus};
 }
 
 saccade_status gstreamer_open(const char *description, const source_options *options,
@@ -297,12 +358,15 @@ saccade_status gstreamer_open(const char *description, const source_options *opt
     self->base.kind = &KIND;
     self->last_time_ns = -1;
     self->times_from_arrival = options->clock == CAPTURE_CLOCK_DEQUEUE;
-    TRY(launch_open(&self->running, description, options->stop_descriptor, options->timeout_ns,
-                    error));
+    const saccade_status launched = launch_open(
+        &self->running, description, options->stop_descriptor, options->timeout_ns, error);
+    self->base.is_hopeless = !self->running.sink;
+    TRY(launched);
+    self->description = strdup(description);
     const bool for_gpu =
         options->memory && !options->needs_host_pixels && options->io != CAPTURE_IO_COPY;
     self->nvmm = nvmm_reader_create(for_gpu);
-    if (!self->nvmm)
+    if (!self->nvmm || !self->description)
         return FAIL_MEMORY(error, "a GStreamer pipeline");
     const saccade_status status = launch_take(&self->running, &self->ahead, error);
     if (status == SACCADE_END && !stop_is_requested(options->stop_descriptor))
