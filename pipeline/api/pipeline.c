@@ -103,8 +103,10 @@ static saccade_status add_streams(saccade_pipeline *pipeline, const saccade_sett
         TRY(stream_init(stream, &pipeline->context, own, error));
         /* The sources share one network, which has heads if any of them asks for those. */
         pipeline->settings.heads = own->heads || (stream->lane && pipeline->settings.heads);
-        for (int index = 0; own != settings && index < own->notice_count; index++)
-            event_queue_tell(&stream->events, own->notices[index]);
+        settings_note_unused(&stream->settings);
+        for (int index = own == settings ? own->notice_count : 0;
+             index < stream->settings.notice_count; index++)
+            event_queue_tell(&stream->events, stream->settings.notices[index]);
     }
     if (on_standard_input > 1)
         return FAIL(error, SACCADE_ERROR_USAGE, "only one source can be standard input");

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MEANING_COLUMN = 30,
@@ -21,7 +22,10 @@ saccade_status usage_error(saccade_error *error, const char *format, ...) {
 }
 
 bool flags_is_url(const char *word) {
-    return strstr(word, "://") != NULL;
+    /* One that is mistyped still has its login. */
+    const char *login_end = strrchr(word, '@');
+    return strstr(word, "://") ||
+           (login_end && word + strcspn(word, ":") < login_end && access(word, F_OK) != 0);
 }
 
 static bool is_on_or_off(const char *word) {

@@ -21,7 +21,10 @@ typedef struct {
     int line, failed_line, version, entries;
     const char *section_source; /* the name in the current [source NAME], or NULL */
     uint64_t sections_seen;     /* a bit for each source */
-    bool has_lone_source, has_ignored_section;
+    bool has_lone_source;
+    /* Of any version: sections that each have a source. Two or more are sources by those names. */
+    int section, sourced_count, sourced[SACCADE_MAX_SOURCES + 1];
+    bool is_survey; /* the first reading, which only finds those sections */
     saccade_error failure;
 } config_reader;
 
@@ -51,15 +54,16 @@ static const char *clean_value(char *value) {
     return value;
 }
 
-/* The NAME of "[source NAME]", with or without quotes, or NULL. It ends the line there. */
-static char *source_section_name(char *line) {
+/* The NAME of "[source NAME]" or, with `any`, of "[NAME]"; or NULL. It ends the line there. */
+static char *source_section_name(char *line, bool any) {
     char *name = line + 1 + strspn(line + 1, SPACE), *end = strchr(line, ']');
-    if (!end || strncasecmp(name, "source", strlen("source")) != 0)
+    const size_t length = strlen("source");
+    const bool says_source =
+        end && strncasecmp(name, "source", length) == 0 && strchr(" \t:", name[length]);
+    if (!end || (!says_source && !any))
         return NULL;
-    name += strlen("source");
-    if (!strchr(" \t:", *name))
-        return NULL;
-    name += strspn(name, " \t:");
+    if (says_source)
+        name += length + strspn(name + length, " \t:");
     while (end > name && strchr(SPACE, end[-1]))
         end--;
     if (end - name >= 2 && strchr("\"'", *name) && end[-1] == *name)
@@ -68,16 +72,28 @@ static char *source_section_name(char *line) {
     return *name ? name : NULL;
 }
 
+static bool is_one_of_several_sources(const config_reader *reader) {
+    for (int index = 0; index < reader->sourced_count; index++)
+        if (reader->sourced[index] == reader->section)
+            return reader->sourced_count > 1;
+    return false;
+}
+
 static saccade_status begin_section(config_reader *reader, char *line, saccade_error *error) {
     saccade_settings *settings = &reader->settings;
-    const char *name = source_section_name(line);
-    if (reader->version != 2) {
-        if (name && !reader->has_ignored_section)
+    reader->section++;
+    if (reader->is_survey)
+        return SACCADE_OK;
+    const bool has_source = is_one_of_several_sources(reader);
+    const char *name = source_section_name(line, has_source);
+    /* Version 1 has sections only as headings. */
+    if (reader->version != 2 && !has_source) {
+        if (name)
             settings_add_notice(settings,
                                 "the config file has a [source NAME] section, which names a source "
                                 "of its own only after a first line \"version = 2\"");
-        reader->has_ignored_section |= name != NULL;
         reader->entries += name != NULL;
+        reader->section_source = NULL;
         return SACCADE_OK;
     }
     if (!name && reader->section_source)
@@ -153,6 +169,13 @@ static saccade_status apply(config_reader *reader, const char *name, saccade_err
 static int take_entry(void *state, const char *section, const char *name, const char *value) {
     config_reader *reader = state;
     (void)section, (void)value;
+    if (reader->is_survey) {
+        const int count = reader->sourced_count;
+        if (strcasecmp(name, "source") == 0 && reader->section && count <= SACCADE_MAX_SOURCES &&
+            (!count || reader->sourced[count - 1] != reader->section))
+            reader->sourced[reader->sourced_count++] = reader->section;
+        return 1;
+    }
     if (!reader->failed_line && apply(reader, name, &reader->failure) != SACCADE_OK)
         reader->failed_line = reader->line;
     return 1;
@@ -167,7 +190,16 @@ static saccade_status parse(config_reader *reader, const byte_buffer *contents, 
     if (strlen(text) != contents->size)
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "%s is not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
-    reader->rest = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    char *surveyed = reader->rest = strdup(text);
+    if (!surveyed)
+        return FAIL_MEMORY(error, "the settings");
+    reader->is_survey = true;
+    ini_parse_stream(next_line, reader, take_entry, reader);
+    free(surveyed);
+    reader->is_survey = false;
+    reader->line = reader->section = 0;
+    reader->rest = text;
     const int bad_line = ini_parse_stream(next_line, reader, take_entry, reader);
     if (bad_line && (!reader->failed_line || bad_line < reader->failed_line))
         return FAIL(error, SACCADE_ERROR_USAGE,
@@ -180,14 +212,16 @@ static saccade_status parse(config_reader *reader, const byte_buffer *contents, 
 
 /* What comes after a file is meant to win over what came before it. */
 static void forget_what_was_given(saccade_settings *settings) {
-    memset(settings->is_given, 0, sizeof settings->is_given);
+    memset(settings->given, 0, sizeof settings->given);
     for (int index = 0; index < settings->source_count; index++)
-        memset(settings->sources[index]->is_given, 0, sizeof settings->is_given);
+        memset(settings->sources[index]->given, 0, sizeof settings->given);
 }
 
 static void note_config(saccade_settings *settings, const char *path) {
     settings->reports_from_config = true;
-    snprintf(settings->config, sizeof settings->config, "%s", path);
+    const size_t used = strlen(settings->config);
+    snprintf(settings->config + used, sizeof settings->config - used, "%s%s", used ? "\n" : "",
+             path);
 }
 
 saccade_status saccade_settings_load(saccade_settings *settings, const char *path,

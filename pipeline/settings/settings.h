@@ -14,7 +14,7 @@
 enum {
     MAX_REPORTS = 8,
     MAX_SETTINGS = 128,
-    MAX_SETTING_NOTICES = 4,
+    MAX_SETTING_NOTICES = 12,
     SETTING_NOTICE_BYTES = 400,
     USUAL_HELD_FRAMES = 4,
     MAX_HELD_FRAMES = 128,
@@ -131,9 +131,10 @@ struct saccade_settings {
     setting_text serve, serve_token_file, serve_hosts;
     setting_text mqtt, mqtt_password_file, mqtt_ca, mqtt_cert, mqtt_key, mqtt_discovery;
 
-    setting_text config;         /* the file last loaded, which no output may overwrite */
-    bool reports_from_config;    /* so that the first flag replaces them */
-    bool is_given[MAX_SETTINGS]; /* by its row: since the last file began or ended */
+    setting_text config; /* the files that were loaded, a line each, which no output may replace */
+    bool reports_from_config; /* so that the first flag replaces them */
+    uint32_t
+        given[MAX_SETTINGS]; /* by its row: its value's hash, since a file began or ended; or 0 */
     char notices[MAX_SETTING_NOTICES][SETTING_NOTICE_BYTES]; /* of what was set to no effect */
     int notice_count;
 
@@ -147,6 +148,9 @@ extern const char *const DUMP_NAMES[DUMP_COUNT];
 
 /* Leaves out the sources that were added, so the copy needs no freeing. NULL gives the defaults. */
 void settings_copy_alone(saccade_settings *copy, const saccade_settings *settings);
+
+/* Adds a notice of each setting that has no effect without another. */
+void settings_note_unused(saccade_settings *own);
 
 /* True if some output hides faces. */
 static inline bool settings_hide_faces(const saccade_settings *settings) {

@@ -80,7 +80,7 @@ saccade_status saccade_settings_add_source(saccade_settings *settings, const cha
     snprintf(added->name, sizeof added->name, "%s", name);
     added->source[0] = '\0';
     added->notice_count = 0;
-    memset(added->is_given, 0, sizeof added->is_given);
+    memset(added->given, 0, sizeof added->given);
     const saccade_status status =
         source ? saccade_settings_set(added, "source", source, error) : SACCADE_OK;
     if (status != SACCADE_OK)

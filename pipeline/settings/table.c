@@ -73,10 +73,10 @@ static const setting SETTINGS[] = {
     {{CAMERA, "reconnect", NULL, "keep trying a camera that is away, hangs up or goes silent"},
      read_switch, AT(reconnect), 0, 0},
     {{CAMERA, "source-ca", "FILE|any", "who may sign a camera's certificate (the system's list)"},
-     read_text, AT(source_ca), 0, 0},
+     read_path, AT(source_ca), 0, 0},
 
     {{DETECTION, "model", "FILE.onnx|none", "another model than the built-in one; none if a stage finds the boxes"},
-     read_text, AT(model), 0, 0},
+     read_text_or_none, AT(model), 0, 0},
     {{DETECTION, "stage", "NAME=PLUGIN.so,ARGUMENT",
       "run your own stage on each frame, inside its deadline; may be repeated"},
      read_stage, AT(stages), 0, 0},
@@ -166,27 +166,27 @@ static const setting SETTINGS[] = {
      read_choice, AT(wait), 0, 0},
 
     {{OUTPUT, "output", "FILE", "the frame log, as JSON Lines; - for standard output"},
-     read_text, AT(output), 0, 0},
+     read_path, AT(output), 0, 0},
     {{OUTPUT, "report", "FILE", ".json, .html or .txt; may be repeated"},
      read_report, AT(reports), 0, 0},
     {{OUTPUT, "trace", "FILE", "a timeline that Perfetto opens"},
-     read_text, AT(trace), 0, 0},
+     read_path, AT(trace), 0, 0},
     {{OUTPUT, "keep-logs", "MB", "move a log aside at a start and as it grows; keep this much (0: off)"},
      read_int, AT(keep_logs_mb), 0, 1 << 20},
     {{OUTPUT, "record", "FILE", "save the source's frames and times for replay"},
-     read_text, AT(record), 0, 0},
+     read_path, AT(record), 0, 0},
     {{OUTPUT, "overwrite", NULL, "let a recording, a picture or a video replace any file"},
      read_switch, AT(overwrite), 0, 0},
     {{OUTPUT, "annotate", "PATH", "frames with boxes drawn: a .mp4, .mkv, .mjpeg, .jpg, .png, a folder or -"},
-     read_text, AT(annotate), 0, 0},
+     read_path, AT(annotate), 0, 0},
     {{OUTPUT, "redact", "PATH", "frames with faces hidden, in the same forms; a file plays unpaced"},
-     read_text, AT(redact), 0, 0},
+     read_path, AT(redact), 0, 0},
     {{OUTPUT, "redact-with", "blur|mosaic|solid", "how faces are hidden (blur)"},
      read_choice, AT(redact_with), 0, 0},
     {{OUTPUT, "events", "FILE", "arrivals and leavings, as JSON Lines; - for standard output"},
-     read_text, AT(events), 0, 0},
+     read_path, AT(events), 0, 0},
     {{OUTPUT, "crops", "DIR", "each visit's best face, aligned to 112x112"},
-     read_text, AT(crops), 0, 0},
+     read_path, AT(crops), 0, 0},
     {{OUTPUT, "max-crops", "N", "remove the oldest crops past N (0: no limit)"},
      read_int, AT(max_crops), 0, INT_MAX},
     {{OUTPUT, "dump", "STAGE=DIR", "write grayscale, binarize or gradient as PGM; may be repeated"},
@@ -195,29 +195,29 @@ static const setting SETTINGS[] = {
      read_int, AT(hold), 0, MAX_HELD_FRAMES},
 
     {{NETWORK, "serve", "[HOST:]PORT", "a live page, pictures, events and metrics (127.0.0.1)"},
-     read_text, AT(serve), 0, 0},
+     read_path, AT(serve), 0, 0},
     {{NETWORK, "serve-token-file", "FILE", "its token, needed beyond loopback (SACCADE_SERVE_TOKEN)"},
-     read_text, AT(serve_token_file), 0, 0},
+     read_path, AT(serve_token_file), 0, 0},
     {{NETWORK, "serve-hosts", "NAME,...", "further host names that it answers to"},
-     read_text, AT(serve_hosts), 0, 0},
+     read_path, AT(serve_hosts), 0, 0},
     {{NETWORK, "mqtt", "URL", "publish to mqtt[s]://[USER@]HOST[:PORT][/PREFIX]"},
-     read_text, AT(mqtt), 0, 0},
+     read_path, AT(mqtt), 0, 0},
     {{NETWORK, "mqtt-password-file", "FILE", "the user's password (SACCADE_MQTT_PASSWORD)"},
-     read_text, AT(mqtt_password_file), 0, 0},
+     read_path, AT(mqtt_password_file), 0, 0},
     {{NETWORK, "mqtt-ca", "FILE", "who may sign the broker's certificate (the system's list)"},
-     read_text, AT(mqtt_ca), 0, 0},
+     read_path, AT(mqtt_ca), 0, 0},
     {{NETWORK, "mqtt-cert", "FILE", "this board's certificate, for a broker that asks"},
-     read_text, AT(mqtt_cert), 0, 0},
+     read_path, AT(mqtt_cert), 0, 0},
     {{NETWORK, "mqtt-key", "FILE", "that certificate's key"},
-     read_text, AT(mqtt_key), 0, 0},
+     read_path, AT(mqtt_key), 0, 0},
     {{NETWORK, "mqtt-snapshots", "on|off", "publish a picture of each arrival (on)"},
      read_switch, AT(mqtt_snapshots), 0, 0},
     {{NETWORK, "mqtt-discovery", "PREFIX|off", "where Home Assistant looks (homeassistant)"},
-     read_text, AT(mqtt_discovery), 0, 0},
+     read_text_or_none, AT(mqtt_discovery), 0, 0},
 };
 /* clang-format on */
 
-_Static_assert(COUNT_OF(SETTINGS) <= MAX_SETTINGS, "each setting needs a place in is_given");
+_Static_assert(COUNT_OF(SETTINGS) <= MAX_SETTINGS, "each setting needs a place in given");
 
 saccade_settings *saccade_settings_create(void) {
     saccade_settings *settings = malloc(sizeof *settings);
@@ -255,12 +255,17 @@ static saccade_status find_setting(const char *name, const char *value, const se
         if (is_named((*found)->help.name, name))
             return SACCADE_OK;
     return FAIL(error, SACCADE_ERROR_USAGE,
-                "unknown setting \"%.200s\"; `saccade run --help` lists them", name);
+                "unknown setting \"%.200s\"; `saccade run --help` lists them",
+                strchr(name, '@') ? "..." : name);
 }
 
 static bool takes_path(const setting *declared) {
     const char *value = declared->help.value;
     return value && (strstr(value, "FILE") || strstr(value, "PATH") || strstr(value, "DIR"));
+}
+
+static bool may_hold_login(const char *value) {
+    return text_has_url(value) || strchr(value, '@');
 }
 
 static saccade_status apply(const setting *declared, saccade_settings *settings, const char *value,
@@ -274,30 +279,50 @@ static saccade_status apply(const setting *declared, saccade_settings *settings,
         return FAIL(error, SACCADE_ERROR_USAGE, "%s takes a path, not a URL", declared->help.name);
     if (declared->read(input, &takes) == SACCADE_OK)
         return SACCADE_OK;
-    if (text_has_url(value))
+    if (may_hold_login(value))
         return FAIL(error, SACCADE_ERROR_USAGE, "%s takes %s, not that URL", declared->help.name,
                     takes.message);
     return FAIL(error, SACCADE_ERROR_USAGE, "%s takes %s, not \"%.200s\"", declared->help.name,
                 takes.message, value);
 }
 
+static bool may_repeat(const setting *declared) {
+    return strstr(declared->help.meaning, "may be repeated") != NULL;
+}
+
+/* FNV-1a, and never 0. */
+static uint32_t hash_of(const char *text) {
+    uint32_t hash = 2166136261U;
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * 16777619U;
+    return hash | 1;
+}
+
 /* The later of two values wins, which for an output means that something is not written. */
 static saccade_status apply_and_note_loss(const setting *declared, saccade_settings *settings,
                                           const char *value, saccade_error *error) {
-    const char *fields = (const char *)settings + declared->offset;
-    const int count = declared->read == read_dump ? DUMP_COUNT : declared->read == read_text;
-    bool *is_given = &settings->is_given[declared - SETTINGS];
+    const char *fields = (const char *)settings + declared->offset, *name = declared->help.name;
+    const bool is_output = declared->help.group == OUTPUT && declared->read == read_path;
+    const int count = declared->read == read_dump ? DUMP_COUNT : is_output;
+    const int shapes = settings->zones.count + settings->lines.count;
+    uint32_t *given = &settings->given[declared - SETTINGS];
     char before[DUMP_COUNT][200];
     for (int index = 0; index < count; index++)
         snprintf(before[index], sizeof *before, "%.199s", fields + index * sizeof(setting_text));
     TRY(apply(declared, settings, value, error));
-    for (int index = 0; index < count && *is_given && declared->help.group == OUTPUT; index++)
+    const bool differs = *given && *given != hash_of(value);
+    *given = hash_of(value);
+    for (int index = 0; index < count && differs; index++)
         if (*before[index] &&
             strncmp(before[index], fields + index * sizeof(setting_text), sizeof *before - 1) != 0)
             settings_add_notice(settings, "%s is given twice and takes one, so %s is not written",
-                                declared->help.name,
-                                text_has_url(before[index]) ? "the first" : before[index]);
-    *is_given = true;
+                                name, before[index]);
+    if (differs && !count && !may_repeat(declared))
+        settings_add_notice(
+            settings, "%s is given twice and takes one value, so the first is not used", name);
+    if (differs && (declared->read == read_zone || declared->read == read_line) &&
+        shapes == settings->zones.count + settings->lines.count)
+        settings_add_notice(settings, "a %s replaces an earlier one of the same name", name);
     return SACCADE_OK;
 }
 
@@ -306,8 +331,13 @@ saccade_status saccade_settings_set(saccade_settings *settings, const char *name
     const setting *declared;
     TRY(find_setting(settings ? name : NULL, value, &declared, error));
     TRY(apply_and_note_loss(declared, settings, value, error));
-    if (declared->offset == AT(source))
+    if (declared->offset == AT(source) && settings->source_count) {
+        if (settings->config[0])
+            settings_add_notice(
+                settings,
+                "a later source replaces the config file's sections, and the settings in them");
         settings_remove_sources(settings);
+    }
     for (int index = 0; index < settings->source_count; index++)
         TRY(apply(declared, settings->sources[index], value, error));
     return SACCADE_OK;

@@ -34,6 +34,10 @@ static bool is_one_of(const char *words, const char *text) {
     return find_word(words, text, &count) >= 0;
 }
 
+bool text_says_off(const char *text) {
+    return is_one_of("off|no|false|none", text);
+}
+
 static bool is_in_range(setting_input input, double number) {
     return number >= input.declared->lowest && number <= input.declared->highest;
 }
@@ -51,8 +55,11 @@ static bool parse_ratio(const char *text, double *number) {
 }
 
 void settings_add_notice(saccade_settings *settings, const char *format, ...) {
-    if (settings->notice_count == MAX_SETTING_NOTICES)
+    if (settings->notice_count == MAX_SETTING_NOTICES) {
+        snprintf(settings->notices[MAX_SETTING_NOTICES - 1], SETTING_NOTICE_BYTES,
+                 "more settings have no effect; mend those above to see them");
         return;
+    }
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(settings->notices[settings->notice_count++], SETTING_NOTICE_BYTES, format, arguments);
@@ -74,6 +81,27 @@ static saccade_status copy_text(char *field, const char *text, saccade_error *er
 
 saccade_status read_text(setting_input input, saccade_error *error) {
     return copy_text(input.field, input.text, error);
+}
+
+/* People switch an output as they switch anything else. */
+static saccade_status copy_path(char *field, const char *text, saccade_error *error) {
+    if (is_one_of("on|yes|true", text))
+        return TAKES(error, "a name of its own, or off");
+    if (!text_says_off(text))
+        return copy_text(field, text, error);
+    *field = '\0';
+    return SACCADE_OK;
+}
+
+saccade_status read_path(setting_input input, saccade_error *error) {
+    return copy_path(input.field, input.text, error);
+}
+
+/* For a setting whose default is a name, so that its `value` ends in the word for having none. */
+saccade_status read_text_or_none(setting_input input, saccade_error *error) {
+    if (text_says_off(input.text))
+        return copy_text(input.field, strrchr(input.declared->help.value, '|') + 1, error);
+    return copy_path(input.field, input.text, error);
 }
 
 saccade_status read_choice(setting_input input, saccade_error *error) {
@@ -215,6 +243,11 @@ saccade_status read_control(setting_input input, saccade_error *error) {
 
 saccade_status read_report(setting_input input, saccade_error *error) {
     saccade_settings *settings = input.settings;
+    if (text_says_off(input.text)) {
+        memset(settings->reports, 0, sizeof settings->reports);
+        settings->report_count = 0;
+        return SACCADE_OK;
+    }
     const int kept = settings->reports_from_config ? 0 : settings->report_count;
     if (report_check_path(input.text, NULL) != SACCADE_OK || kept == MAX_REPORTS)
         return TAKES(error, "up to %d names that end in .json, .html or .txt", MAX_REPORTS);
@@ -225,10 +258,14 @@ saccade_status read_report(setting_input input, saccade_error *error) {
 }
 
 saccade_status read_dump(setting_input input, saccade_error *error) {
+    if (text_says_off(input.text)) {
+        memset(input.settings->dumps, 0, sizeof input.settings->dumps);
+        return SACCADE_OK;
+    }
     for (int stage = 0; stage < DUMP_COUNT; stage++) {
         const size_t length = strlen(DUMP_NAMES[stage]);
         if (strncasecmp(input.text, DUMP_NAMES[stage], length) == 0 && input.text[length] == '=')
-            return copy_text(input.settings->dumps[stage], input.text + length + 1, error);
+            return copy_path(input.settings->dumps[stage], input.text + length + 1, error);
     }
     return TAKES(error, "grayscale=DIR, binarize=DIR or gradient=DIR");
 }

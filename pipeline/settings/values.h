@@ -23,9 +23,12 @@ struct setting {
     double lowest, highest;
 };
 
-setting_reader read_text, read_choice, read_switch, read_int, read_count, read_number,
-    read_fraction, read_time, read_word_or_number, read_word_or_int, read_size, read_cpus,
-    read_control, read_report, read_dump, read_zone, read_line, read_ignore, read_stage;
+setting_reader read_text, read_path, read_text_or_none, read_choice, read_switch, read_int,
+    read_count, read_number, read_fraction, read_time, read_word_or_number, read_word_or_int,
+    read_size, read_cpus, read_control, read_report, read_dump, read_zone, read_line, read_ignore,
+    read_stage;
+
+bool text_says_off(const char *text);
 
 /* For the files of this folder. Remove the copy's sources even if copying fails. */
 saccade_status settings_copy(saccade_settings *copy, const saccade_settings *settings,

@@ -104,7 +104,9 @@ static bool ends_in_time(const timetable *times, int64_t now_ns) {
 static bool account_for_hang_up(frame_input *input, const char *why) {
     const timetable *times = &input->times;
     const int64_t now_ns = clock_now_ns(), end_ns = run_end_ns(times);
-    const bool owes_frames = source_describe(input->source)->networked && input->settings->frames;
+    /* Beside other sources, the run goes on without it. */
+    const bool owes_frames = source_describe(input->source)->networked &&
+                             (input->settings->frames || input->sinks->source_count > 1);
     if (times->pace == PACE_NONE || (end_ns == INT64_MAX && !owes_frames))
         return false;
     if (ends_in_time(times, now_ns)) {

@@ -114,6 +114,20 @@ TEST(so_does_one_that_falls_silent_later) {
     assert_contains(error.message, "no frame in 2 s; try another cable");
 }
 
+TEST(with_reconnect_a_silent_camera_is_opened_again_however_long_it_takes) {
+    fake_camera *webcam = add_webcam();
+    options.reconnect = true;
+    assert_ok(open_camera());
+    assert_ok(read_frame());
+    webcam->silent = true;
+    for (int timeouts = 0; timeouts < 20; timeouts++) {
+        assert_int_equal(read_frame(), SACCADE_ERROR_FRAME);
+        assert_contains(take_events(), "outage: /dev/video0 timed out");
+    }
+    webcam->silent = false;
+    assert_int_equal(read_frames(5).good, 5);
+}
+
 TEST(a_stop_ends_any_wait) {
     fake_camera *webcam = add_webcam();
     assert_ok(open_camera());
@@ -231,6 +245,7 @@ int main(void) {
         SCENE_TEST(flagged_and_short_frames_fail_alone),
         SCENE_TEST(a_silent_camera_ends_in_a_timeout_with_a_hint),
         SCENE_TEST(so_does_one_that_falls_silent_later),
+        SCENE_TEST(with_reconnect_a_silent_camera_is_opened_again_however_long_it_takes),
         SCENE_TEST(a_stop_ends_any_wait),
         SCENE_TEST(a_broken_stream_is_restarted),
         SCENE_TEST(an_unplug_causes_no_spin_and_capture_resumes_under_a_new_number),

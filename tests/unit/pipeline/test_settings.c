@@ -243,12 +243,67 @@ TEST(a_file_of_sources_that_could_mean_two_things_is_refused) {
     }
 }
 
-TEST(without_version_2_source_sections_mean_nothing_and_the_user_hears_so) {
-    assert_ok(load("[source a]\nsource=a\n[source b]\nsource=b"));
+TEST(sections_that_each_have_a_source_are_sources_in_any_version) {
+    static const char *const FILES[] = {
+        "[source door]\nsource=a\nfps=5\n[source yard]\nsource=b\n[time]\nframes=3",
+        "frames=3\n[door]\nfps=5\nsource=a\n[ yard ]\nsource=b",
+        "version=2\n[time]\nframes=3\n[door]\nsource=a\nfps=5\n[source yard]\nsource=b"};
+    for (size_t index = 0; index < COUNT_OF(FILES); index++) {
+        assert_ok(load(FILES[index]));
+        assert_int_equal(settings.source_count, 2);
+        const saccade_settings *door = settings.sources[0], *yard = settings.sources[1];
+        assert_string_equal(door->name, "door");
+        assert_string_equal(yard->name, "yard");
+        assert_string_equal(door->source, "a");
+        assert_string_equal(yard->source, "b");
+        assert_true(door->fps == 5 && yard->fps == 0 && door->frames == 3 && yard->frames == 3);
+        assert_int_equal(settings.notice_count, 0);
+        settings_remove_sources(&settings);
+    }
+    assert_ok(load("[source a]\nsource=a"));
     assert_int_equal(settings.source_count, 0);
-    assert_string_equal(settings.source, "b");
-    assert_int_equal(settings.notice_count, 1);
     assert_contains(settings.notices[0], "version = 2");
+}
+
+TEST(a_setting_that_another_replaces_is_told_of) {
+    static const char *const FILES[][2] = {
+        {"source=a\nsource=b", "source is given twice"},
+        {"deadline=1s\n[time]\ndeadline=2s", "deadline is given twice"},
+        {"line=a=0,0,1,1\nline=a=0,1,1,0", "a line replaces"},
+        {"zone=a=0,0,1,1,0,1\nzone=a=0,1,1,0,0,0", "a zone replaces"}};
+    for (size_t index = 0; index < COUNT_OF(FILES); index++) {
+        assert_ok(load(FILES[index][0]));
+        assert_int_equal(settings.notice_count, 1);
+        assert_contains(settings.notices[0], FILES[index][1]);
+    }
+    assert_ok(load("fps=5\nfps=5\nline=a=0,0,1,1\nline=b=0,0,1,1\nreport=a.json\nreport=b.json"));
+    assert_int_equal(settings.notice_count, 0);
+    assert_ok(load("mqtt-ca=ca.pem"));
+    settings_note_unused(&settings);
+    assert_string_equal(settings.notices[0], "--mqtt-ca is not used without --mqtt");
+}
+
+TEST(no_setting_takes_a_switchs_word_for_a_path) {
+    static saccade_settings before;
+    static const char *const OFF[] = {"off", "No", "FALSE", "None"};
+    const saccade_setting_help *help;
+    for (size_t row = 0; (help = saccade_settings_describe(row)); row++) {
+        if (!help->value || strcmp(help->name, "model") == 0 ||
+            !(strstr(help->value, "FILE") || strstr(help->value, "PATH") ||
+              strstr(help->value, "DIR")))
+            continue;
+        before = settings = DEFAULT_SETTINGS;
+        assert_int_equal(saccade_settings_set(&settings, help->name, "yes", &error),
+                         SACCADE_ERROR_USAGE);
+        assert_ok(saccade_settings_set(&settings, help->name, OFF[row % COUNT_OF(OFF)], &error));
+        assert_memory_equal(&settings, &before, offsetof(saccade_settings, config));
+    }
+    assert_ok(load("crops = faces\nrecord = ./off\nmodel = off\nmqtt-discovery = no"));
+    assert_ok(saccade_settings_set(&settings, "crops", "off", &error));
+    assert_string_equal(settings.crops, "");
+    assert_string_equal(settings.record, "./off");
+    assert_string_equal(settings.model, "none");
+    assert_string_equal(settings.mqtt_discovery, "off");
 }
 
 TEST(an_output_that_is_given_twice_is_told_of_but_a_flag_may_replace_a_files) {
@@ -299,7 +354,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_source_takes_what_stands_before_it_and_then_its_own),
         cmocka_unit_test(a_file_of_sources_that_could_mean_two_things_is_refused),
-        cmocka_unit_test(without_version_2_source_sections_mean_nothing_and_the_user_hears_so),
+        cmocka_unit_test(sections_that_each_have_a_source_are_sources_in_any_version),
+        cmocka_unit_test(a_setting_that_another_replaces_is_told_of),
+        cmocka_unit_test(no_setting_takes_a_switchs_word_for_a_path),
         cmocka_unit_test(an_output_that_is_given_twice_is_told_of_but_a_flag_may_replace_a_files),
         cmocka_unit_test(a_tilde_is_the_home_folder_or_an_error),
         cmocka_unit_test(no_error_repeats_a_url_and_no_path_is_one),

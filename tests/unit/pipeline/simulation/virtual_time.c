@@ -4,7 +4,7 @@
 #include <ucontext.h>
 
 enum {
-    MOST_THREADS = MOST_SOURCES + 2,
+    MOST_THREADS = 2 * MOST_SOURCES + 2,
     STACK_BYTES = 256 << 10
 };
 
