@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-set(saccade_version 0.1.0)
+set(saccade_version 0.2.0)
 
 # Before project(), which would give its version to a parent that has none.
 if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)

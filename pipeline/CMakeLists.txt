@@ -42,4 +42,4 @@ file(GLOB program RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c
 add_executable(saccade_program ${program})
 target_link_libraries(saccade_program PRIVATE saccade_library Threads::Threads m)
 set_target_properties(saccade_program PROPERTIES
-  OUTPUT_NAME saccade RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH_USE_ORIGIN ON)
+  OUTPUT_NAME saccade RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

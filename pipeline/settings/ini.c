@@ -159,9 +159,13 @@ static saccade_status apply(config_reader *reader, const char *name, saccade_err
     reader->entries++;
     if (strcasecmp(name, "version") == 0)
         return read_version(reader, error);
-    if (reader->section_source)
-        return saccade_settings_set_for(&reader->settings, reader->section_source, name,
-                                        reader->value, error);
+    if (reader->section_source) {
+        const saccade_status status = saccade_settings_set_for(
+            &reader->settings, reader->section_source, name, reader->value, error);
+        /* In version 1, a setting of the whole run may stand under any heading. */
+        if (status == SACCADE_OK || reader->version == 2 || strcasecmp(name, "source") == 0)
+            return status;
+    }
     reader->has_lone_source |= strcasecmp(name, "source") == 0;
     return saccade_settings_set(&reader->settings, name, reader->value, error);
 }

@@ -71,8 +71,9 @@ typedef struct {
     bool piped;          /* its bytes come through a pipe, whose writer may stall or hang up */
     /* A video frame's cost on one core and in the hardware decoder; 0 if none, -1 if unknown. */
     int64_t decode_cpu_ns, decode_engine_ns;
-    int quarter_turns; /* clockwise, that its frames still need to be upright */
-    bool networked;    /* a live URL, whose end is a hang-up */
+    int most_held_frames; /* that a video's decoder has held back so far */
+    int quarter_turns;    /* clockwise, that its frames still need to be upright */
+    bool networked;       /* a live URL, whose end is a hang-up */
 } source_facts;
 
 typedef enum {

@@ -62,6 +62,13 @@ def test_library_has_a_soversion(library):
     assert re.search(r"SONAME.*\[libsaccade\.so\.\d+\]", run("readelf", "-d", library))
 
 
+def test_nothing_loads_libraries_from_the_working_folder(build, prefix):
+    installed = [prefix / "bin/saccade", *prefix.rglob("lib*saccade.so")]
+    for binary in [build / "saccade", *build.glob("lib*saccade.so"), *installed]:
+        for path in re.findall(r"R\w*PATH.*\[(.*)\]", run("readelf", "-d", binary)):
+            assert all(entry.startswith(("/", "$ORIGIN")) for entry in path.split(":")), binary
+
+
 def test_library_exports_exactly_the_api(prefix, library):
     headers = "".join(path.read_text() for path in (prefix / "include/saccade").glob("*.h"))
     declared = set(re.findall(r"^SACCADE_API[^(;]*?(\w+)\(", headers, re.MULTILINE))
@@ -116,7 +123,7 @@ def test_example_builds_with_pkg_config(library, example):
 
 def test_manual_has_exactly_the_options_of_the_help(prefix):
     manual = (prefix / "share/man/man1/saccade.1").read_text().replace("\\-", "-")
-    commands = ("run", "report", "doctor", "bench")
+    commands = re.findall(r"^  ([a-z]+) ", run(prefix / "bin/saccade", "--help"), re.MULTILINE)
     helps = "".join(run(prefix / "bin/saccade", command, "--help") for command in commands)
     option = re.compile(r"--[a-z][a-z-]+")
     general = {"--help", "--version"}

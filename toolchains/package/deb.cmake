@@ -27,6 +27,7 @@ else()
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libc6, libstdc++6, ${jpeg_package}, libpng16-16, libinih1, libcjson1")
 endif()
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libmicrohttpd12, libmosquitto1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libtiff6 | libtiff5, libmicrohttpd12, \
+libmosquitto1, gstreamer1.0-plugins-good, gstreamer1.0-plugins-bad, glib-networking")
 
 include(CPack)

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>saccade_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Finds the faces in image topics, each frame under a deadline.</description>
   <maintainer email="nobody@example.invalid">The Saccade authors</maintainer>
   <license>MIT</license>

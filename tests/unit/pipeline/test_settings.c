@@ -246,7 +246,7 @@ TEST(a_file_of_sources_that_could_mean_two_things_is_refused) {
 TEST(sections_that_each_have_a_source_are_sources_in_any_version) {
     static const char *const FILES[] = {
         "[source door]\nsource=a\nfps=5\n[source yard]\nsource=b\n[time]\nframes=3",
-        "frames=3\n[door]\nfps=5\nsource=a\n[ yard ]\nsource=b",
+        "frames=3\n[door]\nthreads=1\nfps=5\nsource=a\n[ yard ]\nsource=b",
         "version=2\n[time]\nframes=3\n[door]\nsource=a\nfps=5\n[source yard]\nsource=b"};
     for (size_t index = 0; index < COUNT_OF(FILES); index++) {
         assert_ok(load(FILES[index]));
