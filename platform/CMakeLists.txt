@@ -1,7 +1,6 @@
-saccade_add_module(platform SOURCES bytes.c clock.c cpu.c doorbell.c error.c event.c file.c image.c
-  json.c memory.c number.c output_file.c output_guard.c
-  pixels.c polygon.c profile_range.c queue.c realtime.c thread.c workers.c
-  LIBRARIES ${CMAKE_DL_LIBS})
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "^(gpu|external_memory|memory_cuda|board|telemetry|tegra|ffmpeg)")
+saccade_add_module(platform SOURCES ${sources} LIBRARIES ${CMAKE_DL_LIBS})
 include(ffmpeg.cmake)
 
 if(SACCADE_HAS_CUDA)
