@@ -1,5 +1,5 @@
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "^(gpu|external_memory|memory_cuda|board|telemetry|tegra|ffmpeg)")
+list(FILTER sources EXCLUDE REGEX "^(gpu|external_memory|memory_cuda|board|telemetry|tegra|ffmpeg|tiles)")
 saccade_add_module(platform SOURCES ${sources} LIBRARIES ${CMAKE_DL_LIBS})
 include(ffmpeg.cmake)
 
