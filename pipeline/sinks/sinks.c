@@ -251,9 +251,27 @@ void sinks_flush(run_sinks *sinks) {
         sink_runner_flush(&planned->runner);
 }
 
+/* Nobody who redacts a file waits for its frames, unless they say so with a deadline or a limit. */
+static void report_redaction(run_sinks *sinks, size_t source_index) {
+    const sink_source *owner = &sinks->sources[source_index];
+    const saccade_settings *settings = owner->settings;
+    source_redaction *redaction = sinks->redactions[source_index];
+    if (!redaction || !redaction->account.frames)
+        return;
+    const bool is_timed = !owner->waits || settings->deadline_ns || settings->max_miss_rate >= 0 ||
+                          settings->max_consecutive_misses >= 0;
+    byte_buffer text = {0};
+    account_describe(&redaction->account, &text);
+    if (!text.failed)
+        report_set_redaction(sinks->report, source_index, (const char *)text.data, !is_timed);
+    bytes_free(&text);
+}
+
 saccade_status sinks_close(run_sinks *sinks, saccade_error *error) {
     saccade_status first = SACCADE_OK;
     sensors_stop(&sinks->sensors);
+    for (size_t index = 0; index < sinks->source_count; index++)
+        report_redaction(sinks, index);
     for (planned_sink *planned = sinks->first; planned; planned = planned->next) {
         saccade_error *told = first == SACCADE_OK ? error : NULL;
         const saccade_status status =

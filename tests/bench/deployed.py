@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs a paced clip with no sinks, and then with every sink, 20 viewers and no broker.
+"""Runs a paced clip with no sinks, and then with the sinks, 20 viewers and no broker.
 
 Half of the viewers never read, and connect again when the server lets them go. Exits 1 if the sinks
 cost misses, or memory grows. Run it on an idle machine. Further options go to `saccade run`.
@@ -30,6 +30,7 @@ LAST_SECONDS = 5  # are not watched, so that the run outlasts its audience
 SETTLING_SAMPLES = 2  # in which encoders and queues first touch their buffers
 COMPARED_SAMPLES = 5
 MOST_GROWTH_KIB = 1024
+SHOWING_FACES = ("record", "dump", "crops")  # which cannot run beside redaction
 FILES = {
     "output": "frames.jsonl",
     "trace": "trace.json",
@@ -104,8 +105,9 @@ def run_with_sinks(command: list[str], folder: Path, seconds: int, without: str)
     """Returns the resident sizes along the way."""
     with socket.socket() as absent_broker, (folder / "messages").open("w") as messages:
         absent_broker.bind(("127.0.0.1", 0))
-        sinks = [f"--{name}={path}" for name, path in FILES.items() if name != without]
-        sinks += ["--serve", "0", "--redact-with", "blur"]
+        left_out = {"redact"} if without == "redact" else {without, *SHOWING_FACES}
+        sinks = [f"--{name}={path}" for name, path in FILES.items() if name not in left_out]
+        sinks += ["--serve", "0"]
         sinks += ["--mqtt", f"mqtt://127.0.0.1:{absent_broker.getsockname()[1]}"]
         with subprocess.Popen([*command, *sinks], cwd=folder, stderr=messages) as process:
             while not (port := re.search(r"http://.*:(\d+)/", (folder / "messages").read_text())):
@@ -140,7 +142,9 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=600, help="of each run")
     parser.add_argument("--picture", default="256x192", help="WIDTHxHEIGHT")
     parser.add_argument("--portrait", default=PORTRAIT)
-    parser.add_argument("--without", choices=FILES, help="leave this sink out")
+    parser.add_argument(
+        "--without", choices=FILES, help="leave this sink out; redact lets the bare ones in"
+    )
     arguments, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -1,8 +1,10 @@
 """Redacted pictures and videos, and annotated videos."""
 
 import array
+import io
 import json
 import shutil
+import statistics
 import subprocess
 
 import pytest
@@ -202,22 +204,80 @@ def test_no_tag_and_nothing_that_was_trimmed_away_leaves(saccade, ffmpeg, tmp_pa
     assert duration(ffmpeg, name) == pytest.approx(1, abs=0.12)
 
 
-def test_masks_start_early_and_hold(saccade, ffmpeg, scene):
+def test_masks_start_early_and_hold_as_the_log_says(saccade, scene, tmp_path):
+    from PIL import Image
+
     blank = bytes((200, 60, 90)) * (WIDTH * HEIGHT)
-    frames = blank * 10 + scene.tobytes() + blank * 15
-    raw = ("--size", f"{WIDTH}x{HEIGHT}", "--format", "rgb24", "--fps", 10)
-    saccade("run", "-", *raw, "--redact", "out.mp4", "--redact-with", "solid", stdin=frames)
-    pictures = decode(ffmpeg, "out.mp4")
-    assert [index for index, each in enumerate(pictures) if is_masked(each)] == list(range(5, 21))
-    assert len(pictures) == 26 and mean(pictures[0], FAR) == pytest.approx((200, 60, 90), abs=3)
+    frames = blank * 7 + scene.tobytes() + blank * 12
+    raw = ("--size", f"{WIDTH}x{HEIGHT}", "--format", "rgb24", "--fps", 10, "--output", "-")
+    outputs = ("--redact", "hidden", "--annotate", "drawn", "--redact-with", "solid")
+    run = saccade("run", "-", *raw, *outputs, stdin=frames)
+    for folder in ("hidden", "drawn"):
+        pictures = map(Image.open, sorted((tmp_path / folder).iterdir()))
+        dark = [statistics.median(each.convert("L").crop(FACE).getdata()) < 8 for each in pictures]
+        assert dark == [2 <= frame < 18 for frame in range(20)]
+    masks = [{**mask, "frame": line["frame"]} for line in run.log for mask in line["masks"]]
+    masks += [mask for line in run.log for mask in line.get("earlier_masks", [])]
+    assert {mask["frame"] for mask in masks} == set(range(2, 18))
+    assert {mask["frame"] for mask in masks if "score" in mask} == {7}
+    for mask in masks:
+        x, y, width, height = mask["box"]
+        picture = Image.open(tmp_path / "hidden" / f"{mask['frame']:06}.jpg").convert("L")
+        assert mean(picture, (x, y, x + width, y + height))[0] < 8
+    assert "in 1 of 20 frames" in run.stderr and "Deadline" not in run.stderr
 
 
-def test_a_damaged_frame_repeats_the_one_before(saccade, ffmpeg, tmp_path):
+def test_a_deadline_that_was_set_is_judged(saccade, tiny_clip):
+    told = saccade("run", tiny_clip, "--redact", "out", "--deadline", "10s").stderr
+    assert "Hid nothing" in told and "Deadline" in told
+
+
+@pytest.mark.parametrize("asking", ["--redact=out", "--redact-with=blur"])
+@pytest.mark.parametrize("bare", ["--crops=x", "--record=x", "--dump=binarize=x"])
+def test_an_output_that_cannot_be_redacted_is_refused(saccade, tiny_clip, tmp_path, asking, bare):
+    assert "would show the faces" in saccade("run", tiny_clip, asking, bare, status=2).stderr
+    assert list(tmp_path.iterdir()) == [tiny_clip]
+
+
+def test_a_face_is_hidden_at_every_roll(saccade, scene, tmp_path):
+    from PIL import Image
+
+    (tmp_path / "in").mkdir()
+    for degrees in (90, 180, 270):
+        scene.rotate(degrees, expand=True).save(tmp_path / "in" / f"{degrees}.png")
+    saccade("run", "in", "--redact", "out", "--redact-with", "solid")
+    for path in (tmp_path / "out").iterdir():
+        assert is_masked(Image.open(path).rotate(-int(path.stem), expand=True))
+
+
+def test_a_still_keeps_its_colours_and_no_text(saccade, scene, tmp_path):
+    from PIL import Image
+
+    colours = pytest.importorskip("PIL.ImageCms")
+    profile = bytearray(colours.ImageCmsProfile(colours.createProfile("sRGB")).tobytes())
+    red, green = profile.index(b"rXYZ"), profile.index(b"gXYZ")
+    profile[red], profile[green] = profile[green], profile[red]
+    name = "sRGB built-in".encode("utf-16-be")
+    assert name in profile
+    (tmp_path / "in").mkdir()
+    for ending in ("jpg", "png"):
+        scene.save(tmp_path / f"in/a.{ending}", icc_profile=bytes(profile))
+    saccade("run", "in", "--redact", "out", "--roll", "upright")
+    for ending in ("jpg", "png"):
+        picture = Image.open(tmp_path / f"out/a.{ending}")
+        kept = picture.info["icc_profile"]
+        shown = colours.profileToProfile(picture, io.BytesIO(kept), colours.createProfile("sRGB"))
+        assert name not in kept and mean(shown, FAR) == pytest.approx((60, 200, 90), abs=4)
+
+
+def test_a_damaged_frame_repeats_the_one_before_or_is_black(saccade, ffmpeg, tmp_path):
     good = ffmpeg("-i scene.png -f mjpeg -")
-    (tmp_path / "in.mjpeg").write_bytes(good * 2 + good[: len(good) // 2] + good)
+    (tmp_path / "in.mjpeg").write_bytes((good[: len(good) // 2] + good) * 2)
     run = saccade("run", "in.mjpeg", "--redact=out.mkv", "--redact-with=solid", "--output=-")
-    assert [line["status"] == "failed" for line in run.log] == [False, False, True, False]
-    assert list(map(is_masked, decode(ffmpeg, "out.mkv"))) == [True] * 4
+    assert [line["status"] == "failed" for line in run.log] == [True, False, True, False]
+    pictures = decode(ffmpeg, "out.mkv")
+    assert list(map(is_masked, pictures)) == [True] * 4
+    assert [max(mean(each, FAR)) < 8 for each in pictures] == [True, False, False, False]
 
 
 def test_an_overloaded_live_run_writes_no_bare_frame(saccade, ffmpeg):

@@ -1,9 +1,9 @@
-"""What the shipped unit and logrotate file rely on. A socket of the test's stands for systemd."""
+"""What the shipped unit relies on. A socket of the test's stands for systemd."""
 
-import gzip
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -72,37 +72,34 @@ def test_systemd_reads_the_unit_and_the_program_takes_its_flags(
     (tmp_path / "saccade.ini").write_text(f"source = {tiny_clip}\n")
     saccade(*flags.replace("/etc/", "").replace("/var/lib/saccade/", "").split())
     assert (tmp_path / "report.html").exists()
+    (tmp_path / "saccade.ini").write_text(f"source = {tiny_clip}\noutput = faces.jsonl\n")
+    for _ in range(2):
+        saccade(*flags.replace("/etc/", "").replace("/var/lib/saccade/", "").split())
+    assert [path.read_text().count("\n") for path in tmp_path.glob("faces.jsonl*")] == [5, 5]
     (tmp_path / "saccade.service").write_text(unit.replace("=saccade run", f"={program} run"))
     command = [tool("systemd-analyze"), "verify", tmp_path / "saccade.service"]
     verified = subprocess.run(command, capture_output=True, text=True, check=False)
     assert "saccade.service" not in verified.stderr
 
 
-def test_logrotate_loses_no_line(start, saccade, portrait, tmp_path):
-    logrotate = tool("logrotate")
-    tmp_path.chmod(0o755)
+def test_logs_that_are_moved_away_lose_no_line(start, saccade, portrait, tmp_path):
     run = from_pipe(start, "--output", "faces.jsonl", "--events", "visits.jsonl")
-    rules = (CONFIG / "saccade.logrotate").read_text().replace("/var/lib/saccade", str(tmp_path))
-    rules, signals = re.subn("systemctl kill.*", f"kill -USR1 {run.process.pid}", rules)
-    assert signals == 1
-    (tmp_path / "rules").write_text(rules)
-    (tmp_path / "rules").chmod(0o644)
     log = tmp_path / "faces.jsonl"
     with run.showing(face_frame(portrait)):
-        for _ in range(2):
-            time.sleep(1)  # the names have the second in them
-            eventually(lambda: log.exists() and log.stat().st_size)
-            subprocess.run([logrotate, "-f", "-s", "state", "rules"], cwd=tmp_path, check=True)
+        for part in range(2):
+            eventually(lambda: log.exists() and log.read_text().count("\n") > 5)
+            for path in list(tmp_path.glob("*.jsonl")):
+                path.rename(f"{path}-{part}")
+            run.process.send_signal(signal.SIGUSR1)
         eventually(lambda: log.exists() and log.stat().st_size)
     run.finish()
 
     def joined(name):
         paths = [*sorted(tmp_path.glob(f"{name}-*")), *tmp_path.glob(name)]
-        unpack = {".gz": gzip.decompress}
-        return [unpack.get(path.suffix, bytes)(path.read_bytes()) for path in paths]
+        return [path.read_bytes() for path in paths]
 
     parts = joined("faces.jsonl")
-    assert len(parts) == 3 and len(list(tmp_path.glob("faces.jsonl-*.gz"))) == 1
+    assert len(parts) == 3
     for text in (*parts, b"".join(parts)):
         saccade("report", "-", "--report", "report.json", stdin=text)
         report = json.loads((tmp_path / "report.json").read_text())
@@ -111,3 +108,19 @@ def test_logrotate_loses_no_line(start, saccade, portrait, tmp_path):
     assert report["frames"]["total"] == run.frames_sent
     events = b"".join(joined("visits.jsonl")).splitlines()
     assert [json.loads(line)["event"] for line in events] == ["arrived", "left"]
+
+
+def test_kept_logs_are_bounded_and_end_with_the_newest_frames(saccade, tiny_clip, tmp_path):
+    name = "log[1].jsonl"
+    others = [tmp_path / f"{name}{ending}" for ending in (".1", ".000001.gz", ".20260131")]
+    for path in others:
+        path.write_text("the user's")
+    (tmp_path / f"{name}.000007").write_bytes(b"old\n" * 150_000)
+    saccade("run", tiny_clip, "--pace=none", "--loop=1000", "--output", name, "--keep-logs=1")
+    parts = sorted(set(tmp_path.glob("log*")) - {*others, tmp_path / name})
+    assert all(path.exists() for path in others) and parts[0].name > f"{name}.000007"
+    texts = [path.read_text() for path in (*parts, tmp_path / name) if path.stat().st_size]
+    assert len(parts) == 1 or sum(path.stat().st_size for path in parts) <= 1_000_000
+    assert all('"run"' in text.partition("\n")[0] for text in texts)
+    frames = [json.loads(line)["frame"] for line in "".join(texts).splitlines()]
+    assert frames == list(range(frames[0], 5000))

@@ -2,15 +2,20 @@
 #include "pipeline/sinks/sink.h"
 
 #include "platform/error.h"
+#include "stages/output/redact/account.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const char GAP[] = "log_gap";
 
-/* Each source's state is the events of its last line. */
+typedef struct {
+    byte_buffer masks, earlier_masks;
+    event_batch last_events[]; /* of each source's last line */
+} frame_log;
+
 static saccade_status open_log(sink *self, saccade_error *error) {
-    self->state = calloc(self->source_count, sizeof(event_batch));
+    self->state = calloc(1, sizeof(frame_log) + self->source_count * sizeof(event_batch));
     return self->state ? SACCADE_OK : FAIL_MEMORY(error, self->target);
 }
 
@@ -23,8 +28,9 @@ static void carry_over(const event_batch *lost, event_batch *events) {
 }
 
 static saccade_status take_frame(sink *self, const saccade_frame *frame, saccade_error *error) {
-    event_batch *last = (event_batch *)self->state + frame->result.source_index, carried;
-    (void)error;
+    frame_log *state = self->state;
+    const saccade_result *result = &frame->result;
+    event_batch *last = &state->last_events[result->source_index], carried;
     carried.count = 0;
     if (self->follows_loss)
         carry_over(last, &carried);
@@ -34,8 +40,27 @@ static saccade_status take_frame(sink *self, const saccade_frame *frame, saccade
     frame_record record = frame_as_record(frame, self->is_shared, self->begins_source);
     record.events = last->events;
     record.event_count = last->count;
+    record.source_count = (size_t)__builtin_popcountll(self->served);
+    if (settings_hide_faces(self->sources[result->source_index].settings) &&
+        frame_has_result(result)) {
+        masks_to_json(&frame->masks, result, false, &state->masks);
+        record.masks = (const char *)state->masks.data;
+        if (masks_to_json(&frame->masks, result, true, &state->earlier_masks))
+            record.earlier_masks = (const char *)state->earlier_masks.data;
+        if (state->masks.failed || state->earlier_masks.failed)
+            return FAIL_MEMORY(error, self->target);
+    }
     frame_log_append(&self->text, &record);
     return SACCADE_OK;
+}
+
+static saccade_status close_log(sink *self, saccade_error *error) {
+    frame_log *state = self->state;
+    if (state) {
+        bytes_free(&state->masks);
+        bytes_free(&state->earlier_masks);
+    }
+    return sink_free_state(self, error);
 }
 
 const sink_kind LOG_SINK = {.setting = "output",
@@ -45,4 +70,4 @@ const sink_kind LOG_SINK = {.setting = "output",
                             .loss_event = GAP,
                             .open = open_log,
                             .take = take_frame,
-                            .close = sink_free_state};
+                            .close = close_log};

@@ -39,7 +39,8 @@ void account_add(redaction_account *account, const saccade_result *result, const
         result->media_ns - span->from_ns > LONGEST_SPAN_NS) {
         end_span(account);
         span->from_ns = result->file ? (int64_t)result->frame : result->media_ns;
-        snprintf(span->still, sizeof span->still, "%s", result->file ? basename(result->file) : "");
+        snprintf(span->still, sizeof span->still, "%.127s",
+                 result->file ? basename(result->file) : "");
     }
     span->to_ns = result->media_ns;
     span->doubt += doubt;

@@ -4,15 +4,13 @@
 
 #include "stages/output/redact/trails.h"
 
-#include <limits.h>
-
 enum {
     DOUBTFUL_SPANS = 5
 };
 
 typedef struct {
     int64_t from_ns, to_ns;
-    char still[NAME_MAX + 1]; /* its name, if the span is one */
+    char still[128]; /* its name, if the span is one */
     float doubt;
 } doubtful_span;
 
