@@ -22,13 +22,35 @@ enum {
 
 static _Thread_local const atomic_bool *give_up;
 
-static bool is_standard_stream(const char *path) {
-    return strcmp(path, "-") == 0;
+static int standard_output = STDOUT_FILENO;
+
+void file_reserve_standard_output(void) {
+    const int copy =
+        standard_output == STDOUT_FILENO ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+    if (copy < 0)
+        return;
+    standard_output = copy;
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+int file_standard_output(void) {
+    return standard_output;
+}
+
+static bool names_descriptor_1(const char *path) {
+    return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/fd/1") == 0 ||
+           strcmp(path, "/proc/self/fd/1") == 0;
+}
+
+bool file_is_standard_output(const char *path) {
+    char target[32] = "";
+    return strcmp(path, "-") == 0 || names_descriptor_1(path) ||
+           (readlink(path, target, sizeof target - 1) > 0 && names_descriptor_1(target));
 }
 
 saccade_status file_write_failure(const char *path, int cause, saccade_error *error) {
     return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot write %s: %s",
-                is_standard_stream(path) ? "standard output" : path,
+                strcmp(path, "-") == 0 ? "standard output" : path,
                 cause == ECANCELED ? "the run was stopped, and its reader takes nothing"
                                    : strerror(cause));
 }
@@ -100,8 +122,8 @@ saccade_status file_make_folder(const char *path, saccade_error *error) {
 saccade_status file_create(const char *path, int *descriptor, saccade_error *error) {
     *descriptor = -1;
     TRY(file_make_parents(path, error));
-    *descriptor = is_standard_stream(path)
-                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+    *descriptor = file_is_standard_output(path)
+                      ? fcntl(standard_output, F_DUPFD_CLOEXEC, 0)
                       : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     return *descriptor < 0 ? file_write_failure(path, errno, error) : SACCADE_OK;
 }
@@ -167,7 +189,7 @@ saccade_status file_save(const char *path, const void *data, size_t size, saccad
     /* Devices, pipes and links are written through: renaming would replace them. */
     struct stat facts;
     const bool exists = lstat(path, &facts) == 0;
-    const bool replaceable = !is_standard_stream(path) && (!exists || S_ISREG(facts.st_mode));
+    const bool replaceable = !file_is_standard_output(path) && (!exists || S_ISREG(facts.st_mode));
     char draft[PATH_MAX + 32];
     snprintf(draft, sizeof draft, "%s.%ld.part", path, (long)getpid());
     int descriptor = replaceable ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;

@@ -21,6 +21,14 @@ saccade_status file_make_parents(const char *path, saccade_error *error);
 /* Makes a folder and those above it. */
 saccade_status file_make_folder(const char *path, saccade_error *error);
 
+/* From now on only outputs reach standard output. What else the process prints there, as some of
+ * GStreamer's elements do, goes to standard error. Call it before any thread starts. */
+void file_reserve_standard_output(void);
+int file_standard_output(void);
+
+/* True for "-", for /dev/stdout and its like, and for a link to one. */
+bool file_is_standard_output(const char *path);
+
 /* Opens `path` empty for writing, making its folder; "-" is standard output. Close the result. */
 saccade_status file_create(const char *path, int *descriptor, saccade_error *error);
 

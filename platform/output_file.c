@@ -11,12 +11,12 @@
 
 saccade_status output_open(output_file *file, const char *path, output_mode mode,
                            saccade_error *error) {
-    const bool is_standard = strcmp(path, "-") == 0;
+    const bool is_standard = file_is_standard_output(path);
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (mode == OUTPUT_SEEKS ? 0 : O_APPEND);
     TRY(file_make_parents(path, error));
     const bool is_new = !is_standard && access(path, F_OK) != 0;
     const int descriptor =
-        is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, flags, 0666);
+        is_standard ? fcntl(file_standard_output(), F_DUPFD_CLOEXEC, 0) : open(path, flags, 0666);
     if (descriptor < 0)
         return file_write_failure(path, errno, error);
     struct stat facts;

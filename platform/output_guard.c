@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,18 +16,16 @@ enum {
     LONGEST_CHARACTER = 4
 };
 
-static bool is_standard_stream(const char *path) {
-    return strcmp(path, "-") == 0;
-}
-
 void output_resolve(const char *output, char resolved[PATH_MAX]) {
-    file_resolve(is_standard_stream(output) ? "/dev/stdout" : output, resolved);
+    char descriptor[32];
+    snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", file_standard_output());
+    file_resolve(file_is_standard_output(output) ? descriptor : output, resolved);
 }
 
 bool output_is_input(const char *output, const char *input) {
     char path[PATH_MAX];
     struct stat written, read;
-    if (stat(is_standard_stream(input) ? "/dev/stdin" : input, &read) != 0 ||
+    if (stat(strcmp(input, "-") == 0 ? "/dev/stdin" : input, &read) != 0 ||
         (!S_ISREG(read.st_mode) && !S_ISDIR(read.st_mode)))
         return false;
     output_resolve(output, path);
@@ -52,7 +51,7 @@ saccade_status output_check_replaceable(const char *path, replace_rule rule, sac
     char resolved[PATH_MAX], head[HEAD_BYTES + 1];
     struct stat facts;
     file_resolve(path, resolved);
-    if (is_standard_stream(path) || stat(resolved, &facts) != 0 || !S_ISREG(facts.st_mode) ||
+    if (file_is_standard_output(path) || stat(resolved, &facts) != 0 || !S_ISREG(facts.st_mode) ||
         !facts.st_size)
         return SACCADE_OK;
     const int reader = open(resolved, O_RDONLY | O_CLOEXEC);
@@ -93,7 +92,7 @@ saccade_status output_claim(const char *path, const char *ending, int *claim,
     char folder[PATH_MAX];
     struct stat facts;
     *claim = -1;
-    if (is_standard_stream(path))
+    if (file_is_standard_output(path))
         return SACCADE_OK;
     TRY(ending ? file_make_folder(path, error) : file_make_parents(path, error));
     const bool exists = stat(path, &facts) == 0;

@@ -11,10 +11,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool is_standard_output(const char *path) {
-    return strcmp(path, "-") == 0;
-}
-
 /* Of the numbered files that it writes into a folder; NULL if it writes none. */
 static const char *numbered_ending(const sink_runner *output) {
     if (output->kind->writes == WRITES_PLANES)
@@ -43,7 +39,6 @@ static const char *use_of(const char *path, const sink_source *owner, bool asks_
     const saccade_settings *settings = owner->settings;
     const char *const INPUTS[][2] = {{owner->location ? owner->location : "", "source"},
                                      {settings->model, "model"},
-                                     {settings->config, "config file"},
                                      {settings->source_ca, "camera's authority"},
                                      {settings->serve_token_file, "token"},
                                      {settings->mqtt_password_file, "password"},
@@ -53,6 +48,13 @@ static const char *use_of(const char *path, const sink_source *owner, bool asks_
     for (size_t index = 0; index < COUNT_OF(INPUTS); index++)
         if (output_is_input(path, INPUTS[index][0]))
             return INPUTS[index][1];
+    for (const char *line = settings->config; *line; line += *line == '\n') {
+        setting_text config;
+        snprintf(config, sizeof config, "%.*s", (int)strcspn(line, "\n"), line);
+        if (output_is_input(path, config))
+            return "config file";
+        line += strlen(config);
+    }
     for (const named_stage *stage = settings->stages.stages;
          stage < settings->stages.stages + settings->stages.count; stage++)
         if (output_is_input(path, stage->path) || output_is_input(path, stage->argument))
@@ -141,7 +143,7 @@ saccade_status paths_check(const sink_runner *output, saccade_error *error) {
 }
 
 static bool collide(const sink_runner *first, const sink_runner *second) {
-    if (is_standard_output(first->self.target) && is_standard_output(second->self.target))
+    if (file_is_standard_output(first->self.target) && file_is_standard_output(second->self.target))
         return true;
     /* Numbered files that differ in their endings can share a folder. */
     const char *ending = numbered_ending(first), *other_ending = numbered_ending(second);
@@ -162,7 +164,7 @@ saccade_status paths_check_apart(const sink_runner *first, const sink_runner *se
     return collide(first, second)
                ? FAIL(error, SACCADE_ERROR_USAGE, "--%s and --%s both write to %s",
                       first->kind->setting, second->kind->setting,
-                      is_standard_output(target) ? "standard output" : target)
+                      file_is_standard_output(target) ? "standard output" : target)
                : SACCADE_OK;
 }
 

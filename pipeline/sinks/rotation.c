@@ -28,14 +28,20 @@ static int newest_first(const void *one, const void *other) {
     return strverscmp(*(char *const *)other, *(char *const *)one);
 }
 
-static void find_parts(const char *log, glob_t *found) {
-    char pattern[2 * PATH_MAX + 8], *end = pattern;
+void rotation_list_parts(const char *path, byte_buffer *names) {
+    char log[PATH_MAX], pattern[2 * PATH_MAX + 8], *end = pattern;
+    glob_t found = {0};
+    file_resolve(path, log);
     for (const char *at = log; *at; *end++ = *at++)
         if (strchr("*?[\\", *at))
             *end++ = '\\';
     snprintf(end, 8, ".[0-9]*");
-    if (glob(pattern, GLOB_NOSORT, NULL, found) == 0)
-        qsort(found->gl_pathv, found->gl_pathc, sizeof *found->gl_pathv, newest_first);
+    if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0)
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, newest_first);
+    for (size_t index = 0; index < found.gl_pathc; index++)
+        if (number_of(found.gl_pathv[index], log))
+            bytes_append(names, found.gl_pathv[index], strlen(found.gl_pathv[index]) + 1);
+    globfree(&found);
 }
 
 static int64_t disk_bytes(const char *path) {
@@ -45,20 +51,23 @@ static int64_t disk_bytes(const char *path) {
 
 saccade_status rotation_move_aside(const char *path, int64_t most_bytes, saccade_error *error) {
     char log[PATH_MAX], newest[PATH_MAX + 24];
-    glob_t parts = {0};
+    byte_buffer parts = {0};
     unsigned long last = 0;
     file_resolve(path, log);
-    find_parts(log, &parts);
+    rotation_list_parts(log, &parts);
     int64_t total = disk_bytes(log);
-    for (size_t index = 0; index < parts.gl_pathc; index++) {
-        const char *part = parts.gl_pathv[index];
+    for (size_t at = 0; at < parts.size; at += strlen((const char *)parts.data + at) + 1) {
+        const char *part = (const char *)parts.data + at;
         const unsigned long number = number_of(part, log);
         last = number > last ? number : last;
-        total += number ? disk_bytes(part) : 0;
-        if (number && total > most_bytes)
+        total += disk_bytes(part);
+        if (total > most_bytes)
             unlink(part);
     }
-    globfree(&parts);
+    const bool is_listed = !parts.failed;
+    bytes_free(&parts);
+    if (!is_listed)
+        return FAIL_MEMORY(error, log);
     snprintf(newest, sizeof newest, "%s.%0*lu", log, DIGITS, last + 1);
     return rename(log, newest) == 0 ? SACCADE_OK : file_write_failure(newest, errno, error);
 }

@@ -3,7 +3,12 @@
 #ifndef SACCADE_SINKS_ROTATION_H
 #define SACCADE_SINKS_ROTATION_H
 
+#include "platform/bytes.h"
+
 #include <saccade/types.h>
+
+/* Appends the path of each part, newest first, with its terminator. */
+void rotation_list_parts(const char *path, byte_buffer *names);
 
 /* Makes the file at `path` the newest part, and removes the oldest past `most_bytes` in all. */
 saccade_status rotation_move_aside(const char *path, int64_t most_bytes, saccade_error *error);

@@ -58,8 +58,9 @@ static saccade_status reopen_file(sink_runner *runner, saccade_error *error) {
 
 /* 0 if its log is never moved aside. */
 static int64_t part_bytes(const sink_runner *runner) {
-    const bool is_own = runner->file.is_regular && strncmp(runner->self.target, "/dev/std", 8) != 0;
-    return is_own ? runner->self.settings->keep_logs_mb * INT64_C(1000000) / LOG_PARTS : 0;
+    return runner->file.is_regular
+               ? runner->self.settings->keep_logs_mb * INT64_C(1000000) / LOG_PARTS
+               : 0;
 }
 
 static saccade_status move_aside(const sink_runner *runner, saccade_error *error) {

@@ -41,7 +41,7 @@ picture_target picture_target_of(const char *path) {
         return TARGET_FOLDER;
     if (video_container(path))
         return TARGET_VIDEO;
-    if (strcmp(path, "-") == 0 || ends_in(path, ".mjpeg") || ends_in(path, ".mjpg") ||
+    if (file_is_standard_output(path) || ends_in(path, ".mjpeg") || ends_in(path, ".mjpg") ||
         (exists && (S_ISFIFO(facts.st_mode) || S_ISCHR(facts.st_mode))))
         return TARGET_STREAM;
     for (size_t index = 0; index < COUNT_OF(UNSUPPORTED); index++)

@@ -3,8 +3,8 @@
 usage: redaction.py PROGRAM SOURCE LABELS.jsonl [--least-px N] [options of `saccade run`]
 
 A line of the labels has `file` or `frame`, and `heads` or `faces`, each with a `box` of x, y, width
-and height. The run paints its masks black, and a box counts as hidden if nine tenths of it are black
-in the output. Needs Pillow, and ffmpeg for a video.
+and height. The run paints its masks black, and a box counts as hidden if nine tenths of it are
+black in the output. Needs Pillow, and ffmpeg for a video.
 """
 
 from __future__ import annotations

@@ -122,6 +122,21 @@ def test_no_output_replaces_a_secret(saccade, tiny_clip, tmp_path, setting):
     assert (tmp_path / "secret").read_text() == "kept"
 
 
+def test_no_output_replaces_any_of_several_config_files(saccade, tiny_clip, tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.ini").write_text("loop = 1\n")
+    configs = [f"--config={name}.ini" for name in "abc"]
+    for name in "abc":
+        run = saccade("run", tiny_clip, *configs, f"--output={name}.ini", status=2)
+        assert "overwrite the config file" in run.stderr
+
+
+def test_standard_output_has_several_names(saccade, tiny_clip, tmp_path):
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    for name in ("/dev/stdout", "link"):
+        assert len(saccade("run", tiny_clip, "--output", name).log) == 5
+
+
 def test_two_runs_never_write_one_path(start, saccade, tiny_clip, tmp_path):
     taken = ["--output=log", "--events=visits", "--report=r.json", "--annotate=last.jpg"]
     taken.append("--dump=gradient=planes")

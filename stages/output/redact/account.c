@@ -68,8 +68,9 @@ void account_describe(redaction_account *account, byte_buffer *text) {
         bytes_printf(text, "Hid nothing: no head or face was found in %" PRIu64 " %s%s.",
                      account->frames, unit, plural);
     if (account->carried_frames)
-        bytes_printf(text, "\nIn %" PRIu64 " of all, a mask went on without a sighting.",
-                     account->carried_frames);
+        bytes_printf(text,
+                     "\nCarried masks through %" PRIu64 " frame%s that missed what they cover.",
+                     account->carried_frames, account->carried_frames == 1 ? "" : "s");
     end_span(account);
     qsort(account->worst, DOUBTFUL_SPANS, sizeof *account->worst, by_time);
     int listed = 0;
