@@ -110,9 +110,8 @@ static saccade_status finish_job(engine *detector, bool to_the_end, saccade_erro
     return calls->collect(detector->lane, job, to_the_end, error);
 }
 
-static size_t find_faces(const engine *detector, const level *done, int width, int height) {
-    const float size[2] = {(float)width, (float)height};
-    box_pass passes[MAX_PASSES] = {0};
+static void describe_passes(const level *done, const saccade_result *result, box_pass *passes) {
+    const float size[2] = {(float)result->width, (float)result->height};
     for (int index = 0; index < done->pass_count; index++) {
         const network_pass *pass = &done->passes[index].network;
         const int turns = index / done->scale_count;
@@ -124,14 +123,43 @@ static size_t find_faces(const engine *detector, const level *done, int width, i
                        .quarter_turns = turns,
                        .source_size = {size[0], size[1]}};
     }
-    const box_limits limits = {
-        .min_score = done->passes[0].network.min_score,
-        .nms_iou = (float)detector->settings->nms_iou,
-        .vote_iou = detector->shared->net->vote_iou,
-        .max_faces = search_max_faces(detector->settings),
-        .sure_score = search_weak_scores(detector->settings, detector->shared->net).below};
-    return boxes_select(passes, done->pass_count, detector->shared->net->largest_face_px, limits,
-                        &detector->boxes);
+}
+
+/* Leaves every face and head in the frame, best first. */
+static saccade_status find_boxes(const engine *detector, const level *done, saccade_frame *frame,
+                                 saccade_error *error) {
+    const saccade_settings *settings = detector->settings;
+    const network *net = detector->shared->net;
+    const selection rules = search_selection(settings, net);
+    const box_workspace *work = &detector->boxes;
+    saccade_result *result = &frame->result;
+    box_pass passes[MAX_PASSES] = {0};
+    describe_passes(done, result, passes);
+    box_limits limits = {.min_score = search_min_score(settings, net),
+                         .nms_iou = (float)settings->nms_iou,
+                         .vote_iou = net->vote_iou,
+                         .max_faces = search_max_faces(settings),
+                         .sure_score = rules.face.reported};
+    const size_t faces = boxes_select(passes, done->pass_count, net->largest_face_px, limits, work);
+    TRY(plan_faces(frame, faces, error));
+    result->faces = memcpy(frame->faces.data, work->faces, faces * sizeof *result->faces);
+    result->face_count = faces;
+    if (!search_finds_heads(settings, net))
+        return SACCADE_OK;
+    limits.of_heads = true;
+    limits.min_score = search_min_head_score(settings, net);
+    limits.sure_score = rules.head.reported;
+    const size_t count = boxes_select(passes, done->pass_count, net->largest_face_px, limits, work);
+    if (!bytes_reserve(&frame->heads, count * sizeof *result->heads))
+        return FAIL_MEMORY(error, "the heads");
+    saccade_head *heads = (saccade_head *)(void *)frame->heads.data;
+    for (size_t index = 0; index < count; index++) {
+        const saccade_face *box = &work->faces[index];
+        heads[index] = (saccade_head){box->x, box->y, box->width, box->height, box->score, 0};
+    }
+    result->heads = heads;
+    result->head_count = count;
+    return SACCADE_OK;
 }
 
 saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error) {
@@ -153,11 +181,11 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     result->active_tiles = (float)done->gate.exchange->changed_tiles / tile_count;
     result->recomputed_tiles =
         done->is_gated ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
-    const size_t count = find_faces(detector, done, result->width, result->height);
-    TRY(plan_faces(frame, count, error));
-    result->face_count = count;
-    result->faces = memcpy(frame->faces.data, detector->boxes.faces, count * sizeof *result->faces);
-    return SACCADE_OK;
+    return find_boxes(detector, done, frame, error);
+}
+
+gpu_stream engine_stream(const engine *detector) {
+    return detector->lane->stream;
 }
 
 const binarize_job *engine_last_measures(const engine *detector) {

@@ -45,6 +45,9 @@ saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
  * GPU at once. */
 saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error);
 
+/* The CUDA stream that its frames run on; NULL on the CPU. */
+gpu_stream engine_stream(const engine *detector);
+
 /* What was measured in the frame last collected. It lasts until the next is submitted. */
 const binarize_job *engine_last_measures(const engine *detector);
 float engine_sharpness(const engine *detector, const saccade_result *result,

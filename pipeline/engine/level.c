@@ -24,9 +24,10 @@ static int shrunk(int pixels, int zoom) {
  */
 static void choose_passes(level *sized, const network *net, bool with_coarse) {
     const int tallest = min_int(sized->width, sized->height);
-    sized->pass_count = 1;
+    sized->pass_count = net->predictor_count > 0;
     int zoom = sized->passes[0].network.zoom = 1;
-    while (with_coarse && sized->pass_count < MAX_SCALES && tallest / zoom > net->largest_face_px) {
+    while (with_coarse && sized->pass_count && sized->pass_count < MAX_SCALES &&
+           tallest / zoom > net->largest_face_px) {
         zoom *= tallest / (4 * zoom) > net->largest_face_px ? 8 : 4;
         sized->passes[sized->pass_count++].network.zoom = zoom;
     }
@@ -78,12 +79,13 @@ static void place_turned_pass(level *placed, int index, arena *work) {
     grayscale_prepare(&pass->shrink, &image, turns, pass->network.gray);
 }
 
-static void place_passes(level *placed, const network *net, float min_score, arena *work,
-                         arena *results) {
+static void place_passes(level *placed, const saccade_settings *settings, const network *net,
+                         arena *work, arena *results) {
     for (int index = 0; index < placed->pass_count; index++) {
         level_pass *pass = &placed->passes[index];
         pass->network.active = placed->gate.active;
-        pass->network.min_score = min_score;
+        pass->network.min_score = search_min_score(settings, net);
+        pass->network.min_head_score = search_min_head_score(settings, net);
         pass->network.candidates.count = arena_take(results, sizeof(uint32_t));
         if (index == 0) {
             pass->network.gray = placed->gate.seen.data ? placed->gate.seen : placed->gate.gray;
@@ -103,8 +105,8 @@ static void place_passes(level *placed, const network *net, float min_score, are
     for (int index = 0; index < placed->pass_count; index++) {
         network_pass *pass = &placed->passes[index].network;
         pass->candidates.items =
-            arena_take(results, sizeof(candidate) *
-                                    network_head_cells(net, pass->gray.width, pass->gray.height));
+            arena_take(results, sizeof(candidate) * network_most_candidates(net, pass->gray.width,
+                                                                            pass->gray.height));
     }
 }
 
@@ -136,7 +138,7 @@ void level_place(level *placed, const saccade_settings *settings, const network 
     placed->binarize.binary = take_if(settings->dumps[DUMP_BINARIZE][0], placed, work);
     placed->magnitude = take_if(settings->dumps[DUMP_GRADIENT][0], placed, work);
     place_gate(placed, settings, gate, work, results);
-    place_passes(placed, net, search_min_score(settings, net), work, results);
+    place_passes(placed, settings, net, work, results);
     for (int pass = 0; pass < placed->pass_count; pass++)
         placed->passes[pass].network.reach_cells = gate ? (int)settings->gate_reach.number : 0;
 }

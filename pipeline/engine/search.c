@@ -12,18 +12,45 @@ static const float HIDING_SCORE_SHARE = 0.5F;
  * may vote on a reported face is then found, so its box does not depend on the threshold. */
 static const float WEAK_SCORE_SHARE = VOTING_SCORE_SHARE;
 
-static float reported_min_score(const saccade_settings *settings, const network *net) {
-    return settings->min_score < 0 ? net->min_score : (float)settings->min_score;
+/* A head that is bent or half hidden scores less than a face ever does, and is all that holds its
+ * track. */
+static const float WEAK_HEAD_SCORE_SHARE = 0.5F;
+
+/* Of the way from the threshold to 1. */
+static const float STRONG_SCORE_SHARE = 0.4F;
+
+static score_steps steps_from(double setting, float recommended, float weak_share) {
+    const float reported = setting < 0 ? recommended : (float)setting;
+    return (score_steps){.weak = weak_share * reported,
+                         .reported = reported,
+                         .strong = reported + STRONG_SCORE_SHARE * (1 - reported)};
 }
 
-score_range search_weak_scores(const saccade_settings *settings, const network *net) {
-    const float reported = reported_min_score(settings, net);
-    return (score_range){.from = WEAK_SCORE_SHARE * reported, .below = reported};
+selection search_selection(const saccade_settings *settings, const network *net) {
+    return (selection){.face = steps_from(settings->min_score, net->min_score, WEAK_SCORE_SHARE),
+                       .head = steps_from(settings->min_head_score,
+                                          net->has_heads ? net->min_head_score : 0,
+                                          WEAK_HEAD_SCORE_SHARE),
+                       .min_face_px = settings->min_face_px,
+                       .max_face_px = settings->max_face_px,
+                       .most = (size_t)settings->max_faces,
+                       .ignored = &settings->ignored};
+}
+
+bool search_finds_heads(const saccade_settings *settings, const network *net) {
+    return settings->heads && net->has_heads;
+}
+
+static float lowest_needed(const saccade_settings *settings, float weak, float recommended) {
+    return settings_hide_faces(settings) ? fminf(weak, HIDING_SCORE_SHARE * recommended) : weak;
 }
 
 float search_min_score(const saccade_settings *settings, const network *net) {
-    const float weak = search_weak_scores(settings, net).from;
-    return settings_hide_faces(settings) ? fminf(weak, HIDING_SCORE_SHARE * net->min_score) : weak;
+    return lowest_needed(settings, search_selection(settings, net).face.weak, net->min_score);
+}
+
+float search_min_head_score(const saccade_settings *settings, const network *net) {
+    return lowest_needed(settings, search_selection(settings, net).head.weak, net->min_head_score);
 }
 
 int search_max_faces(const saccade_settings *settings) {
@@ -49,29 +76,4 @@ void search_mark_skipped_tiles(const saccade_settings *settings, int width, int 
                 *skipped = polygon_covers(&ignored->shapes[index], left, top, left + 3 * across,
                                           top + 3 * down);
         }
-}
-
-static bool is_reported(const saccade_settings *settings, const saccade_result *result,
-                        const saccade_face *face) {
-    if (face->height < (float)settings->min_face_px ||
-        (settings->max_face_px && face->height > (float)settings->max_face_px))
-        return false;
-    for (int index = 0; index < settings->ignored.count; index++)
-        if (region_has_face(&settings->ignored.shapes[index], face, result))
-            return false;
-    return true;
-}
-
-size_t search_choose_reported(const saccade_settings *settings, const network *net,
-                              const saccade_result *result, saccade_face *faces, size_t count) {
-    const float min_score = reported_min_score(settings, net);
-    size_t reported = 0;
-    for (size_t index = 0; index < count && reported < (size_t)settings->max_faces; index++) {
-        const saccade_face face = faces[index];
-        if (face.score < min_score || !is_reported(settings, result, &face))
-            continue;
-        faces[index] = faces[reported];
-        faces[reported++] = face;
-    }
-    return reported;
 }

@@ -1,4 +1,4 @@
-/* A visit's event as JSON. docs/visits.md describes its fields. */
+/* Events as JSON. docs/visits.md describes their fields. */
 #ifndef SACCADE_OUTPUT_VISIT_JSON_H
 #define SACCADE_OUTPUT_VISIT_JSON_H
 
@@ -6,7 +6,8 @@
 
 #include <saccade/visit.h>
 
-/* Appends one object, as the calls of platform/json.h do. */
+/* Each appends one object, as the calls of platform/json.h do. */
 void json_visit(byte_buffer *text, const char *key, const saccade_visit *visit);
+void json_crossing(byte_buffer *text, const char *key, const saccade_crossing *crossing);
 
 #endif

@@ -46,15 +46,15 @@ static void turn_face_back(saccade_face *face, const box_pass *pass) {
 static saccade_face decode(const candidate *cell, const box_pass *pass) {
     const float *values = cell->values;
     const float origin[2] = {cell->column, cell->row};
-    saccade_face face = {.score = candidate_score(values[HEAD_CLS], values[HEAD_OBJ])};
+    saccade_face face = {.score = candidate_score(values[CELL_CLS], values[CELL_OBJ])};
     float corner[2], size[2];
     for (int axis = 0; axis < 2; axis++) {
         const float step = (float)cell->stride * pass->source_per_pixel[axis];
-        size[axis] = expf(values[HEAD_BOX + 2 + axis]) * step;
-        corner[axis] = (origin[axis] + values[HEAD_BOX + axis]) * step - size[axis] / 2;
+        size[axis] = expf(values[CELL_BOX + 2 + axis]) * step;
+        corner[axis] = (origin[axis] + values[CELL_BOX + axis]) * step - size[axis] / 2;
         for (int point = 0; point < SACCADE_LANDMARKS; point++)
             face.landmarks[point][axis] =
-                (origin[axis] + values[HEAD_LANDMARKS + 2 * point + axis]) * step;
+                (origin[axis] + values[CELL_LANDMARKS + 2 * point + axis]) * step;
     }
     face.x = corner[0];
     face.y = corner[1];
@@ -67,9 +67,9 @@ static saccade_face decode(const candidate *cell, const box_pass *pass) {
 
 /* A broken model can give anything, and no infinity may reach a log or a bucket's index. */
 static bool is_sane(const candidate *cell) {
-    for (int value = HEAD_BOX; value < HEAD_VALUES; value++)
+    for (int value = CELL_BOX; value < CELL_VALUES; value++)
         if (!(fabsf(cell->values[value]) <
-              (value == HEAD_BOX + 2 || value == HEAD_BOX + 3 ? 9.0F : 8192.0F)))
+              (value == CELL_BOX + 2 || value == CELL_BOX + 3 ? 9.0F : 8192.0F)))
             return false;
     return true;
 }
@@ -106,21 +106,23 @@ static int scale_of(const box_pass *passes, int pass) {
 static bool suits_pass(const candidate *cell, const box_pass *pass, bool first, bool last,
                        int largest_face_px) {
     const float height =
-        expf(cell->values[HEAD_BOX + 3]) * (float)cell->stride * pass->source_per_pixel[1];
+        expf(cell->values[CELL_BOX + 3]) * (float)cell->stride * pass->source_per_pixel[1];
     return (first || height >= 0.6F * (float)largest_face_px * pass[-1].source_per_pixel[1]) &&
            (last || height <= (float)largest_face_px * pass->source_per_pixel[1]);
 }
 
 static size_t rank_candidates(const box_pass *passes, int pass_count, int largest_face_px,
-                              float min_score, ranked_candidate *heap) {
+                              box_limits limits, ranked_candidate *heap) {
     size_t count = 0;
     for (int pass = 0; pass < pass_count; pass++) {
         const bool finest = scale_of(passes, pass) == 0;
         const bool coarsest = pass == pass_count - 1 || scale_of(passes, pass + 1) == 0;
         for (uint32_t index = 0; index < passes[pass].count; index++) {
             const candidate *cell = &passes[pass].items[index];
-            const float score = candidate_score(cell->values[HEAD_CLS], cell->values[HEAD_OBJ]);
-            if (score >= min_score && is_sane(cell) &&
+            if (cell->is_head != limits.of_heads)
+                continue;
+            const float score = candidate_score(cell->values[CELL_CLS], cell->values[CELL_OBJ]);
+            if (score >= limits.min_score && is_sane(cell) &&
                 suits_pass(cell, &passes[pass], finest, coarsest, largest_face_px))
                 heap[count++] =
                     (ranked_candidate){rank_of(score, cell, pass), index, (uint32_t)pass};
@@ -141,13 +143,22 @@ typedef struct {
     int32_t voted_for; /* the best face that it overlaps by more than vote_iou, or NO_FACE */
 } cell_fate;
 
+/* A bun or a hat shows as a smaller head within the whole one, which IoU does not catch. */
+static bool are_nested(bounding_box first, bounding_box second, float iou) {
+    static const float MOSTLY_INSIDE = 0.8F, SMALLEST_PART = 0.125F;
+    return iou > SMALLEST_PART && box_shared_area(first, second) >
+                                      MOSTLY_INSIDE * fminf(box_area(first), box_area(second));
+}
+
 static void meet_bucket(const box_workspace *work, int bucket, const saccade_face *face,
                         box_limits limits, cell_fate *fate) {
     const bool votes = limits.vote_iou > 0;
     for (int32_t kept = work->buckets[bucket]; kept != NO_FACE && (votes || !fate->suppressed);
          kept = work->next[kept]) {
-        const float iou = box_iou(BOX_OF(face), BOX_OF(&work->faces[kept]));
-        fate->suppressed |= iou > limits.nms_iou;
+        const bounding_box rival = BOX_OF(&work->faces[kept]);
+        const float iou = box_iou(BOX_OF(face), rival);
+        fate->suppressed |=
+            iou > limits.nms_iou || (limits.of_heads && are_nested(BOX_OF(face), rival, iou));
         if (votes && iou > limits.vote_iou &&
             (fate->voted_for == NO_FACE || kept < fate->voted_for))
             fate->voted_for = kept;
@@ -227,8 +238,7 @@ static size_t drop_parts_of_large_faces(const box_workspace *work, size_t count,
 size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px, box_limits limits,
                     const box_workspace *work) {
     const float side = BUCKET_PX * passes[0].source_per_pixel[1];
-    size_t waiting =
-        rank_candidates(passes, pass_count, largest_face_px, limits.min_score, work->heap);
+    size_t waiting = rank_candidates(passes, pass_count, largest_face_px, limits, work->heap);
     memset(work->buckets, NO_FACE, sizeof *work->buckets * (LARGE_BUCKET + 1));
     int32_t count = 0;
     const bool votes = limits.vote_iou > 0;

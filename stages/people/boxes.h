@@ -1,4 +1,5 @@
-/* From the candidates of a frame's passes to its faces. */
+/* From the candidates of a frame's passes to its faces, or its heads. Here a head is a face
+ * whose landmarks mean nothing. */
 #ifndef SACCADE_PEOPLE_BOXES_H
 #define SACCADE_PEOPLE_BOXES_H
 
@@ -9,6 +10,7 @@ typedef struct {
     int max_faces;
     float sure_score; /* a face under it never displaces one that reaches it */
     float vote_iou;   /* as the network's */
+    bool of_heads;
 } box_limits;
 
 /* The passes of one turn lie together, the finest first. Each gives the faces that suit its scale.

@@ -2,6 +2,7 @@
 #ifndef SACCADE_PEOPLE_REGIONS_H
 #define SACCADE_PEOPLE_REGIONS_H
 
+#include "platform/box.h"
 #include "platform/polygon.h"
 
 #include <saccade/visit.h>
@@ -35,11 +36,10 @@ typedef struct {
     int count;
 } ignored_regions;
 
-/* A face is where the centre of its box is. */
-static inline bool region_has_face(const polygon *shape, const saccade_face *face,
-                                   const saccade_result *result) {
-    return polygon_contains(shape, (face->x + face->width / 2) / (float)result->width,
-                            (face->y + face->height / 2) / (float)result->height);
+/* A box is where its centre is. The size is the frame's. */
+static inline bool region_has_box(const polygon *shape, bounding_box box, int width, int height) {
+    return polygon_contains(shape, box_centre(box, 0) / (float)width,
+                            box_centre(box, 1) / (float)height);
 }
 
 #endif

@@ -1,6 +1,5 @@
 #include "stages/people/tracks.h"
 
-#include "platform/clock.h"
 #include "platform/inline.h"
 
 #include <math.h>
@@ -11,53 +10,52 @@ enum {
     SIGHTINGS_TO_SETTLE = 5
 };
 
-/* A face that was seen only a few times may have been none, and is forgotten sooner. */
-static const int64_t MEMORY_NS = NS_PER_S, SETTLED_MEMORY_NS = 5 * NS_PER_S / 2;
+/* Someone who was seen only a few times may have been nobody. Whoever stands still and vanishes is
+ * most likely there yet, while the next person may come in where one has just walked out. */
+static const int64_t UNSETTLED_MEMORY_NS = NS_PER_S, STANDING_MEMORY_NS = 2 * TRACK_MEMORY_NS,
+                     LEAVING_MEMORY_NS = NS_PER_S / 2;
 static const int64_t LONGEST_WEAK_NS = 10 * NS_PER_S;
-static const float LONGEST_COAST_S = 0.3F, VELOCITY_SETTLING_S = 0.1F, BOX_SETTLING_S = 0.2F;
-static const float COURSE_SETTLING_S = 0.7F;
-static const float WEAK_REACH = 0.6F; /* in heights */
-/* Faces overrule the camera's motion if they fit their tracks so much better without it. */
+static const float LONGEST_COAST_S = 0.3F, VELOCITY_SETTLING_S = 0.1F, COURSE_SETTLING_S = 0.7F;
+/* In a track's heights, and those in a second. */
+static const float WEAK_REACH = 0.6F, CONFIRMING_WALK = 1, WALKING_SPEED = 1;
+/* A head without a face counts as a whole sighting only this often, so that a fast camera does not
+ * confirm a flicker. */
+static const float HEAD_SIGHTING_S = 0.1F, LEAST_SIGHTING = 0.2F;
+/* A second box on one head must not take that head from its track. */
+static const float CONFIRMED_ADVANTAGE = 1.3F;
+/* Persons overrule the camera's motion if they fit their tracks so much better without it. */
 static const float OVERRULING_FIT = 1.3F;
 
-/* One frame's sure faces, or its weak ones. */
+/* One frame's reported persons, or its weak ones. */
 typedef struct {
+    const tracked_frame *frame;
+    person *persons;
     int count;
-    int64_t time_ns;
-    bool are_weak, smooth;
-    score_range weak;
+    bool are_weak;
+    float interval_s; /* since the frame before */
 } sighting;
 
-static int tracked_count(size_t count) {
-    return count < MAX_TRACKED_FACES ? (int)count : MAX_TRACKED_FACES;
-}
-
-static float seconds_since(const track *known, int64_t time_ns) {
-    return fmaxf((float)(time_ns - known->seen_ns) * 1e-9F, 0);
-}
-
-static float centre(const saccade_face *face, int axis) {
-    return axis ? face->y + face->height / 2 : face->x + face->width / 2;
+static float seconds_between(int64_t from_ns, int64_t to_ns) {
+    return fmaxf((float)(to_ns - from_ns) * 1e-9F, 0);
 }
 
 static float squared(float across, float down) {
     return across * across + down * down;
 }
 
-/* A face's distances from where a track expects it, in the track's heights. */
+/* A box's distances from where a track expects it, in the track's heights. */
 typedef struct {
     float from_path, from_end;
 } track_distances;
 
-/* A hidden person may have stopped, or walked on, so a track expects its face along a path. */
-static track_distances distances_from(const track *known, const saccade_face *face,
-                                      float unseen_s) {
+/* A hidden person may have stopped, or walked on, so a track expects them along a path. */
+static track_distances distances_from(const track *known, bounding_box box, float unseen_s) {
     const float coast_s = fminf(unseen_s, LONGEST_COAST_S);
     const float walk_s = known->missed > MISSES_FORGIVEN ? unseen_s - coast_s : 0;
     float gap[2], path[2];
     for (int axis = 0; axis < 2; axis++) {
-        gap[axis] =
-            centre(face, axis) - centre(&known->found, axis) - known->velocity[axis] * coast_s;
+        gap[axis] = box_centre(box, axis) - box_centre(known->found, axis) -
+                    known->velocity[axis] * coast_s;
         path[axis] = known->course[axis] * walk_s;
     }
     const float along = (gap[0] * path[0] + gap[1] * path[1]) / (squared(path[0], path[1]) + 1e-6F);
@@ -68,28 +66,29 @@ static track_distances distances_from(const track *known, const saccade_face *fa
         .from_end = sqrtf(squared(gap[0] - path[0], gap[1] - path[1])) / known->found.height};
 }
 
-/* Above zero if the face may be the track's. The longer unseen, the further it may have gone. A
- * weak face is likelier to be no face, so it must lie where the track expects it. */
-static float likeness(const track *known, const saccade_face *face, const sighting *seen) {
-    if (seen->are_weak && (face->score < seen->weak.from || face->score >= seen->weak.below))
-        return 0;
-    const float growth = face->height / known->found.height;
+/* Above zero if the box may be the track's. The longer unseen, the further it may have gone. A
+ * weak box is likelier to be nobody, so it must lie where the track expects it. */
+static float likeness(const track *known, bounding_box box, const sighting *seen) {
+    const float growth = box.height / known->found.height;
     if (!(growth > 0.5F && growth < 2))
         return 0;
-    const float unseen_s = seconds_since(known, seen->time_ns);
-    const track_distances heights = distances_from(known, face, unseen_s);
+    const float unseen_s = seconds_between(known->seen_ns, seen->frame->time_ns);
+    const track_distances heights = distances_from(known, box, unseen_s);
     if (heights.from_path > (seen->are_weak ? WEAK_REACH : 0.8F + 2 * fminf(unseen_s, 1)))
         return 0;
-    return 1 / (1 + (heights.from_path + heights.from_end) / 2 + fabsf(growth - 1) + unseen_s);
+    return (seen->frame->follows_heads && known->is_confirmed ? CONFIRMED_ADVANTAGE : 1) /
+           (1 + (heights.from_path + heights.from_end) / 2 + fabsf(growth - 1) + unseen_s);
 }
 
-static void find_match(track *known, const saccade_face *faces, const sighting *seen) {
+static void find_match(track *known, const sighting *seen) {
     known->match = NO_MATCH;
     known->likeness = 0;
-    if (seen->are_weak && (!known->missed || seen->time_ns - known->sure_ns > LONGEST_WEAK_NS))
+    if (seen->are_weak &&
+        (!known->missed || seen->frame->time_ns - known->sure_ns > LONGEST_WEAK_NS))
         return;
     for (int index = 0; index < seen->count; index++) {
-        const float value = faces[index].id ? 0 : likeness(known, &faces[index], seen);
+        const person *each = &seen->persons[index];
+        const float value = each->track ? 0 : likeness(known, each->box, seen);
         if (value > known->likeness) {
             known->likeness = value;
             known->match = index;
@@ -97,100 +96,130 @@ static void find_match(track *known, const saccade_face *faces, const sighting *
     }
 }
 
-static void blend(float *shown, float found, float weight) {
-    *shown += weight * (found - *shown);
+/* A thing that passes for a head stays where it is, and seldom scores high for long. */
+static void weigh_evidence(track *known, const person *found, const sighting *seen) {
+    const float share = found->face_is_reported
+                            ? 1
+                            : fminf(fmaxf(seen->interval_s / HEAD_SIGHTING_S, LEAST_SIGHTING), 1);
+    const bool strong = found->weight == EVIDENCE_STRONG;
+    known->strong_credit = fmaxf(known->strong_credit + (strong ? share : -share / 4), 0);
+    known->credit += strong ? share : found->weight == EVIDENCE_PLAIN ? share / 2 : 0;
+    const bool moves = hypotf(known->walked[0], known->walked[1]) >= CONFIRMING_WALK;
+    known->is_confirmed |=
+        (moves ? known->credit : known->strong_credit) > SIGHTINGS_TO_CONFIRM - LEAST_SIGHTING / 2;
 }
 
-/* Jitter is averaged away, while a real move is followed at once. */
-static void steady(saccade_face *shown, const saccade_face *found, float elapsed_s) {
-    const float moved =
-        (fabsf(centre(found, 0) - centre(shown, 0)) + fabsf(centre(found, 1) - centre(shown, 1)) +
-         fabsf(found->height - shown->height)) /
-        found->height;
-    const float weight = fminf(elapsed_s / (elapsed_s + BOX_SETTLING_S) + 25 * moved * moved, 1);
-    blend(&shown->x, found->x, weight);
-    blend(&shown->y, found->y, weight);
-    blend(&shown->width, found->width, weight);
-    blend(&shown->height, found->height, weight);
-    for (int index = 0; index < 2 * SACCADE_LANDMARKS; index++)
-        blend(&shown->landmarks[index / 2][index % 2], found->landmarks[index / 2][index % 2],
-              weight);
-    shown->score = found->score;
-    shown->sharpness = found->sharpness;
-    shown->yaw = found->yaw;
-    shown->roll = found->roll;
-    shown->quality = found->quality;
-}
-
-static void follow(track *known, saccade_face *face, const sighting *seen) {
-    const float elapsed_s = seconds_since(known, seen->time_ns);
-    for (int axis = 0; axis < 2 && elapsed_s > 0; axis++) {
-        const float speed = (centre(face, axis) - centre(&known->found, axis)) / elapsed_s;
-        blend(&known->velocity[axis], speed, elapsed_s / (elapsed_s + VELOCITY_SETTLING_S));
-        blend(&known->course[axis], speed,
-              fmaxf(elapsed_s / (elapsed_s + COURSE_SETTLING_S), 1 / (float)known->sightings));
-    }
-    if (!seen->are_weak) {
-        known->sure_ns = seen->time_ns;
-        known->sightings += known->sightings < INT32_MAX;
-    }
-    face->id = known->found.id;
-    known->found = *face;
-    known->seen_ns = seen->time_ns;
+static void take(track *known, person *found, const sighting *seen) {
+    known->found = found->box;
+    known->seen_ns = seen->frame->time_ns;
     known->missed = 0;
     known->match = NO_MATCH;
     known->likeness = 0;
-    if (seen->smooth) {
-        steady(&known->shown, face, elapsed_s);
-        *face = known->shown;
+    if (!seen->are_weak) {
+        known->sure_ns = known->seen_ns;
+        known->sightings += known->sightings < INT32_MAX;
+        weigh_evidence(known, found, seen);
     }
+    found->track = known;
+    if (found->face)
+        found->face->id = known->id;
+    if (found->head)
+        found->head->id = known->id;
+    if (seen->frame->smooth)
+        steady_person(&known->shown, found, known->seen_ns);
+}
+
+static void blend(float *average, float value, float weight) {
+    *average += weight * (value - *average);
+}
+
+static void follow(track *known, person *found, const sighting *seen) {
+    const float elapsed_s = seconds_between(known->seen_ns, seen->frame->time_ns);
+    for (int axis = 0; axis < 2 && elapsed_s > 0; axis++) {
+        const float step = box_centre(found->box, axis) - box_centre(known->found, axis);
+        const float speed = step / elapsed_s;
+        blend(&known->velocity[axis], speed, elapsed_s / (elapsed_s + VELOCITY_SETTLING_S));
+        blend(&known->course[axis], speed,
+              fmaxf(elapsed_s / (elapsed_s + COURSE_SETTLING_S), 1 / (float)known->sightings));
+        /* After a gap it may be another box altogether. */
+        known->walked[axis] += known->missed <= MISSES_FORGIVEN ? step / known->found.height : 0;
+    }
+    take(known, found, seen);
 }
 
 /* The likeliest pair first, so that neighbours do not swap. */
-static void match_tracks(tracker *state, saccade_face *faces, const sighting *seen) {
+static void match_tracks(tracker *state, const sighting *seen) {
     for (track *known = state->tracks; known < state->tracks + state->count; known++)
-        find_match(known, faces, seen);
+        find_match(known, seen);
     while (state->count) {
         track *best = state->tracks;
         for (track *known = state->tracks; known < state->tracks + state->count; known++)
             best = known->likeness > best->likeness ? known : best;
         if (best->match == NO_MATCH)
             return;
-        if (faces[best->match].id)
-            find_match(best, faces, seen);
+        if (seen->persons[best->match].track)
+            find_match(best, seen);
         else
-            follow(best, &faces[best->match], seen);
+            follow(best, &seen->persons[best->match], seen);
     }
 }
 
-/* Time alone ends no track, since dropped frames say nothing of a face. */
-static void forget_lost_tracks(tracker *state, int64_t time_ns) {
+/* It touched an edge of the frame, and was walking out by it. */
+static bool was_leaving(const track *known, const tracked_frame *frame) {
+    const float sides[2] = {(float)frame->width, (float)frame->height};
+    const float reach = known->found.height, speed = WALKING_SPEED * known->found.height;
+    for (int axis = 0; axis < 2; axis++) {
+        const float centre = box_centre(known->found, axis);
+        if ((centre < reach && known->course[axis] < -speed) ||
+            (centre > sides[axis] - reach && known->course[axis] > speed))
+            return true;
+    }
+    return false;
+}
+
+/* A face alone vanishes when its owner turns, wherever they are bound. */
+static int64_t memory_ns(const track *known, const tracked_frame *frame) {
+    if (known->sightings < SIGHTINGS_TO_SETTLE)
+        return UNSETTLED_MEMORY_NS;
+    if (!frame->follows_heads || !known->is_confirmed)
+        return TRACK_MEMORY_NS;
+    if (was_leaving(known, frame))
+        return LEAVING_MEMORY_NS;
+    return hypotf(known->course[0], known->course[1]) < WALKING_SPEED * known->found.height
+               ? STANDING_MEMORY_NS
+               : TRACK_MEMORY_NS;
+}
+
+/* Time alone ends no track, since dropped frames say nothing of a person. */
+static void forget_lost_tracks(tracker *state, const tracked_frame *frame) {
     int kept = 0;
     for (int index = 0; index < state->count; index++) {
         const track *known = &state->tracks[index];
-        const int64_t memory_ns =
-            known->sightings < SIGHTINGS_TO_SETTLE ? MEMORY_NS : SETTLED_MEMORY_NS;
-        if (known->missed <= MISSES_FORGIVEN || time_ns - known->seen_ns <= memory_ns)
+        if (known->missed <= MISSES_FORGIVEN ||
+            frame->time_ns - known->seen_ns <= memory_ns(known, frame))
             state->tracks[kept++] = *known;
     }
     state->count = kept;
 }
 
-static track *room_for_track(tracker *state) {
+static track *start_track(tracker *state) {
+    track *room = &state->tracks[state->count < MAX_TRACKS ? state->count : 0];
     if (state->count < MAX_TRACKS)
-        return &state->tracks[state->count++];
-    track *stalest = state->tracks;
-    for (track *known = state->tracks; known < state->tracks + MAX_TRACKS; known++)
-        stalest = known->missed > stalest->missed ? known : stalest;
-    return stalest;
+        state->count++;
+    else
+        for (track *known = state->tracks; known < state->tracks + MAX_TRACKS; known++)
+            room = known->missed > room->missed ? known : room;
+    state->last_id = state->last_id % UINT32_MAX + 1;
+    *room = (track){.id = state->last_id};
+    return room;
 }
 
-/* How well the faces fit the tracks that were found in the frame before. */
-static float fit_of(tracker *state, const saccade_face *faces, const sighting *seen) {
+/* How well the persons fit the tracks that were found in the frame before. */
+static float fit_of(tracker *state, const sighting *seen) {
     float sum = 0;
     for (track *known = state->tracks; known < state->tracks + state->count; known++)
         if (!known->missed) {
-            find_match(known, faces, seen);
+            find_match(known, seen);
             sum += known->likeness;
         }
     return sum;
@@ -204,49 +233,58 @@ static void move_tracks(tracker *state, float across, float down) {
 }
 
 /* What fills the picture may be a passing lorry, and a camera may turn with a runner. */
-void tracker_follow_camera(tracker *state, const float shift_px[2], const saccade_face *faces,
-                           size_t count, int64_t time_ns) {
+static void follow_camera(tracker *state, const sighting *seen) {
+    const float *shift_px = seen->frame->shift_px;
     if (shift_px[0] == 0 && shift_px[1] == 0)
         return;
-    const sighting seen = {.count = tracked_count(count), .time_ns = time_ns};
-    const float unmoved_fit = fit_of(state, faces, &seen);
+    const float unmoved_fit = fit_of(state, seen);
     move_tracks(state, shift_px[0], shift_px[1]);
-    if (unmoved_fit > OVERRULING_FIT * fit_of(state, faces, &seen))
+    if (unmoved_fit > OVERRULING_FIT * fit_of(state, seen))
         move_tracks(state, -shift_px[0], -shift_px[1]);
 }
 
-void tracker_update(tracker *state, saccade_face *faces, size_t count, int64_t time_ns,
-                    bool smooth) {
-    const sighting seen = {.count = tracked_count(count), .time_ns = time_ns, .smooth = smooth};
-    forget_lost_tracks(state, time_ns);
-    for (track *known = state->tracks; known < state->tracks + state->count; known++)
-        known->missed++;
-    match_tracks(state, faces, &seen);
-    for (int index = 0; index < seen.count; index++) {
-        saccade_face *face = &faces[index];
-        if (!face->id) {
-            state->last_id = state->last_id % UINT32_MAX + 1;
-            face->id = state->last_id;
-            *room_for_track(state) = (track){.found = *face,
-                                             .shown = *face,
-                                             .seen_ns = time_ns,
-                                             .sure_ns = time_ns,
-                                             .sightings = 1};
+/* A camera that changes its frames' size still shows the same scene. */
+static void resize_tracks(tracker *state, const tracked_frame *frame) {
+    if (frame->width == state->frame.width && frame->height == state->frame.height)
+        return;
+    for (track *known = state->tracks; known < state->tracks + state->count; known++) {
+        const float scale[2] = {(float)frame->width / (float)state->frame.width,
+                                (float)frame->height / (float)state->frame.height};
+        const bounding_box was = known->found;
+        known->found = (bounding_box){was.x * scale[0], was.y * scale[1], was.width * scale[0],
+                                      was.height * scale[1]};
+        for (int axis = 0; axis < 2; axis++) {
+            known->velocity[axis] *= scale[axis];
+            known->course[axis] *= scale[axis];
         }
+        known->shown = (steady_boxes){0};
     }
 }
 
-void tracker_continue(tracker *state, saccade_face *others, size_t count, score_range weak,
-                      int64_t time_ns) {
-    match_tracks(
-        state, others,
-        &(sighting){
-            .count = tracked_count(count), .time_ns = time_ns, .are_weak = true, .weak = weak});
+void tracker_update(tracker *state, tracked_frame frame, person_list *persons) {
+    sighting seen = {.frame = &frame,
+                     .persons = persons->items,
+                     .count = min_int(persons->reported, MAX_TRACKED),
+                     .interval_s = seconds_between(state->frame.time_ns, frame.time_ns)};
+    resize_tracks(state, &frame);
+    state->frame = frame;
+    follow_camera(state, &seen);
+    forget_lost_tracks(state, &frame);
+    for (track *known = state->tracks; known < state->tracks + state->count; known++)
+        known->missed++;
+    match_tracks(state, &seen);
+    for (person *found = seen.persons; found < seen.persons + seen.count; found++)
+        if (!found->track)
+            take(start_track(state), found, &seen);
+    seen.persons += persons->reported;
+    seen.count = min_int(persons->count - persons->reported, MAX_TRACKED);
+    seen.are_weak = true;
+    match_tracks(state, &seen);
 }
 
 bool tracker_remembers(const tracker *state, uint32_t id) {
     for (const track *known = state->tracks; known < state->tracks + state->count; known++)
-        if (known->found.id == id)
+        if (known->id == id)
             return true;
     return false;
 }

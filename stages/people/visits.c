@@ -1,54 +1,111 @@
 #include "stages/people/visits.h"
 
-#include "platform/clock.h"
+#include "platform/json.h"
+#include "stages/people/pose.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+/* A view of a higher rank is the better one, whatever its quality. */
+typedef enum {
+    VIEW_NONE,
+    VIEW_HEAD,
+    VIEW_UNCROPPED, /* a face before the arrival, or one whose crop was lost */
+    VIEW_ASTRAY,    /* a face with a landmark astray */
+    VIEW_SOUND
+} view_rank;
+
 typedef struct {
+    view_rank rank;
+    float quality;
     saccade_sighting seen;
-    saccade_face face;
-} best_sighting;
+    saccade_face face; /* of a head: its box, score and id */
+    uint32_t index;
+    byte_buffer notes; /* a JSON object, or empty */
+} view;
 
 typedef struct {
-    saccade_visit visit;
-    int sightings; /* up to SIGHTINGS_TO_ARRIVE */
-    bool is_best_in_frame;
-    bool has_best, had_best; /* now, and before this frame */
-    best_sighting earlier_best;
-} followed_face;
+    saccade_visit visit; /* but for what `best` holds */
+    bool has_arrived, is_best_in_frame;
+    view best, earlier_best;
+} followed_person;
 
-static followed_face *first_followed(const visit_book *book) {
-    return (followed_face *)(void *)book->followed.data;
+static followed_person *first_followed(const visit_book *book) {
+    return (followed_person *)(void *)book->followed.data;
 }
 
 static size_t followed_count(const visit_book *book) {
-    return book->followed.size / sizeof(followed_face);
+    return book->followed.size / sizeof(followed_person);
 }
 
-static followed_face *find_followed(const visit_book *book, uint32_t id) {
+static followed_person *find_followed(const visit_book *book, uint32_t id) {
     for (size_t index = 0; index < followed_count(book); index++)
         if (first_followed(book)[index].visit.id == id)
             return &first_followed(book)[index];
     return NULL;
 }
 
-static followed_face begin_visit(uint32_t id, const saccade_result *result, saccade_sighting now) {
-    return (followed_face){.visit = {.id = id,
-                                     .source = result->source,
-                                     .source_index = result->source_index,
-                                     .first = now}};
+bool visits_reserve(visit_book *book, size_t persons) {
+    return bytes_reserve(&book->followed, persons * sizeof(followed_person));
 }
 
-static void note_zones(const zone_list *list, saccade_visit *visit, const saccade_face *face,
+bool visits_have_arrived(const visit_book *book, uint32_t id) {
+    const followed_person *followed = find_followed(book, id);
+    return followed && followed->has_arrived;
+}
+
+static followed_person begin_visit(const visit_book *book, uint32_t id, const visit_frame *frame) {
+    return (followed_person){.visit = {.id = id,
+                                       .run = book->run,
+                                       .source = frame->result->source,
+                                       .source_index = frame->result->source_index,
+                                       .first = frame->now}};
+}
+
+static saccade_visit visit_of(const followed_person *followed) {
+    saccade_visit visit = followed->visit;
+    visit.best = followed->best.seen;
+    visit.best_face = followed->best.face;
+    visit.best_index = followed->best.index;
+    visit.is_faceless = followed->best.rank == VIEW_HEAD;
+    return visit;
+}
+
+static void announce(const visit_book *book, const followed_person *followed,
+                     saccade_visit_event event, byte_buffer *events) {
+    saccade_visit visit = visit_of(followed);
+    visit.event = event;
+    if (event == SACCADE_VISIT_LEFT && followed->best.rank >= VIEW_ASTRAY)
+        visit.crop_folder = book->crop_folder;
+    if (followed->best.notes.size && !followed->best.notes.failed) {
+        visit.notes = book->notes;
+        visit.notes_serial = text_ring_add(book->notes, (const char *)followed->best.notes.data);
+    }
+    bytes_append(events, &visit, sizeof visit);
+}
+
+static void note_zones(const zone_list *list, saccade_visit *visit, bounding_box box,
                        const saccade_result *result) {
     for (const named_zone *zone = list->zones; zone < list->zones + list->count; zone++) {
         bool was_there = false;
         for (size_t index = 0; index < visit->zone_count; index++)
             was_there |= visit->zones[index] == zone->name;
-        if (!was_there && region_has_face(&zone->shape, face, result))
+        if (!was_there && region_has_box(&zone->shape, box, result->width, result->height))
             visit->zones[visit->zone_count++] = zone->name;
     }
+}
+
+static void write_notes(byte_buffer *text, const saccade_result *result) {
+    bytes_clear(text);
+    for (size_t index = 0; index < result->note_count; index++) {
+        if (!result->notes[index].json)
+            continue;
+        if (!text->size)
+            json_open(text, NULL, '{');
+        json_verbatim(text, result->notes[index].stage, result->notes[index].json);
+    }
+    if (text->size)
+        json_close(text, '}');
 }
 
 /* Names sort by date, and differ between runs and sources. */
@@ -60,98 +117,129 @@ static void name_crop(saccade_visit *visit) {
              (int)(visit->first.utc_ns % NS_PER_S / NS_PER_MS), visit->source, visit->id);
 }
 
-static void note_best(const visit_book *book, followed_face *followed, const saccade_face *face,
-                      byte_buffer *crops) {
+/* Crops begin with the arrival, so that a flicker never gets one. */
+static view view_of(const person *seen, bool has_arrived, const visit_frame *frame) {
+    const saccade_result *result = frame->result;
+    if (seen->face_is_reported)
+        return (view){.rank = !has_arrived                    ? VIEW_UNCROPPED
+                              : pose_is_plausible(seen->face) ? VIEW_SOUND
+                                                              : VIEW_ASTRAY,
+                      .quality = seen->face->quality,
+                      .seen = frame->now,
+                      .face = *seen->face,
+                      .index = (uint32_t)(seen->face - result->faces)};
+    const saccade_head *head = seen->head;
+    return (view){.rank = VIEW_HEAD,
+                  .quality = pose_head_quality(head, result->width, result->height),
+                  .seen = frame->now,
+                  .face = {.x = head->x,
+                           .y = head->y,
+                           .width = head->width,
+                           .height = head->height,
+                           .score = head->score,
+                           .id = head->id},
+                  .index = (uint32_t)(head - result->heads)};
+}
+
+static void note_best(const visit_book *book, followed_person *followed, view seen,
+                      const visit_frame *frame) {
+    const view *best = &followed->best;
+    if (seen.rank < best->rank || (seen.rank == best->rank && seen.quality <= best->quality))
+        return;
+    seen.notes = followed->earlier_best.notes;
+    write_notes(&seen.notes, frame->result);
+    followed->earlier_best = *best;
+    followed->best = seen;
+    if (!book->crop_folder || seen.rank < VIEW_ASTRAY)
+        return;
+    followed->is_best_in_frame = true;
+    name_crop(&followed->visit);
+    const saccade_visit cropped = visit_of(followed);
+    bytes_append(frame->crops, &cropped, sizeof cropped);
+}
+
+static void see(const visit_book *book, followed_person *followed, const person *seen,
+                bool is_confirmed, const visit_frame *frame) {
     saccade_visit *visit = &followed->visit;
-    if (followed->has_best && face->quality <= visit->best_face.quality)
-        return;
-    followed->earlier_best = (best_sighting){.seen = visit->best, .face = visit->best_face};
-    followed->had_best = followed->has_best;
-    followed->has_best = followed->is_best_in_frame = true;
-    visit->best = visit->last;
-    visit->best_face = *face;
-    if (!book->crop_folder)
-        return;
-    name_crop(visit);
-    bytes_append(crops, visit, sizeof *visit);
+    visit->last = frame->now;
+    visit->duration_ns = later_ns(visit->last.media_ns - visit->first.media_ns, 0);
+    note_zones(book->zones, visit, seen->face_is_reported ? BOX_OF(seen->face) : BOX_OF(seen->head),
+               frame->result);
+    note_best(book, followed, view_of(seen, is_confirmed, frame), frame);
+    if (is_confirmed && !followed->has_arrived)
+        announce(book, followed, SACCADE_VISIT_ARRIVED, frame->events);
+    followed->has_arrived = is_confirmed;
 }
 
-/* A best face is chosen only from the arrival on, so that a flicker never gets a crop. */
-static void see(const visit_book *book, followed_face *followed, const saccade_face *face,
-                const saccade_result *result, saccade_sighting now, byte_buffer *events,
-                byte_buffer *crops) {
-    saccade_visit *visit = &followed->visit;
-    visit->last = now;
-    visit->duration_ns =
-        now.media_ns > visit->first.media_ns ? now.media_ns - visit->first.media_ns : 0;
-    note_zones(book->zones, visit, face, result);
-    const bool had_arrived = followed->sightings == SIGHTINGS_TO_ARRIVE;
-    if (!had_arrived && ++followed->sightings < SIGHTINGS_TO_ARRIVE)
-        return;
-    note_best(book, followed, face, crops);
-    if (!had_arrived)
-        bytes_append(events, visit, sizeof *visit);
+/* With NULL for `events`, it only frees. */
+static void leave(const visit_book *book, followed_person *followed, byte_buffer *events) {
+    if (events && followed->has_arrived)
+        announce(book, followed, SACCADE_VISIT_LEFT, events);
+    bytes_free(&followed->best.notes);
+    bytes_free(&followed->earlier_best.notes);
 }
 
-static void leave(const visit_book *book, const followed_face *followed, byte_buffer *events) {
-    if (followed->sightings < SIGHTINGS_TO_ARRIVE)
-        return;
-    saccade_visit left = followed->visit;
-    left.event = SACCADE_VISIT_LEFT;
-    left.crop_folder = followed->has_best ? book->crop_folder : NULL;
-    bytes_append(events, &left, sizeof left);
+static void come_and_go(visit_book *book, const person *seen, const visit_frame *frame) {
+    followed_person whole = begin_visit(book, ++book->last_still_id, frame);
+    whole.visit.file = frame->result->file;
+    see(book, &whole, seen, true, frame);
+    leave(book, &whole, frame->events);
 }
 
-static void follow_still(visit_book *book, const saccade_result *result, saccade_sighting now,
-                         byte_buffer *events, byte_buffer *crops) {
-    for (size_t index = 0; index < result->face_count; index++) {
-        followed_face whole = begin_visit(++book->last_still_id, result, now);
-        whole.visit.file = result->file;
-        whole.sightings = SIGHTINGS_TO_ARRIVE - 1;
-        see(book, &whole, &result->faces[index], result, now, events, crops);
-        leave(book, &whole, events);
+void visits_take_still(visit_book *book, const visit_frame *frame) {
+    const saccade_result *result = frame->result;
+    for (size_t index = 0; index < result->face_count; index++)
+        come_and_go(
+            book,
+            &(person){.face = (saccade_face *)&result->faces[index], .face_is_reported = true},
+            frame);
+    for (size_t index = 0; index < result->head_count; index++) {
+        const saccade_head *head = &result->heads[index];
+        bool shows_face = false;
+        for (size_t face = 0; face < result->face_count && !shows_face; face++)
+            shows_face = select_head_fit(head, &result->faces[face]) > 0;
+        if (!shows_face)
+            come_and_go(book, &(person){.head = (saccade_head *)head, .head_is_reported = true},
+                        frame);
     }
 }
 
-void visits_follow(visit_book *book, const saccade_result *result, int64_t utc_ns,
-                   byte_buffer *events, byte_buffer *crops) {
-    const saccade_sighting now = {
-        .frame = result->frame, .utc_ns = utc_ns, .media_ns = result->media_ns};
-    if (!book->tracks) {
-        follow_still(book, result, now, events, crops);
-        return;
-    }
+void visits_follow(visit_book *book, const tracker *tracks, const person_list *persons,
+                   const visit_frame *frame) {
     size_t kept = 0;
     for (size_t index = 0; index < followed_count(book); index++) {
-        followed_face *followed = &first_followed(book)[index];
+        followed_person *followed = &first_followed(book)[index];
         followed->is_best_in_frame = false;
-        if (tracker_remembers(book->tracks, followed->visit.id))
-            first_followed(book)[kept++] = *followed;
-        else
-            leave(book, followed, events);
+        if (!tracker_remembers(tracks, followed->visit.id))
+            leave(book, followed, frame->events);
+        else if (kept++ < index)
+            first_followed(book)[kept - 1] = *followed;
     }
-    book->followed.size = kept * sizeof(followed_face);
-    for (size_t index = 0; index < result->face_count; index++) {
-        const saccade_face *face = &result->faces[index];
-        if (face->id && !find_followed(book, face->id)) {
-            const followed_face added = begin_visit(face->id, result, now);
+    book->followed.size = kept * sizeof(followed_person);
+    for (const person *seen = persons->items; seen < persons->items + persons->reported; seen++) {
+        if (!seen->track)
+            continue;
+        if (!find_followed(book, seen->track->id)) {
+            const followed_person added = begin_visit(book, seen->track->id, frame);
             bytes_append(&book->followed, &added, sizeof added);
         }
-        followed_face *followed = find_followed(book, face->id);
+        followed_person *followed = find_followed(book, seen->track->id);
         if (followed)
-            see(book, followed, face, result, now, events, crops);
+            see(book, followed, seen, seen->track->is_confirmed, frame);
     }
 }
 
 void visits_lose_crops(visit_book *book) {
     for (size_t index = 0; index < followed_count(book); index++) {
-        followed_face *followed = &first_followed(book)[index];
+        followed_person *followed = &first_followed(book)[index];
         if (!followed->is_best_in_frame)
             continue;
-        followed->has_best = followed->had_best;
-        if (followed->had_best) {
-            followed->visit.best = followed->earlier_best.seen;
-            followed->visit.best_face = followed->earlier_best.face;
+        followed->is_best_in_frame = false;
+        followed->best.rank = VIEW_UNCROPPED;
+        if (followed->earlier_best.rank >= VIEW_ASTRAY) {
+            const view lost = followed->best;
+            followed->best = followed->earlier_best;
+            followed->earlier_best = lost;
         }
     }
 }
@@ -163,5 +251,6 @@ void visits_end(visit_book *book, byte_buffer *events) {
 }
 
 void visits_free(visit_book *book) {
+    visits_end(book, NULL);
     bytes_free(&book->followed);
 }

@@ -12,7 +12,12 @@ static void append_visits(sink *self, const saccade_visit *visits, size_t count)
 
 static saccade_status take_frame(sink *self, const saccade_frame *frame, saccade_error *error) {
     (void)error;
-    append_visits(self, frame->result.visits, frame->result.visit_count);
+    const saccade_result *result = &frame->result;
+    append_visits(self, result->visits, result->visit_count);
+    for (size_t index = 0; index < result->crossing_count; index++) {
+        json_crossing(&self->text, NULL, &result->crossings[index]);
+        bytes_append_text(&self->text, "\n");
+    }
     return SACCADE_OK;
 }
 

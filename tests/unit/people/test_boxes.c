@@ -97,6 +97,19 @@ TEST(suppression_equals_comparing_every_pair) {
     }
 }
 
+TEST(heads_are_chosen_apart_from_faces_and_hide_their_parts) {
+    cells[0] = square(10, 10, 60, 0.9F);
+    cells[1] = square(10, 10, 80, 0.8F);
+    cells[2] = square(10, 8, 40, 0.7F);  /* its bun */
+    cells[3] = square(17, 10, 70, 0.6F); /* a neighbour, partly behind it */
+    cells[1].is_head = cells[2].is_head = cells[3].is_head = 1;
+    box_limits chosen = limits(0.5F, 0.3F, 9);
+    assert_int_equal(select_from(4, chosen), 1);
+    chosen.of_heads = true;
+    assert_int_equal(select_from(4, chosen), 2);
+    assert_true(fabsf(work.faces[0].width - 80) + fabsf(work.faces[1].width - 70) < 1e-3F);
+}
+
 TEST(equal_scores_fall_the_same_way_in_any_order) {
     for (int first = 0; first < 2; first++) {
         cells[first] = square(10, 10, 80, 0.9F);
@@ -107,11 +120,11 @@ TEST(equal_scores_fall_the_same_way_in_any_order) {
 }
 
 TEST(values_that_are_no_numbers_give_no_face) {
-    for (int value = 0; value < HEAD_VALUES; value++) {
+    for (int value = 0; value < CELL_VALUES; value++) {
         cells[value] = square(10 * value, 0, 20, 0.9F);
-        cells[value].values[value] = value < HEAD_BOX || value % 2 ? NAN : INFINITY;
+        cells[value].values[value] = value < CELL_BOX || value % 2 ? NAN : INFINITY;
     }
-    assert_int_equal(select_from(HEAD_VALUES, limits(0, 0.3F, 99)), 0);
+    assert_int_equal(select_from(CELL_VALUES, limits(0, 0.3F, 99)), 0);
 }
 
 TEST(a_coarse_pass_gives_large_faces_and_hides_their_parts) {
@@ -153,8 +166,8 @@ TEST(a_turned_pass_gives_its_face_in_the_source) {
     static const float RIGHT[4][2] = {{8, 0}, {0, -8}, {-8, 0}, {0, 8}};
     for (int turns = 0; turns < 4; turns++) {
         cells[0] = square(CELLS[turns][0], CELLS[turns][1], 30, 0.9F);
-        cells[0].values[HEAD_BOX + 3] = logf(50.0F / STRIDE);
-        cells[0].values[HEAD_LANDMARKS] = 1;
+        cells[0].values[CELL_BOX + 3] = logf(50.0F / STRIDE);
+        cells[0].values[CELL_LANDMARKS] = 1;
         const box_pass pass = {.items = cells,
                                .count = 1,
                                .source_per_pixel = {1, 1},
@@ -223,6 +236,7 @@ int main(void) {
         cmocka_unit_test(cells_that_agree_with_a_face_help_to_place_it),
         cmocka_unit_test(a_voted_box_depends_on_neither_the_threshold_nor_the_limit_on_faces),
         cmocka_unit_test(suppression_equals_comparing_every_pair),
+        cmocka_unit_test(heads_are_chosen_apart_from_faces_and_hide_their_parts),
         cmocka_unit_test(equal_scores_fall_the_same_way_in_any_order),
         cmocka_unit_test(values_that_are_no_numbers_give_no_face),
         cmocka_unit_test(a_coarse_pass_gives_large_faces_and_hides_their_parts),

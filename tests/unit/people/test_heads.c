@@ -1,0 +1,167 @@
+/* Persons who have a head, a face or both. */
+#include "tests/support/check.h"
+#include "tests/support/random.h"
+#include "tests/unit/people/scene.h"
+
+static const int64_t FRAME_NS = NS_PER_S / 30;
+static scene view;
+
+static int reset(void **unused __attribute__((unused))) {
+    scene_begin(&view, true);
+    return 0;
+}
+
+static uint32_t see_head(int frame, float x, float score) {
+    saccade_head head = head_at(x, 100, score);
+    scene_show(&view, frame * FRAME_NS, NULL, 0, &head, 1);
+    return head.id;
+}
+
+static void see_nobody(int first, int end) {
+    for (int frame = first; frame < end; frame++)
+        scene_show(&view, frame * FRAME_NS, NULL, 0, NULL, 0);
+}
+
+static int confirmed(void) {
+    int count = 0;
+    for (int index = 0; index < view.tracks.count; index++)
+        count += view.tracks.tracks[index].is_confirmed;
+    return count;
+}
+
+TEST(walkers_who_turn_and_pass_each_other_keep_one_id_for_head_and_face) {
+    for (uint64_t round = 1; round <= 50; round++) {
+        uint64_t seed = round;
+        uint32_t ids[2] = {0};
+        reset(NULL);
+        view.frame.smooth = true;
+        for (int frame = 0; frame < 120; frame++) {
+            saccade_face faces[2];
+            saccade_head heads[2];
+            size_t face_count = 0, head_count = 0;
+            const float places[2] = {400 + 8.0F * (float)frame, 1360 - 8.0F * (float)frame};
+            for (int who = 0; who < 2; who++) {
+                const float x = places[who] + 2 * random_signed(&seed),
+                            y = 300 + 20.0F * (float)who;
+                const int shows = frame ? random_between(&seed, 0, 5) : 3;
+                if (who && frame > 55 && frame < 65)
+                    continue;
+                if (shows >= 2)
+                    faces[face_count++] = face_at(x, y);
+                if (shows <= 4)
+                    heads[head_count++] = head_at(x, y, shows % 2 ? STRONG : shows ? PLAIN : WEAK);
+            }
+            scene_show(&view, frame * FRAME_NS, faces, face_count, heads, head_count);
+            for (const person *seen = view.persons.items;
+                 seen < view.persons.items + view.persons.count; seen++) {
+                const int who = seen->box.y > 294;
+                require(seen->track);
+                ids[who] = frame ? ids[who] : seen->track->id;
+                assert_true(!seen->face || seen->face->id == ids[who]);
+                assert_true(!seen->head || seen->head->id == ids[who]);
+            }
+        }
+        assert_int_equal(view.tracks.last_id, 2);
+        assert_int_equal(confirmed(), 2);
+    }
+}
+
+TEST(a_plain_head_is_a_person_only_once_it_moves) {
+    uint64_t seed = 1;
+    for (int frame = 0; frame < 600; frame++)
+        see_head(frame, 500 + 3 * random_signed(&seed), frame % 10 ? PLAIN : STRONG);
+    assert_int_equal(confirmed(), 0);
+    for (int frame = 0; frame < 30; frame++)
+        assert_int_equal(see_head(600 + frame, 500 + 4.0F * (float)frame, PLAIN), 1);
+    assert_int_equal(confirmed(), 1);
+}
+
+TEST(a_strong_head_needs_a_third_of_a_second) {
+    for (int frame = 0; frame < 11; frame++) {
+        assert_true(frame > 8 || !confirmed());
+        see_head(frame, 500, STRONG);
+    }
+    assert_int_equal(confirmed(), 1);
+}
+
+TEST(a_face_without_a_head_is_a_person_only_if_strong_or_too_small_to_have_one) {
+    const struct {
+        float score, height;
+        int persons;
+    } rounds[] = {{PLAIN, 50, 0}, {STRONG, 50, 1}, {PLAIN, 12, 1}};
+    for (size_t round = 0; round < COUNT_OF(rounds); round++) {
+        reset(NULL);
+        for (int frame = 0; frame < 90; frame++) {
+            saccade_face face = face_at(500 + 2.0F * (float)frame, 100);
+            face.score = rounds[round].score;
+            face.width = face.height = rounds[round].height;
+            scene_show(&view, frame * FRAME_NS, &face, 1, NULL, 0);
+            assert_int_equal(face.id, 1);
+        }
+        assert_int_equal(confirmed(), rounds[round].persons);
+    }
+}
+
+TEST(a_print_on_a_sweater_is_nobody_and_a_child_in_front_is_somebody) {
+    for (int is_child = 0; is_child < 2; is_child++) {
+        reset(NULL);
+        for (int frame = 0; frame < 90; frame++) {
+            const float x = 500 + 4.0F * (float)frame;
+            saccade_head heads[] = {head_at(x, 100, 0.95F),
+                                    head_at(x, 230, is_child ? STRONG : PLAIN)};
+            saccade_face face = face_at(x, 230);
+            face.score = PLAIN;
+            scene_show(&view, frame * FRAME_NS, &face, 1, heads, 2);
+        }
+        assert_int_equal(confirmed(), 1 + is_child);
+    }
+}
+
+TEST(one_who_stands_is_waited_for) {
+    for (int frame = 0; frame < 30; frame++)
+        see_head(frame, 500, STRONG);
+    see_nobody(30, 165);
+    assert_int_equal(see_head(165, 510, PLAIN), 1);
+    see_nobody(166, 330);
+    assert_false(tracker_remembers(&view.tracks, 1));
+}
+
+TEST(one_who_comes_in_where_another_just_left_is_another) {
+    for (int frame = 0; frame < 30; frame++)
+        see_head(frame, 290 - 10.0F * (float)frame, STRONG);
+    see_nobody(30, 55);
+    assert_int_equal(see_head(55, 0, STRONG), 2);
+}
+
+TEST(a_head_is_within_the_limits_if_its_face_is) {
+    saccade_head heads[] = {head_at(100, 100, STRONG), head_at(500, 100, STRONG)};
+    saccade_face face = face_at(100, 100);
+    face.height = 42;
+    view.rules.min_face_px = 45;
+    scene_show(&view, 0, &face, 1, heads, 2);
+    assert_int_equal(view.boxes.reported_faces, 0);
+    assert_int_equal(view.boxes.reported_heads, 1);
+    assert_true(heads[0].x > 400 && heads[0].id == 1 && heads[1].id == 0);
+
+    const ignored_regions left = {.count = 1,
+                                  .shapes = {{4, {{0, 0}, {0.5F, 0}, {0.5F, 1}, {0, 1}}}}};
+    view.rules.ignored = &left;
+    assert_int_equal(see_head(1, 500, STRONG), 0);
+    assert_int_equal(see_head(2, 1500, STRONG), 2);
+}
+
+#define HEAD_TEST(name) cmocka_unit_test_setup(name, reset)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        HEAD_TEST(walkers_who_turn_and_pass_each_other_keep_one_id_for_head_and_face),
+        HEAD_TEST(a_plain_head_is_a_person_only_once_it_moves),
+        HEAD_TEST(a_strong_head_needs_a_third_of_a_second),
+        HEAD_TEST(a_face_without_a_head_is_a_person_only_if_strong_or_too_small_to_have_one),
+        HEAD_TEST(a_print_on_a_sweater_is_nobody_and_a_child_in_front_is_somebody),
+        HEAD_TEST(one_who_stands_is_waited_for),
+        HEAD_TEST(one_who_comes_in_where_another_just_left_is_another),
+        HEAD_TEST(a_head_is_within_the_limits_if_its_face_is),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
