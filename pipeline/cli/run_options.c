@@ -31,10 +31,10 @@ void run_options_print_help(void) {
     puts("Usage: saccade run SOURCE... [options]\n"
          "\n"
          "SOURCE is a V4L2 camera, a picture, a folder of pictures, an MJPEG, Y4M or raw file, a\n"
-         "recording, a video file or URL, or - for standard input. Several share the device, and "
-         "are\n"
-         "named cam0, cam1 and so on; {source} in an output's name gives each its own file.\n"
-         "Defaults are in brackets.\n");
+         "recording, a video file or URL, csi://N, gst:PIPELINE, or - for standard input. Several\n"
+         "share the device, and are named cam0, cam1 and so on; {source} in an output's name gives "
+         "each\n"
+         "its own file. Defaults are in brackets.\n");
     flags_print_help(flags, list_flags(flags));
     puts("\nExit status: 0 done, 1 could not run or had to stop, 2 wrong usage, 3 a limit on "
          "misses\nis broken.");

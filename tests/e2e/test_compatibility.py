@@ -1,4 +1,4 @@
-"""What users stored with 0dd0033 opens whole, and every field that it wrote is still written."""
+"""What users stored with a release opens whole, and every field that it wrote is still written."""
 
 import json
 import shutil
@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 from faces import assert_same_faces
+from senders import need_videos
 
 RELEASED = Path(__file__).parents[1] / "compatibility" / "0dd0033"
+SECOND = RELEASED.with_name("bf79522")
 
 
 @pytest.fixture(autouse=True)
@@ -18,8 +20,8 @@ def stored_files(tmp_path):
             shutil.copy(path, tmp_path)
 
 
-def stored(name):
-    text = (RELEASED / name).read_text()
+def stored(name, release=RELEASED):
+    text = (release / name).read_text()
     return json.loads(text) if name.endswith("json") else list(map(json.loads, text.splitlines()))
 
 
@@ -84,6 +86,37 @@ def test_a_bench_file_keeps_its_fields(saccade):
     assert places[0] <= places[1]
 
 
-def test_every_option_is_still_there(saccade):
+def test_a_log_of_several_sources_gives_the_report_that_it_gave(saccade, tmp_path):
+    saccade("report", SECOND / "log.jsonl", "--report", "now.json")
+    now = json.loads((tmp_path / "now.json").read_text())
+    assert_holds_all_of(now, stored("report.json", SECOND))
+
+
+def test_its_sources_and_model_give_its_faces_and_add_to_its_events(program, tmp_path):
+    need_videos(program)
+    shutil.copytree(RELEASED, tmp_path / RELEASED.name)
+    folder = shutil.copytree(SECOND, tmp_path / SECOND.name)
+    outputs = ["--output", "now.jsonl", "--report", "now.json", "--events", "events.jsonl"]
+    subprocess.run([program, "run", "--config", "settings.ini", *outputs], cwd=folder, check=True)
+    log, then = stored("now.jsonl", folder), stored("log.jsonl", SECOND)
+    for source in ("door", "back yard"):
+        own, own_then = ([line for line in run if line["source"] == source] for run in (log, then))
+        assert_same_faces(own, own_then)
+        assert [line["deadline_us"] for line in own] == [line["deadline_us"] for line in own_then]
+    assert fields_in(then) <= fields_in(log)
+    events, earlier = stored("events.jsonl", folder), stored("events.jsonl", SECOND)
+    assert events[: len(earlier)] == earlier and len(events) == 2 * len(earlier)
+    assert fields_in(earlier) <= fields_in(events[len(earlier) :])
+
+
+def test_its_events_are_counted(saccade, tmp_path):
+    saccade("report", SECOND / "events.jsonl", "--report", "now.json")
+    now = json.loads((tmp_path / "now.json").read_text())
+    visits = {row["source"]: row["visits"] for day in now["days"] for row in day["sources"]}
+    assert visits == {"door": 3, "back yard": 1} and now["damaged_lines"] == 0
+
+
+@pytest.mark.parametrize("release", [RELEASED, SECOND], ids=lambda path: path.name)
+def test_every_option_is_still_there(saccade, release):
     options = saccade("run", "--help").stdout.decode().split()
-    assert set((RELEASED / "options.txt").read_text().split()) <= set(options)
+    assert set((release / "options.txt").read_text().split()) <= set(options)

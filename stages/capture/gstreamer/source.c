@@ -340,7 +340,7 @@ static source_facts describe(gstreamer_source *self, bool for_gpu) {
                                    : is_argus && stamped ? "buffer timestamp, after the ISP"
                                    : stamped             ? "buffer timestamp"
                                                          : "arrival",
-                          .clock_trusted = live && !is_argus};
+                          .clock_trusted = live && (!is_argus || self->times_from_arrival)};
 }
 
 saccade_status gstreamer_open(const char *description, const source_options *options,
