@@ -1,7 +1,13 @@
 /* What a pipeline says of itself. */
 #include "pipeline/api/pipeline.h"
 
+#include "platform/file.h"
+
 #include <stdio.h>
+
+void saccade_reserve_standard_output(void) {
+    file_reserve_standard_output();
+}
 
 const saccade_report *saccade_pipeline_report(const saccade_pipeline *pipeline) {
     return pipeline ? pipeline->context.sinks.report : NULL;

@@ -98,6 +98,7 @@ int command_run(int argc, char **argv) {
         run_options_print_help();
         return EXIT_DONE;
     }
+    saccade_reserve_standard_output();
     /* Before the sources open, since a rotation of the logs may come at any time. */
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = flush_running, .sa_flags = SA_RESTART},
               NULL);

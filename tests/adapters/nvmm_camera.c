@@ -7,6 +7,7 @@
 
 #define CAPS "video/x-raw(memory:NVMM),format=NV12,width=96,height=80"
 
+int nvmm_camera_sensor;
 static camera_plan plan;
 static GAsyncQueue *free_surfaces;
 
@@ -61,6 +62,8 @@ static GstFlowReturn create(GstPushSrc *base, GstBuffer **buffer) {
     }
     for (; self->pool_size < NVMM_POOL_SIZE; self->pool_size++)
         give_back(surface_create(FRAME_WIDTH, FRAME_HEIGHT, plan.block_linear));
+    if (gst_base_src_is_live(GST_BASE_SRC(self)))
+        g_usleep(G_USEC_PER_SEC / 30);
     uint8_t gray[FRAME_BYTES];
     portrait_draw(gray, FRAME_WIDTH, FRAME_HEIGHT, self->frame);
     surface *filled = wait_for_surface();
@@ -76,6 +79,13 @@ static void finalize(GObject *object) {
     G_OBJECT_CLASS(nvmm_camera_parent_class)->finalize(object);
 }
 
+/* Only csi:// names a sensor, and Argus is live. */
+static void set_sensor(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+    (void)id, (void)spec;
+    nvmm_camera_sensor = g_value_get_int(value);
+    gst_base_src_set_live(GST_BASE_SRC(object), TRUE);
+}
+
 static void nvmm_camera_init(NvmmCamera *self) {
     gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
 }
@@ -88,6 +98,10 @@ static void nvmm_camera_class_init(NvmmCameraClass *own_class) {
         GST_STATIC_PAD_TEMPLATE("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS(CAPS));
     gst_element_class_add_static_pad_template(element_class, &source);
     G_OBJECT_CLASS(own_class)->finalize = finalize;
+    G_OBJECT_CLASS(own_class)->set_property = set_sensor;
+    g_object_class_install_property(
+        G_OBJECT_CLASS(own_class), 1,
+        g_param_spec_int("sensor-id", NULL, NULL, 0, 255, 0, G_PARAM_WRITABLE));
     GST_BASE_SRC_CLASS(own_class)->negotiate = negotiate;
     GST_PUSH_SRC_CLASS(own_class)->create = create;
 }
@@ -98,4 +112,5 @@ void nvmm_camera_plan(camera_plan wanted) {
         return;
     free_surfaces = g_async_queue_new();
     gst_element_register(NULL, "nvmmcamera", GST_RANK_NONE, nvmm_camera_get_type());
+    gst_element_register(NULL, "nvarguscamerasrc", GST_RANK_NONE, nvmm_camera_get_type());
 }

@@ -18,4 +18,7 @@ typedef struct {
 /* Registers the element if need be. The plan holds for those made from now on. */
 void nvmm_camera_plan(camera_plan wanted);
 
+/* The last "sensor-id" that one was given, under its other name, nvarguscamerasrc. */
+extern int nvmm_camera_sensor;
+
 #endif

@@ -213,6 +213,27 @@ TEST(what_is_no_surface_is_refused) {
     end_board(&(outcome){0});
 }
 
+TEST(csi_opens_argus_in_nvmm_and_does_not_trust_its_clock) {
+    outcome seen = {0};
+    board_begin(0);
+    nvmm_camera_plan((camera_plan){.frames = INT_MAX, .block_linear = true});
+    saccade_pipeline *pipeline = open_pipeline("csi://3", "size=96x80 fps=30 deadline=100s");
+    saccade_error error;
+    const saccade_result *result;
+    do
+        assert_ok(saccade_pipeline_next(pipeline, &result, &error));
+    while (result->status != SACCADE_ON_TIME);
+    assert_int_equal(nvmm_camera_sensor, 3);
+    assert_true(result->width == 96 && result->height == 80);
+    assert_ok(saccade_pipeline_finish(pipeline, &error));
+    char *report = saccade_report_render(saccade_pipeline_report(pipeline), SACCADE_REPORT_JSON);
+    assert_contains(report, "\"clock_trusted\":false");
+    assert_contains(report, "\"nvmm\"");
+    free(report);
+    saccade_pipeline_close(pipeline);
+    end_board(&seen);
+}
+
 int main(void) {
     gst_init(NULL, NULL);
     GstElementFactory *appsink = gst_element_factory_find("appsink");
@@ -230,6 +251,7 @@ int main(void) {
         TRIAL(a_new_pool_is_not_taken_for_the_old_one),
         TRIAL(outputs_get_the_pixels_and_do_not_starve_the_pool),
         TRIAL(what_is_no_surface_is_refused),
+        TRIAL(csi_opens_argus_in_nvmm_and_does_not_trust_its_clock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,6 +17,10 @@ extern "C" {
 
 SACCADE_API const char *saccade_version(void);
 
+/* For a program whose standard output is data. From now on only outputs named "-" reach it, and
+ * what anything else prints there, as NVIDIA's GStreamer elements do, goes to standard error. */
+SACCADE_API void saccade_reserve_standard_output(void);
+
 /* Settings have the names and values of the program's flags, without the dashes in front. */
 typedef struct saccade_settings saccade_settings;
 
