@@ -23,7 +23,8 @@ typedef enum {
     NVBUF_CUDA_MANAGED,
     NVBUF_SURFACE_ARRAY,
     NVBUF_HANDLE,
-    NVBUF_SYSTEM
+    NVBUF_SYSTEM,
+    NVBUF_CUDA_ARRAY
 } nvbuf_memory;
 
 typedef struct {

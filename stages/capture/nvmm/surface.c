@@ -15,12 +15,13 @@ static const struct {
     char name[5];
     bool full_range;
 } FORMATS[] = {
-    {1, "GREY", true},  {2, "I420", false},  {3, "YV12", false},  {4, "I420", true},
-    {5, "YV12", true},  {6, "NV12", false},  {7, "NV12", true},   {10, "UYVY", false},
-    {11, "UYVY", true}, {14, "YUYV", false}, {15, "YUYV", true},  {19, "AB24", true},
-    {20, "AR24", true}, {23, "RGBx", true},  {24, "BGRx", true},  {27, "RGB", true},
-    {28, "BGR", true},  {31, "I420", false}, {32, "I420", true},  {33, "NV12", false},
-    {34, "NV12", true}, {35, "I420", false}, {36, "NV12", false}, {88, "GREY", true},
+    {1, "GREY", true},   {2, "I420", false},  {3, "YV12", false},  {4, "I420", true},
+    {5, "YV12", true},   {6, "NV12", false},  {7, "NV12", true},   {10, "UYVY", false},
+    {11, "UYVY", true},  {14, "YUYV", false}, {15, "YUYV", true},  {19, "AB24", true},
+    {20, "AR24", true},  {23, "RGBx", true},  {24, "BGRx", true},  {27, "RGB", true},
+    {28, "BGR", true},   {31, "I420", false}, {32, "I420", true},  {33, "NV12", false},
+    {34, "NV12", true},  {35, "I420", false}, {36, "NV12", false}, {88, "GREY", true},
+    {89, "UYVY", false}, {90, "UYVY", true},  {91, "UYVY", false},
 };
 
 static saccade_status choose_layout(nvmm_surface *surface, saccade_error *error) {
@@ -54,7 +55,7 @@ saccade_status nvmm_surface_describe(const void *data, size_t size, nvmm_surface
     /* JetPack 4's buffers are larger, and are something else. */
     if (data && size >= NVBUF_SURFACE_BYTES && size <= 2 * sizeof *batch)
         memcpy(batch, data, NVBUF_SURFACE_BYTES);
-    if (!batch->entries || !batch->batch_size || batch->memory > NVBUF_SYSTEM)
+    if (!batch->entries || !batch->batch_size || batch->memory > NVBUF_CUDA_ARRAY)
         return FAIL(error, SACCADE_ERROR_INPUT,
                     "an NVMM buffer of %zu bytes holds no NvBufSurface that can be read", size);
     if (batch->filled > 1)
@@ -75,7 +76,7 @@ saccade_status nvmm_surface_describe(const void *data, size_t size, nvmm_surface
     struct stat file = {0};
     const bool has_memory = nvmm_surface_is_dma_buf(surface)
                                 ? fstat((int)entry->dma_buf, &file) == 0
-                                : entry->data != NULL;
+                                : entry->data || batch->memory == NVBUF_CUDA_ARRAY;
     if (!has_memory || entry->planes.count != (uint32_t)pixels_plane_count(&shape) ||
         !pixels_fit_strides(&shape))
         return FAIL(error, SACCADE_ERROR_INPUT,
@@ -225,6 +226,8 @@ saccade_status nvmm_surface_map_on_gpu(nvmm_surface *surface, frame_pixels *plan
                                        saccade_error *error) {
     *planes = shape_of(surface);
     planes->where = PIXELS_CUDA;
+    if (surface->batch.memory == NVBUF_CUDA_ARRAY)
+        return FAIL(error, SACCADE_ERROR_GPU, "they lie in CUDA arrays");
     if (!nvmm_surface_is_dma_buf(surface)) {
         point_into_data(surface, planes);
         return SACCADE_OK;
