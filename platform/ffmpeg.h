@@ -7,6 +7,7 @@
 #include <libavformat/avformat.h>
 #include <libavutil/audio_fifo.h>
 #include <libavutil/channel_layout.h>
+#include <libavutil/crc.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswresample/swresample.h>
@@ -36,13 +37,14 @@
 /* clang-format off */
 #define FFMPEG_FUNCTIONS(X) \
     X(av_audio_fifo_alloc) X(av_audio_fifo_free) X(av_audio_fifo_read) X(av_audio_fifo_size) \
-    X(av_audio_fifo_write) X(av_d2q) X(av_dict_copy) X(av_dict_free) X(av_dict_get) X(av_dict_set) \
-    X(av_dict_set_int) X(av_find_best_stream) X(av_frame_alloc) X(av_frame_free) \
-    X(av_frame_get_buffer) X(av_frame_make_writable) X(av_frame_unref) X(av_freep) \
-    X(av_get_pix_fmt) X(av_guess_frame_rate) X(av_interleaved_write_frame) X(av_log_set_level) \
-    X(av_malloc) X(av_new_packet) X(av_opt_get) X(av_packet_alloc) X(av_packet_free) \
-    X(av_packet_move_ref) X(av_packet_rescale_ts) X(av_packet_unref) X(av_pix_fmt_desc_get) \
-    X(av_read_frame) X(av_rescale_q) X(av_stream_get_parser) X(av_strerror) X(av_write_frame) \
+    X(av_audio_fifo_write) X(av_crc) X(av_crc_get_table) X(av_d2q) X(av_dict_copy) X(av_dict_free) \
+    X(av_dict_get) X(av_dict_set) X(av_dict_set_int) X(av_find_best_stream) \
+    X(av_find_input_format) X(av_frame_alloc) X(av_frame_free) X(av_frame_get_buffer) \
+    X(av_frame_make_writable) X(av_frame_unref) X(av_freep) X(av_get_pix_fmt) \
+    X(av_guess_frame_rate) X(av_interleaved_write_frame) X(av_log_set_level) X(av_malloc) \
+    X(av_new_packet) X(av_opt_get) X(av_packet_alloc) X(av_packet_free) X(av_packet_move_ref) \
+    X(av_packet_rescale_ts) X(av_packet_unref) X(av_pix_fmt_desc_get) X(av_read_frame) \
+    X(av_rescale_q) X(av_stream_get_parser) X(av_strerror) X(av_url_split) X(av_write_frame) \
     X(av_write_trailer) X(avcodec_alloc_context3) X(avcodec_default_get_buffer2) \
     X(avcodec_find_decoder) X(avcodec_find_encoder_by_name) X(avcodec_free_context) \
     X(avcodec_get_name) X(avcodec_open2) X(avcodec_parameters_alloc) X(avcodec_parameters_copy) \

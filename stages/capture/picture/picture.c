@@ -52,6 +52,8 @@ saccade_status picture_decode(jpeg_reader **reader, const byte_buffer *encoded,
         return png_decode(encoded->data, encoded->size, frame, error);
     case ENCODING_PNM:
         return pnm_decode(encoded->data, encoded->size, frame, error);
+    case ENCODING_TIFF:
+        return tiff_decode(encoded, frame, error);
     case ENCODING_AVIF:
     case ENCODING_HEIC:
         return heif_decode(encoded, encoding, frame, error);

@@ -57,13 +57,14 @@ bool pnm_walk_to_end(picture_walk *walk, const uint8_t *data, size_t size);
 saccade_status pnm_decode(const uint8_t *data, size_t size, source_frame *frame,
                           saccade_error *error);
 
-/* The other encodings are decoded by FFmpeg (container/still.c) or by libheif. */
+/* The other encodings are decoded by FFmpeg (video/still.c), libtiff or libheif. */
 frame_encoding header_encoding(const uint8_t *data, size_t size);
 bool header_walk_to_end(picture_walk *walk, frame_encoding encoding, const uint8_t *data,
                         size_t size);
 orientation header_orientation(frame_encoding encoding, const uint8_t *data, size_t size);
 saccade_status still_decode(const byte_buffer *encoded, frame_encoding encoding,
                             source_frame *frame, saccade_error *error);
+saccade_status tiff_decode(const byte_buffer *encoded, source_frame *frame, saccade_error *error);
 bool heif_is_installed(void);
 saccade_status heif_decode(const byte_buffer *encoded, frame_encoding encoding, source_frame *frame,
                            saccade_error *error);

@@ -1,4 +1,5 @@
-/* Whether MPEG-TS packets are missing. FFmpeg sees it too, but its parsers drop the flag. */
+/* Follows the framing of MPEG-TS, Ogg and GIF, which state no length, to see if bytes are missing.
+ * FFmpeg passes over that in silence. */
 #ifndef SACCADE_CAPTURE_CONTINUITY_H
 #define SACCADE_CAPTURE_CONTINUITY_H
 
@@ -7,19 +8,29 @@
 #include <stdint.h>
 
 enum {
-    TRANSPORT_PACKET_BYTES = 188,
-    TRANSPORT_STREAMS = 8192
+    TRANSPORT_STREAMS = 8192,
+    MOST_OGG_PAGE_BYTES = 27 + 255 + 255 * 255
 };
 
 /* All zeros to start with. */
-typedef struct {
-    int64_t position; /* of the first byte that is not yet checked */
-    uint8_t header[4];
+typedef struct continuity {
+    void (*take_unit)(struct continuity *check); /* NULL until the format is known */
+    int64_t position;                            /* of the next byte that `unit` needs */
+    uint8_t unit[MOST_OGG_PAGE_BYTES];
+    size_t size, wanted;
+    bool recognised, broken, complete;
     uint8_t counters[TRANSPORT_STREAMS]; /* each stream's last, plus one; 0 before its first */
-    bool started, broken;
+    uint64_t pages, pages_of_ended_streams;
 } continuity;
 
 /* Takes bytes as they are read, in any order, and checks those that follow what it has had. */
 void continuity_add(continuity *check, int64_t position, const uint8_t *data, size_t size);
+
+static inline bool continuity_has_hole(const continuity *check) {
+    return check->recognised && check->broken && !check->complete;
+}
+
+/* After the last byte of a file of this length. */
+bool continuity_lacks_end(const continuity *check, int64_t length);
 
 #endif

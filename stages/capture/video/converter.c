@@ -2,6 +2,7 @@
 
 #include "platform/error.h"
 #include "stages/capture/picture/aspect.h"
+#include "stages/capture/picture/deinterlace.h"
 #include "stages/capture/picture/levels.h"
 #include "stages/capture/source_kind.h"
 
@@ -57,8 +58,9 @@ saccade_status video_change_format(struct SwsContext **scaler, const AVFrame *pi
     return SACCADE_OK;
 }
 
-bool video_narrow_deep_gray(const AVFrame *picture, source_frame *frame, uint8_t *rows,
-                            size_t stride) {
+/* True if the picture is gray of more than eight bits, and is now in `rows` by `frame`'s levels. */
+static bool narrow_deep_gray(const AVFrame *picture, source_frame *frame, uint8_t *rows,
+                             size_t stride) {
     const AVPixFmtDescriptor *format = ffmpeg.av_pix_fmt_desc_get(picture->format);
     if (format->nb_components != 1 || format->comp[0].step != 2 || picture->linesize[0] < 0)
         return false;
@@ -104,6 +106,41 @@ static saccade_status place_planes(const plane_set *stored, const pixel_layout *
     return SACCADE_OK;
 }
 
+#ifdef AV_FRAME_FLAG_INTERLACED
+#define HAS_FIELD_FLAG(picture, flag, member) (((picture)->flags & AV_FRAME_FLAG_##flag) != 0)
+#else
+#define HAS_FIELD_FLAG(picture, flag, member) ((picture)->member != 0)
+#endif
+
+static bool is_interlaced(const video_converter *converter, const AVFrame *picture) {
+    return converter->fields > AV_FIELD_PROGRESSIVE ||
+           HAS_FIELD_FLAG(picture, INTERLACED, interlaced_frame);
+}
+
+static bool shows_top_field_first(const video_converter *converter, const AVFrame *picture) {
+    return HAS_FIELD_FLAG(picture, INTERLACED, interlaced_frame)
+               ? HAS_FIELD_FLAG(picture, TOP_FIELD_FIRST, top_field_first)
+               : converter->fields == AV_FIELD_TT || converter->fields == AV_FIELD_TB;
+}
+
+/* The codec still predicts from its own planes, so they are copied first. */
+static saccade_status deinterlace(video_converter *converter, const AVFrame *picture,
+                                  const pixel_layout *layout, plane_set *planes,
+                                  saccade_error *error) {
+    frame_pixels woven = pixels_shape(layout, picture->width, picture->height, 0), copy;
+    woven.where = PIXELS_HOST;
+    for (int index = 0; index < pixels_plane_count(&woven); index++)
+        pixels_set_plane(&woven, index, planes->data[index], (size_t)planes->strides[index]);
+    TRY(pixels_copy(&copy, &woven, &converter->deinterlaced, (size_t)picture->width, error));
+    for (int index = 0; index < pixels_plane_count(&copy); index++) {
+        const plane samples = pixels_plane(&copy, index);
+        deinterlace_plane(samples, shows_top_field_first(converter, picture));
+        planes->data[index] = samples.data;
+        planes->strides[index] = (int)samples.stride;
+    }
+    return SACCADE_OK;
+}
+
 /* The scaler brings RGB, gray and yuvj to limited range, and leaves other YUV as it is. */
 static bool scaler_keeps_range(const AVPixFmtDescriptor *format) {
     return format->nb_components >= 3 && !(format->flags & AV_PIX_FMT_FLAG_RGB) &&
@@ -134,7 +171,7 @@ saccade_status video_convert(video_converter *converter, const AVFrame *picture,
     if (!planar ||
         (converter->turn.transposed && layout->chroma_shift_x != layout->chroma_shift_y)) {
         TRY(reserve_i420(converter, picture, &planes, error));
-        if (video_narrow_deep_gray(picture, frame, planes.data[0], (size_t)planes.strides[0])) {
+        if (narrow_deep_gray(picture, frame, planes.data[0], (size_t)planes.strides[0])) {
             layout = layout_from_format(SACCADE_FORMAT_GREY);
             range = SACCADE_RANGE_FULL;
         } else {
@@ -144,6 +181,8 @@ saccade_status video_convert(video_converter *converter, const AVFrame *picture,
             range = scaler_keeps_range(format) ? range : SACCADE_RANGE_LIMITED;
         }
     }
+    if (is_interlaced(converter, picture))
+        TRY(deinterlace(converter, picture, layout, &planes, error));
     TRY(place_planes(&planes, layout, converter->turn, picture, frame, error));
     frame->pixels.image.range = range;
     return aspect_correct(frame, upright_aspect(converter, picture), &converter->unstretched,
@@ -153,5 +192,6 @@ saccade_status video_convert(video_converter *converter, const AVFrame *picture,
 void video_converter_free(video_converter *converter) {
     ffmpeg.sws_freeContext(converter->scaler);
     shared_buffer_free(&converter->converted);
+    shared_buffer_free(&converter->deinterlaced);
     bytes_free(&converter->unstretched);
 }

@@ -12,8 +12,9 @@
 typedef struct {
     orientation turn;
     struct SwsContext *scaler;
-    shared_buffer converted;
-    double aspect; /* of a pixel, where the container overrules the codec; else 0 */
+    shared_buffer converted, deinterlaced;
+    enum AVFieldOrder fields; /* for a codec that does not flag its pictures */
+    double aspect;            /* of a pixel, where the container overrules the codec; else 0 */
     byte_buffer unstretched;
 } video_converter;
 
@@ -23,10 +24,6 @@ orientation video_orientation(const AVStream *stream);
 saccade_status video_convert(video_converter *converter, const AVFrame *picture,
                              source_frame *frame, saccade_error *error);
 void video_converter_free(video_converter *converter);
-
-/* True if the picture is gray of more than eight bits, and is now in `rows` by `frame`'s levels. */
-bool video_narrow_deep_gray(const AVFrame *picture, source_frame *frame, uint8_t *rows,
-                            size_t stride);
 
 /* `scaler` starts as NULL. */
 saccade_status video_change_format(struct SwsContext **scaler, const AVFrame *picture,

@@ -90,6 +90,7 @@ saccade_status decoder_open(video_decoder *decoder, const demuxer *input, bool t
                                .threaded = threaded,
                                .picture = ffmpeg.av_frame_alloc(),
                                .converter = {.turn = video_orientation(stream),
+                                             .fields = stream->codecpar->field_order,
                                              .aspect = aspect.den > 0 ? av_q2d(aspect) : 0},
                                .last_pts = INT64_MIN,
                                .last_dts = INT64_MIN};

@@ -1,4 +1,4 @@
-/* WebP, TIFF and BMP pictures, through FFmpeg's decoders. */
+/* WebP and BMP pictures, through FFmpeg's decoders. */
 #include "platform/error.h"
 #include "platform/image.h"
 #include "stages/capture/picture/picture.h"
@@ -20,10 +20,8 @@ typedef struct {
 
 static saccade_status decode(still_reader *reader, const byte_buffer *encoded,
                              frame_encoding encoding, saccade_error *error) {
-    static const enum AVCodecID CODECS[] = {[ENCODING_WEBP] = AV_CODEC_ID_WEBP,
-                                            [ENCODING_TIFF] = AV_CODEC_ID_TIFF,
-                                            [ENCODING_BMP] = AV_CODEC_ID_BMP};
-    const AVCodec *decoder = ffmpeg.avcodec_find_decoder(CODECS[encoding]);
+    const AVCodec *decoder =
+        ffmpeg.avcodec_find_decoder(encoding == ENCODING_WEBP ? AV_CODEC_ID_WEBP : AV_CODEC_ID_BMP);
     if (!decoder)
         return FAIL(error, SACCADE_ERROR_FRAME, "this FFmpeg has no decoder for %s",
                     picture_kind_name(encoding));
@@ -48,24 +46,21 @@ static saccade_status decode(still_reader *reader, const byte_buffer *encoded,
     return image_check_size(reader->picture->width, reader->picture->height, error);
 }
 
-/* Leaves gray or RGB rows in `converted`. */
-static saccade_status convert(still_reader *reader, source_frame *frame, stored_picture *stored,
-                              saccade_error *error) {
+/* Leaves RGB rows in `converted`. */
+static saccade_status convert(still_reader *reader, stored_picture *stored, saccade_error *error) {
     const AVFrame *picture = reader->picture;
     const int stride = round_up(3 * picture->width, ROW_ALIGNMENT);
     /* The scaler's vector code may write a little past a row. */
     TRY(shared_buffer_reserve(&reader->converted,
                               (size_t)stride * (size_t)picture->height + ROW_ALIGNMENT, error));
     uint8_t *rows = reader->converted.host;
-    const bool deep_gray = video_narrow_deep_gray(picture, frame, rows, (size_t)stride);
     *stored = (stored_picture){.rows = rows,
                                .stride = stride,
                                .width = picture->width,
                                .height = picture->height,
-                               .channels = deep_gray ? 1 : 3};
-    return deep_gray ? SACCADE_OK
-                     : video_change_format(&reader->scaler, picture, AV_PIX_FMT_RGB24,
-                                           (uint8_t *[4]){rows}, (int[4]){stride}, error);
+                               .channels = 3};
+    return video_change_format(&reader->scaler, picture, AV_PIX_FMT_RGB24, (uint8_t *[4]){rows},
+                               (int[4]){stride}, error);
 }
 
 saccade_status still_decode(const byte_buffer *encoded, frame_encoding encoding,
@@ -78,7 +73,7 @@ saccade_status still_decode(const byte_buffer *encoded, frame_encoding encoding,
     stored_picture stored;
     saccade_status status = decode(&reader, encoded, encoding, error);
     if (status == SACCADE_OK)
-        status = convert(&reader, frame, &stored, error);
+        status = convert(&reader, &stored, error);
     if (status == SACCADE_OK) {
         stored.turn = header_orientation(encoding, encoded->data, encoded->size);
         status = picture_place(frame, &stored, error);

@@ -90,9 +90,8 @@ static bool is_shorter_than_stated(const truncation_check *file) {
 }
 
 bool truncation_explains_gap(const truncation_check *file) {
-    const continuity *transport = &file->input->framing;
     return file->packets < file->suspect_until || is_shorter_than_stated(file) ||
-           (transport->started && transport->broken);
+           continuity_has_hole(&file->input->framing);
 }
 
 /* How much earlier the packets ended than the header says. */
@@ -117,8 +116,7 @@ uint64_t truncation_count_missing(const truncation_check *file, double fps) {
     /* A Matroska file that was written as a stream states no length, and has no index. */
     const bool ends_inside_block = is_format(input, "matroska") && !file->stated_bytes &&
                                    unread_bytes > MOST_HEADER_BYTES && input->format->duration <= 0;
-    const bool ends_inside_packet =
-        input->framing.started && demuxer_length(input) % TRANSPORT_PACKET_BYTES > 0;
+    const bool ends_inside_packet = continuity_lacks_end(&input->framing, demuxer_length(input));
     const bool download_broke = demuxer_is_url(input) && input->io && input->io->error &&
                                 input->io->pos < demuxer_length(input);
     /* RTSP shows no bytes, and the length that it states is rough. */

@@ -1,0 +1,11 @@
+/* Removes the combs from a picture whose even and odd rows were taken at different times. */
+#ifndef SACCADE_CAPTURE_DEINTERLACE_H
+#define SACCADE_CAPTURE_DEINTERLACE_H
+
+#include "platform/image.h"
+
+/* In place, and from this picture alone, so that no frame waits for the next. It shows the moment
+ * of the first field. */
+void deinterlace_plane(plane samples, bool top_field_first);
+
+#endif
