@@ -187,12 +187,26 @@ static saccade_status end_connection(live_url *self, source_frame *frame, saccad
     return FAIL(error, SACCADE_ERROR_FRAME, "%s", self->ending.message);
 }
 
+/* One frame fails for each time-out, and the wait goes on: some cameras send one a minute. */
+static saccade_status lack_key_frame(live_url *self, source_frame *frame, saccade_error *error) {
+    error_write(error, SACCADE_ERROR_FRAME,
+                "%s sends video, but no key frame for %.1f s; shorten its key frame interval",
+                self->input->name, (double)self->receiver.link->timeout_ns / NS_PER_S);
+    source_events_add(&self->base.events, "outage", "%s", error->message);
+    place_in_time(self, self->taken, NO_STAMP, frame);
+    return SACCADE_ERROR_FRAME;
+}
+
 static saccade_status read_video(live_url *self, source_frame *frame, saccade_error *error) {
     video_decoder *decoder = &self->decoder;
     saccade_status status;
     self->decoding_ns = 0;
-    while ((status = receive_picture(self, error)) == SACCADE_AGAIN)
+    const int64_t patience_ns = self->receiver.link->timeout_ns, began_ns = clock_now_ns();
+    while ((status = receive_picture(self, error)) == SACCADE_AGAIN) {
+        if (!decoder->gave_picture && clock_now_ns() - began_ns > patience_ns)
+            return lack_key_frame(self, frame, error);
         feed_decoder(self, self->most_lag_ns);
+    }
     frame->decoding_ns = self->decoding_ns;
     if (status == SACCADE_OK || status == SACCADE_ERROR_FRAME)
         place_in_time(self,
@@ -210,7 +224,10 @@ static saccade_status read_jpeg(live_url *self, source_frame *frame, saccade_err
     if (self->ending.status != SACCADE_OK)
         return SACCADE_END;
     place_in_time(self, self->taken, NO_STAMP, frame);
-    return connection_set_picture(self->receiver.link, self->packet, frame, error);
+    TRY(connection_set_picture(self->receiver.link, self->packet, frame, error));
+    /* Found now, the damage is not taken for lateness. */
+    return self->packet->flags & AV_PKT_FLAG_CORRUPT ? source_decode(&self->base, frame, error)
+                                                     : SACCADE_OK;
 }
 
 static saccade_status live_read(source *input, source_frame *frame, saccade_error *error) {
@@ -263,7 +280,11 @@ saccade_status live_open(connection *link, const source_options *options, source
     self->packet = ffmpeg.av_packet_alloc();
     if (!self->packet)
         return FAIL_MEMORY(error, "a live stream");
-    TRY(start_connection(self, error));
-    self->base.facts.start_of_frame = self->receiver.ends_at_next;
-    return SACCADE_OK;
+    self->base.facts.start_of_frame = connection_waited_for_next(link);
+    if (link->lacks_rtsp_client)
+        source_events_add(&self->base.events, "notice",
+                          "GStreamer's rtspsrc is missing or cannot play %s over TCP, so FFmpeg "
+                          "does, and an H.264 or HEVC frame waits for the next to begin",
+                          input->name);
+    return start_connection(self, error);
 }

@@ -40,7 +40,8 @@ static saccade_status read_video_packet(connection *link, frame_sighting *seen,
 }
 
 static void enqueue(packet_receiver *receiver, frame_sighting seen, frame_sighting before) {
-    frame_sighting began = receiver->ends_at_next && before.now_ns ? before : seen;
+    frame_sighting began =
+        connection_waited_for_next(receiver->link) && before.now_ns ? before : seen;
     began.media_ns = seen.media_ns;
     const frame_arrival arrival = arrival_add(&receiver->clock, began, &receiver->events);
     const bool fresh =
@@ -86,15 +87,7 @@ saccade_status receiver_open(packet_receiver *receiver, connection *link, saccad
     return SACCADE_OK;
 }
 
-/* FFmpeg cuts RTP's H.264 and HEVC, and bare streams, into frames by where the next one starts. */
-static bool packets_end_at_next(const demuxer *input) {
-    const AVCodecParserContext *parser =
-        input->format ? ffmpeg.av_stream_get_parser(demuxer_video(input)) : NULL;
-    return parser && !(parser->flags & PARSER_FLAG_COMPLETE_FRAMES);
-}
-
 saccade_status receiver_start(packet_receiver *receiver, double fps, saccade_error *error) {
-    receiver->ends_at_next = packets_end_at_next(&receiver->link->input);
     receiver->clock = (arrival_clock){.stated_period_ns = fps > 0 ? llround(NS_PER_S / fps) : 0,
                                       .counts_gaps = true};
     receiver->closing = receiver->ended = false;
@@ -122,11 +115,15 @@ static void drop_oldest(packet_receiver *receiver) {
     ffmpeg.av_packet_unref(oldest);
 }
 
-/* Drops all before the newest key frame among the first `count` packets. */
+/* Drops all before the newest key frame among the first `count` packets. A cut picture shows only
+ * when the next begins, so it always seems late; it stays, to fail for what it is. */
 static void skip_to_key(packet_receiver *receiver, size_t count) {
     size_t key = count - 1;
     while (key && !(waiting_at(receiver, key)->packet->flags & AV_PKT_FLAG_KEY))
         key--;
+    for (size_t index = 0; !receiver->link->input.format && index < key; index++)
+        if (waiting_at(receiver, index)->packet->flags & AV_PKT_FLAG_CORRUPT)
+            key = index;
     receiver->skipped += key;
     while (key--)
         drop_oldest(receiver);

@@ -21,7 +21,6 @@ typedef struct {
 typedef struct {
     connection *link; /* the thread's alone, while it runs */
     thread reader;
-    bool ends_at_next; /* a packet is known to be whole only when the next begins */
 
     monitor guard; /* of the rest */
     received_packet waiting[RECEIVER_PACKETS];

@@ -94,7 +94,10 @@ saccade_status demuxer_find_video(demuxer *input, saccade_error *error) {
 }
 
 saccade_status demuxer_read_packet(demuxer *input, saccade_error *error) {
-    const int code = ffmpeg.av_read_frame(input->format, input->packet);
+    return demuxer_check_read(input, ffmpeg.av_read_frame(input->format, input->packet), error);
+}
+
+saccade_status demuxer_check_read(demuxer *input, int code, saccade_error *error) {
     if (code >= 0)
         return SACCADE_OK;
     input->ended = code == AVERROR_EOF || (input->io && input->io->eof_reached);

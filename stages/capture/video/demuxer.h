@@ -78,4 +78,7 @@ int demuxer_read_header(demuxer *input, const char *url, AVDictionary *settings)
 saccade_status demuxer_find_video(demuxer *input, saccade_error *error);
 saccade_status demuxer_read_packet(demuxer *input, saccade_error *error);
 
+/* The status for what av_read_frame returned. */
+saccade_status demuxer_check_read(demuxer *input, int code, saccade_error *error);
+
 #endif

@@ -2,10 +2,15 @@
 target_sources(capture PRIVATE recording/metadata.c)
 if(SACCADE_HAS_FFMPEG)
   target_sources(capture PRIVATE
-    network/connection.c network/live.c network/receiver.c network/url.c
+    network/connection.c network/live.c network/receiver.c network/tls.c network/url.c
     recording/muxer.c recording/replay.c
     video/continuity.c video/converter.c video/decoder.c video/demuxer.c video/still.c
     video/truncation.c video/video.c)
+  if(SACCADE_HAS_GSTREAMER)
+    target_sources(capture PRIVATE network/rtsp.c)
+  else()
+    target_sources(capture PRIVATE network/rtsp_absent.c)
+  endif()
   target_include_directories(capture SYSTEM PRIVATE ${avformat_INCLUDE_DIR} ${swscale_INCLUDE_DIR})
 else()
   target_sources(capture PRIVATE video/absent.c)
