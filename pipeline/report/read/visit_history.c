@@ -13,9 +13,9 @@
 enum {
     MAX_LINE_BYTES = 1 << 20,
     MAX_ROWS = 65536,
-    TELLING_LINES = 16,        /* an events file has an event among its first */
-    SEGMENTS = 1024,           /* of a long file, whose first events tell which hold a day */
-    LONG_FILE_BYTES = 1 << 23, /* a shorter one is read whole */
+    TELLING_LINES = 16,  /* an events file has an event among its first */
+    MAX_SEGMENTS = 1024, /* of a file, whose first events tell which can hold a day */
+    LEAST_SEGMENT_BYTES = 1 << 16,
     MINUTE_BYTES = sizeof "2026-03-01T08:15" - 1
 };
 
@@ -288,8 +288,8 @@ typedef struct {
 
 /* True if the days run forward through the segment and its neighbours, all on one side of `day`.
  * Nothing is assumed of where they do not: a board without a clock battery boots in 1970. */
-static bool lacks_day(const segment *segments, int index, const char *day) {
-    if (index < 1 || index + 2 >= SEGMENTS || !segments[index - 1].day[0])
+static bool lacks_day(const segment *segments, int count, int index, const char *day) {
+    if (index < 1 || index + 2 >= count || !segments[index - 1].day[0])
         return false;
     for (int at = index - 1; at < index + 2; at++)
         if (strcmp(segments[at].day, segments[at + 1].day) > 0)
@@ -301,20 +301,23 @@ static saccade_status read_file(history_reader *reader, saccade_error *error) {
     const off_t size = size_of_file(reader->file);
     const char *day = reader->history->day;
     logged_event event;
-    if (size < LONG_FILE_BYTES || !*day) {
+    if (size < LEAST_SEGMENT_BYTES || !*day) {
         while (read_event(reader, &event))
             TRY(take_event(reader, &event, error));
         return SACCADE_OK;
     }
-    segment segments[SEGMENTS + 1] = {[SEGMENTS].start = size};
-    for (int index = 0; index < SEGMENTS; index++) {
-        seek_line(reader, size / SEGMENTS * index);
+    const int count = (int)(size / LEAST_SEGMENT_BYTES < MAX_SEGMENTS ? size / LEAST_SEGMENT_BYTES
+                                                                      : MAX_SEGMENTS);
+    segment segments[MAX_SEGMENTS + 1] = {0};
+    segments[count].start = size;
+    for (int index = 0; index < count; index++) {
+        seek_line(reader, size / count * index);
         segments[index].start = ftello(reader->file);
         if (read_event(reader, &event) && event.kind > EVENT_UNKNOWN)
             memcpy(segments[index].day, reader->day, sizeof reader->day);
     }
-    for (int index = 0; index < SEGMENTS; index++) {
-        if (lacks_day(segments, index, day))
+    for (int index = 0; index < count; index++) {
+        if (lacks_day(segments, count, index, day))
             continue;
         fseeko(reader->file, segments[index].start, SEEK_SET);
         while (ftello(reader->file) < segments[index + 1].start && read_event(reader, &event))
