@@ -62,11 +62,17 @@ void board_name(const char *root, char *name, size_t size) {
     snprintf(name, size, "%.*s", (int)strcspn(model, "\n"), model);
 }
 
-bool board_is_jetson(const char *root) {
-    static const char chip[] = "nvidia,tegra";
+bool board_is_compatible(const char *root, const char *part) {
     char names[512]; /* several strings, each with its terminator */
     const size_t length = read_device_tree(root, "compatible", names, sizeof names);
-    return memmem(names, length, chip, strlen(chip)) != NULL;
+    return memmem(names, length, part, strlen(part)) != NULL;
+}
+
+/* Docker hides the device tree, and NVIDIA's runtime brings in the release. */
+bool board_is_jetson(const char *root) {
+    char release[64];
+    return board_is_compatible(root, "nvidia,tegra") ||
+           board_jetpack(root, release, sizeof release);
 }
 
 /* The JetPack that a release of Jetson Linux belongs to, or NULL. The first match wins. */

@@ -8,7 +8,8 @@
 /* The device tree's model, else the CPU's, else "unknown". */
 void board_name(const char *root, char *name, size_t size);
 
-/* True if the device tree describes a Tegra chip. */
+/* True if one of the device tree's names for the board holds `part`. */
+bool board_is_compatible(const char *root, const char *part);
 bool board_is_jetson(const char *root);
 
 /* Such as "JetPack 6.2 (L4T 36.4.3)". False, and empty, where there is no Jetson Linux. */

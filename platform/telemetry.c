@@ -9,7 +9,9 @@
 
 enum {
     MAX_CORES = 16, /* the largest Jetson has 14 */
-    MAX_THERMAL_ZONES = 32
+    MAX_THERMAL_ZONES = 32,
+    MAX_MONITORS = 32,
+    RAILS = 3 /* of an INA3221 */
 };
 
 static double read_in(const char *root, const char *folder, const char *file) {
@@ -89,6 +91,60 @@ static double temperature_c(const char *root) {
     return hottest;
 }
 
+/* Steps to the next hardware monitor of this name; start from -1. */
+static bool find_monitor(const char *root, const char *name, int *number) {
+    while (++*number < MAX_MONITORS) {
+        char path[64], found[32];
+        snprintf(path, sizeof path, "/sys/class/hwmon/hwmon%d/name", *number);
+        if (board_read_text(root, path, found, sizeof found) && strcmp(found, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static double read_channel(const char *root, int monitor, const char *kind, int channel,
+                           const char *item) {
+    char path[96];
+    snprintf(path, sizeof path, "/sys/class/hwmon/hwmon%d/%s%d_%s", monitor, kind, channel, item);
+    return board_read_number(root, path);
+}
+
+/* NAN stands for nothing. */
+static double add_readings(double sum, double more) {
+    return isnan(sum) ? more : isnan(more) ? sum : sum + more;
+}
+
+double telemetry_over_current_events(const char *root) {
+    double events = NAN;
+    for (int monitor = -1; find_monitor(root, "soctherm_oc", &monitor);)
+        for (int alarm = 1; alarm <= 3; alarm++)
+            events = add_readings(events, read_channel(root, monitor, "oc", alarm, "event_cnt"));
+    return events;
+}
+
+/* Thor, and the small modules, measure their input. An AGX has only its rails, of which the
+ * memory's lies within another. */
+double telemetry_watts(const char *root) {
+    int monitor = -1;
+    if (find_monitor(root, "ina238", &monitor))
+        return read_channel(root, monitor, "power", 1, "input") / 1e6;
+    double sum = NAN;
+    for (monitor = -1; find_monitor(root, "ina3221", &monitor);) {
+        for (int rail = 1; rail <= RAILS; rail++) {
+            char path[64], label[32];
+            snprintf(path, sizeof path, "/sys/class/hwmon/hwmon%d/in%d_label", monitor, rail);
+            board_read_text(root, path, label, sizeof label);
+            const double watts = read_channel(root, monitor, "in", rail, "input") *
+                                 read_channel(root, monitor, "curr", rail, "input") / 1e6;
+            if (strcmp(label, "VDD_IN") == 0)
+                return watts;
+            if (!strstr(label, "VDDQ_VDD2"))
+                sum = add_readings(sum, watts);
+        }
+    }
+    return sum;
+}
+
 void telemetry_power_modes(const char *root, power_mode_list *list) {
     char text[32768], *rest;
     *list = (power_mode_list){.current.id = -1};
@@ -111,11 +167,14 @@ void telemetry_power_modes(const char *root, power_mode_list *list) {
 bool telemetry_read(const char *root, board_telemetry *reading) {
     power_mode_list power;
     telemetry_power_modes(root, &power);
-    *reading = (board_telemetry){.cpu_mhz = telemetry_cpu_clock(root).now_mhz,
-                                 .gpu_mhz = telemetry_gpu_clock(root).now_mhz,
-                                 .memory_mhz = memory_mhz(root),
-                                 .temperature_c = temperature_c(root)};
+    *reading =
+        (board_telemetry){.cpu_mhz = telemetry_cpu_clock(root).now_mhz,
+                          .gpu_mhz = telemetry_gpu_clock(root).now_mhz,
+                          .memory_mhz = memory_mhz(root),
+                          .temperature_c = temperature_c(root),
+                          .other_gpu_processes = *root ? NAN : telemetry_other_gpu_processes()};
     snprintf(reading->power_mode, sizeof reading->power_mode, "%s", power.current.name);
     return !isnan(reading->cpu_mhz) || !isnan(reading->gpu_mhz) || !isnan(reading->memory_mhz) ||
-           !isnan(reading->temperature_c) || reading->power_mode[0];
+           !isnan(reading->temperature_c) || reading->power_mode[0] ||
+           !isnan(reading->other_gpu_processes);
 }

@@ -1,5 +1,5 @@
 /* Clocks, temperature and power mode, from sysfs. `root` is "" on a real machine.
- * Nothing here allocates, but each call reads many files: keep it off the deadline path. */
+ * Each call reads many files: keep it off the deadline path. */
 #ifndef SACCADE_PLATFORM_TELEMETRY_H
 #define SACCADE_PLATFORM_TELEMETRY_H
 
@@ -9,10 +9,21 @@
 typedef struct {
     double cpu_mhz, gpu_mhz, memory_mhz, temperature_c;
     char power_mode[32];
+    double other_gpu_processes;
 } board_telemetry;
 
 /* The fastest core's clock and the hottest sensor on the chip. False if nothing is given. */
 bool telemetry_read(const char *root, board_telemetry *reading);
+
+/* How many other processes compute on the GPU. NAN unless this one uses CUDA and the driver tells.
+ */
+double telemetry_other_gpu_processes(void);
+
+/* How often the chip has slowed itself for drawing too much current, since it started; or NAN. */
+double telemetry_over_current_events(const char *root);
+
+/* What the module draws, or NAN. */
+double telemetry_watts(const char *root);
 
 /* A clock, and the range that its governor may move it in. NAN where not given. */
 typedef struct {

@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    HOT_C = 85 /* some way below where the boards slow themselves down */
-};
-
 static void check_release(const char *root, findings *found) {
     char release[64];
     if (!board_jetpack(root, release, sizeof release))
@@ -47,8 +43,8 @@ static void check_power_mode(const char *root, findings *found) {
     power_mode_list power;
     telemetry_power_modes(root, &power);
     if (!power.current.name[0]) {
-        findings_add(found, "power mode", SACCADE_HEALTHY, NULL,
-                     "unknown; `sudo nvpmodel -q` on the host tells");
+        findings_add(found, "power mode", SACCADE_IMPAIRED, "sudo nvpmodel -q  # on the host",
+                     "unknown, as in a container; it may hold the board back");
         return;
     }
     const power_mode *fastest = &power.current;
@@ -65,6 +61,27 @@ static void check_power_mode(const char *root, findings *found) {
     findings_add(found, "power mode", SACCADE_IMPAIRED, remedy,
                  "%s; %s is faster, if the supply and the cooling allow it", power.current.name,
                  fastest->name);
+}
+
+/* The module is the same, and NVIDIA's later firmware lets it run faster. */
+static void check_firmware(const char *root, findings *found) {
+    const bool is_orin_nano = board_is_compatible(root, "p3767-0003") ||
+                              board_is_compatible(root, "p3767-0004") ||
+                              board_is_compatible(root, "p3767-0005");
+    if (is_orin_nano && !board_is_compatible(root, "-super"))
+        findings_add(found, "firmware", SACCADE_IMPAIRED,
+                     "flash JetPack 6.2 or later as jetson-orin-nano-devkit-super",
+                     "not the Super configuration, whose GPU clock is 1.6 times as high");
+}
+
+static void check_current(const char *root, findings *found) {
+    const double watts = telemetry_watts(root), events = telemetry_over_current_events(root);
+    if (!isnan(watts))
+        findings_add(found, "power", SACCADE_HEALTHY, NULL, "%.0f mW", 1e3 * watts);
+    if (!isnan(events))
+        findings_add(found, "over-current", events > 0 ? SACCADE_IMPAIRED : SACCADE_HEALTHY,
+                     "use a stronger supply, or a power mode with a budget in watts",
+                     "it has slowed the board %.0f times since the start", events);
 }
 
 static void check_clock(const char *topic, board_clock clock, bool is_jetson, findings *found) {
@@ -89,7 +106,9 @@ void check_board(const char *root, findings *found) {
                  is_jetson ? "" : " (not a Jetson)");
     if (is_jetson) {
         check_release(root, found);
+        check_firmware(root, found);
         check_power_mode(root, found);
+        check_current(root, found);
     }
     check_clock("CPU clock", telemetry_cpu_clock(root), is_jetson, found);
     check_clock("GPU clock", telemetry_gpu_clock(root), is_jetson, found);

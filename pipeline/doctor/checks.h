@@ -6,6 +6,10 @@
 
 #include <saccade/doctor.h>
 
+enum {
+    HOT_C = 85 /* some way below where the boards slow themselves down */
+};
+
 typedef struct {
     saccade_finding_callback callback; /* may be NULL */
     void *user;

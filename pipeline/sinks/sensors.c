@@ -2,19 +2,6 @@
 
 #include "platform/clock.h"
 #include "platform/realtime.h"
-#include "platform/telemetry.h"
-
-#include <string.h>
-
-static bool read_sensors(const char *root, frame_telemetry *reading) {
-    board_telemetry board;
-    if (!telemetry_read(root, &board))
-        return false;
-    *reading =
-        (frame_telemetry){board.cpu_mhz, board.gpu_mhz, board.memory_mhz, board.temperature_c, ""};
-    memcpy(reading->power_mode, board.power_mode, sizeof reading->power_mode);
-    return true;
-}
 
 static void *read_until_stopped(void *argument) {
     sensor_watch *watch = argument;
@@ -25,8 +12,8 @@ static void *read_until_stopped(void *argument) {
         if (watch->closing)
             break;
         monitor_leave(&watch->guard);
-        frame_telemetry reading;
-        const bool given = read_sensors(watch->root, &reading);
+        board_telemetry reading;
+        const bool given = telemetry_read(watch->root, &reading);
         monitor_enter(&watch->guard);
         if (given)
             watch->latest = reading;
@@ -38,14 +25,14 @@ static void *read_until_stopped(void *argument) {
 
 saccade_status sensors_start(sensor_watch *watch, const char *root, saccade_error *error) {
     watch->root = root;
-    watch->fresh = read_sensors(root, &watch->latest);
+    watch->fresh = telemetry_read(root, &watch->latest);
     if (!watch->fresh)
         return SACCADE_OK;
     monitor_init(&watch->guard);
     return thread_start(&watch->reader, "saccade-sensors", read_until_stopped, watch, error);
 }
 
-bool sensors_take(sensor_watch *watch, frame_telemetry *reading) {
+bool sensors_take(sensor_watch *watch, board_telemetry *reading) {
     if (!watch->reader.started)
         return false;
     monitor_enter(&watch->guard);

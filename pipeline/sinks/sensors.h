@@ -2,14 +2,14 @@
 #ifndef SACCADE_SINKS_SENSORS_H
 #define SACCADE_SINKS_SENSORS_H
 
+#include "platform/telemetry.h"
 #include "platform/thread.h"
-#include "stages/output/frame_log.h"
 
 /* All zeros is a watch that was never started. */
 typedef struct {
     const char *root;
     monitor guard;
-    frame_telemetry latest;
+    board_telemetry latest;
     bool fresh, closing;
     thread reader;
 } sensor_watch;
@@ -18,7 +18,7 @@ typedef struct {
 saccade_status sensors_start(sensor_watch *watch, const char *root, saccade_error *error);
 
 /* Gives each reading once. */
-bool sensors_take(sensor_watch *watch, frame_telemetry *reading);
+bool sensors_take(sensor_watch *watch, board_telemetry *reading);
 void sensors_stop(sensor_watch *watch);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "platform/bytes.h"
 #include "platform/event.h"
+#include "platform/telemetry.h"
 
 #include <saccade/types.h>
 
@@ -12,17 +13,13 @@ enum {
     SHARED_LOG_VERSION = 2
 };
 
-/* A reading of the board's sensors. NAN or an empty string for what the board does not give. */
-typedef struct {
-    double cpu_mhz, gpu_mhz, memory_mhz, temperature_c;
-    char power_mode[32];
-} frame_telemetry;
+typedef board_telemetry frame_telemetry;
 
 /* All that a line holds, and all that a report is made from. */
 typedef struct {
     const saccade_result *result;
     const char *run; /* the run info as JSON, on a source's first record in each file */
-    const frame_telemetry *telemetry; /* or NULL */
+    const board_telemetry *telemetry; /* or NULL */
     const run_event *events;
     size_t event_count;
     bool names_source;   /* it shares its log or trace with other sources, as in version 2 */

@@ -300,3 +300,13 @@ def test_a_source_with_no_line_in_a_shared_log_passes_no_limit(report, save, lim
     door[0]["source_count"] = yard[0]["source_count"] = 2
     report(save("both", door + yard), *limit)
     assert "no line of 1 of the sources" in report(save("one", door), *limit, status=3).top
+
+
+@pytest.mark.parametrize(("backend", "warned"), [("cuda", True), ("cpu", False)])
+def test_another_process_on_the_gpu_is_told(report, save, backend, warned):
+    lines = frames(4, run={"backend": backend})
+    for line, others in zip(lines, (0, 0, 2, 0)):
+        line["telemetry"] = {"other_gpu_processes": others}
+    run = report(save("a", lines))
+    assert ("another process had the GPU in 1 of 4 readings" in run.top) == warned
+    assert run.json["telemetry"]["gpu_shared"] == 0.25

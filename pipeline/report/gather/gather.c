@@ -194,7 +194,7 @@ static void add_work(source_statistics *report, const saccade_result *result, ti
     report->frames_with_faces += result->face_count > 0;
 }
 
-static void add_telemetry(source_statistics *report, const frame_telemetry *telemetry,
+static void add_telemetry(source_statistics *report, const board_telemetry *telemetry,
                           timeline_bin *bin) {
     const double readings[SERIES_COUNT] = {[SERIES_CPU_MHZ] = telemetry->cpu_mhz,
                                            [SERIES_GPU_MHZ] = telemetry->gpu_mhz,
@@ -202,6 +202,8 @@ static void add_telemetry(source_statistics *report, const frame_telemetry *tele
                                            [SERIES_TEMPERATURE_C] = telemetry->temperature_c};
     for (int which = FIRST_SENSOR_SERIES; which < SERIES_COUNT; which++)
         range_add(&bin->values[which], json_rounded(readings[which], SENSOR_DECIMALS));
+    report->gpu_readings += telemetry->other_gpu_processes >= 0;
+    report->shared_gpu_readings += telemetry->other_gpu_processes >= 1;
     char mode[sizeof telemetry->power_mode];
     keep_text(mode, sizeof mode, telemetry->power_mode);
     if (mode[0] && strcmp(mode, report->power_mode) != 0) {

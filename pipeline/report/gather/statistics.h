@@ -130,6 +130,7 @@ struct source_statistics {
 
     char power_mode[KEPT_NAME_BYTES]; /* the latest */
     uint64_t power_mode_changes;
+    uint64_t gpu_readings, shared_gpu_readings; /* the latter found another process on it */
     timeline history;
     worst_frames slowest, failures;
     event_list events;

@@ -92,10 +92,12 @@ static void take_stages(log_line *line) {
 
 static void take_telemetry(log_line *line, const cJSON *reading) {
     line->record.telemetry = &line->telemetry;
-    line->telemetry = (frame_telemetry){.cpu_mhz = real_at(line, reading, "cpu_mhz"),
-                                        .gpu_mhz = real_at(line, reading, "gpu_mhz"),
-                                        .memory_mhz = real_at(line, reading, "memory_mhz"),
-                                        .temperature_c = real_at(line, reading, "temperature_c")};
+    line->telemetry =
+        (board_telemetry){.cpu_mhz = real_at(line, reading, "cpu_mhz"),
+                          .gpu_mhz = real_at(line, reading, "gpu_mhz"),
+                          .memory_mhz = real_at(line, reading, "memory_mhz"),
+                          .temperature_c = real_at(line, reading, "temperature_c"),
+                          .other_gpu_processes = real_at(line, reading, "other_gpu_processes")};
     keep_text(line->telemetry.power_mode, sizeof line->telemetry.power_mode,
               string_at(line, reading, "power_mode", ""));
 }

@@ -11,7 +11,7 @@ typedef struct {
     frame_record record; /* of its faces, only the boxes are read */
     saccade_result result;
     int64_t version; /* or 0. It is set even for a wrong line, which may be of a later version. */
-    frame_telemetry telemetry;
+    board_telemetry telemetry;
     saccade_note notes[SACCADE_STAGE_SLOTS - SACCADE_STAGE_COUNT]; /* with their times alone */
     byte_buffer events, faces;
     cJSON *tree;

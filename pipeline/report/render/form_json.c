@@ -255,6 +255,10 @@ static const char *const SENSOR_KEYS[SERIES_COUNT] = {[SERIES_CPU_MHZ] = "cpu_mh
 
 static void write_telemetry(byte_buffer *text, const source_statistics *report) {
     open_section(text, "telemetry", '{');
+    if (report->gpu_readings)
+        json_number(text, "gpu_shared",
+                    (double)report->shared_gpu_readings / (double)report->gpu_readings,
+                    SHARE_DECIMALS);
     if (report->power_mode[0]) {
         json_string(text, "power_mode", report->power_mode);
         json_count(text, "power_mode_changes", report->power_mode_changes);

@@ -169,7 +169,7 @@ static void append_counter(const track_group *group, const char *name, int64_t t
     close_arguments_and_event(group);
 }
 
-static void append_telemetry(const track_group *group, const frame_telemetry *telemetry,
+static void append_telemetry(const track_group *group, const board_telemetry *telemetry,
                              int64_t time_ns) {
     append_counter(group, "cpu_mhz", time_ns, telemetry->cpu_mhz, SENSOR_DECIMALS);
     append_counter(group, "gpu_mhz", time_ns, telemetry->gpu_mhz, SENSOR_DECIMALS);

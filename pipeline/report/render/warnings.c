@@ -140,6 +140,12 @@ void section_doubts(page *out, const source_statistics *report) {
 
 void section_warnings(page *out, const source_statistics *report) {
     warn_of_source(out, report);
+    if (report->shared_gpu_readings && report_stage_is_gpu_timed(report, SACCADE_STAGE_DETECT))
+        page_warning(out,
+                     "another process had the GPU in %s of %s readings, one a second. Its turns "
+                     "lengthen detect and sync.",
+                     count_text(report->shared_gpu_readings).text,
+                     count_text(report->gpu_readings).text);
     warn_of_degrading(out, report);
     warn_of_log(out, report);
     warn_of_outputs(out, report);

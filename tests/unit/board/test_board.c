@@ -31,31 +31,31 @@ static void assert_board(const char *root, const char *name, const char *jetpack
 TEST(nano_ignores_its_fixed_pmic_temperature) {
     tree_lay_nano(*state);
     assert_board(*state, "Jetson Nano", "JetPack 4.6 (L4T 32.7.4)",
-                 (board_telemetry){921, 76, 1600, 37.5, "5W"});
+                 (board_telemetry){921, 76, 1600, 37.5, "5W", NAN});
 }
 
 TEST(tx2_looks_past_cores_that_are_off) {
     tree_lay_tx2(*state);
     assert_board(*state, "quill", "JetPack 4.6 (L4T 32.6.1)",
-                 (board_telemetry){2035, 114, 1866, 50.5, "MAXQ"});
+                 (board_telemetry){2035, 114, 1866, 50.5, "MAXQ", NAN});
 }
 
 TEST(xavier_nx) {
     tree_lay_xavier_nx(*state);
     assert_board(*state, "Xavier NX", "JetPack 5.1 (L4T 35.4.1)",
-                 (board_telemetry){1190, 114, 204, 42.5, "MODE_10W_2CORE"});
+                 (board_telemetry){1190, 114, 204, 42.5, "MODE_10W_2CORE", NAN});
 }
 
 TEST(agx_orin_ignores_sensors_that_are_off) {
     tree_lay_agx_orin(*state);
     assert_board(*state, "AGX Orin", "JetPack 5.1 (L4T 35.3.1)",
-                 (board_telemetry){2201, 1300, 3199, 52.25, "MAXN"});
+                 (board_telemetry){2201, 1300, 3199, 52.25, "MAXN", NAN});
 }
 
 TEST(orin_nano_has_no_memory_clock_without_root) {
     tree_lay_orin_nano(*state);
     assert_board(*state, "Orin Nano", "JetPack 6.2 (L4T 36.4.3)",
-                 (board_telemetry){729, 306, NAN, 49, "15W"});
+                 (board_telemetry){729, 306, NAN, 49, "15W", NAN});
     const board_clock gpu = telemetry_gpu_clock(*state);
     assert_reading(gpu.min_mhz, 306);
     assert_reading(gpu.max_mhz, 612);
@@ -64,13 +64,13 @@ TEST(orin_nano_has_no_memory_clock_without_root) {
 TEST(thor) {
     tree_lay_thor(*state);
     assert_board(*state, "Thor", "JetPack 7.1 (L4T 38.4.0)",
-                 (board_telemetry){2601, 315, 2750, 39, "120W"});
+                 (board_telemetry){2601, 315, 2750, 39, "120W", NAN});
 }
 
 TEST(desktop_is_named_after_its_cpu) {
     char name[64];
     tree_lay_desktop(*state);
-    assert_board(*state, "x86", "", (board_telemetry){3000, NAN, NAN, 55, ""});
+    assert_board(*state, "x86", "", (board_telemetry){3000, NAN, NAN, 55, "", NAN});
     board_name(*state, name, sizeof name);
     assert_string_equal(name, "Example x86 @ 3.00GHz");
     board_name(*state, name, 8);

@@ -5,6 +5,9 @@
 #include "tests/unit/board/board_trees.h"
 
 #include <sched.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static byte_buffer transcript;
 
@@ -71,9 +74,54 @@ TEST(jetpack_4_is_called_too_old) {
 
 TEST(jetson_in_a_container_lacks_the_hosts_files) {
     tree_write(*state, "/proc/device-tree/compatible", "nvidia,tegra234");
-    assert_int_equal(examine(*state), SACCADE_HEALTHY);
+    assert_int_equal(examine(*state), SACCADE_IMPAIRED);
     assert_found("JetPack: unknown");
     assert_found("power mode: unknown");
+}
+
+TEST(jetson_is_known_by_its_release_where_docker_hides_the_device_tree) {
+    tree_write(*state, "/etc/nv_tegra_release", "# R36 (release), REVISION: 4.3, GCID: 1\n");
+    assert_int_equal(examine(*state), SACCADE_IMPAIRED);
+    assert_found("JetPack: JetPack 6.2");
+    assert_null(strstr((const char *)transcript.data, "not a Jetson"));
+}
+
+TEST(orin_nano_is_offered_the_super_firmware_once) {
+    tree_write(*state, "/proc/device-tree/compatible", "nvidia,p3767-0005 nvidia,tegra234");
+    examine(*state);
+    assert_found("firmware: not the Super configuration");
+    tree_write(*state, "/proc/device-tree/compatible", "nvidia,p3767-0005-super nvidia,tegra234");
+    examine(*state);
+    assert_null(strstr((const char *)transcript.data, "firmware"));
+}
+
+TEST(power_and_over_current_are_read_from_the_monitors) {
+    static const char *const FILES[][2] = {{"1/name", "ina3221"},
+                                           {"1/in1_label", "VDD_GPU_SOC"},
+                                           {"1/in1_input", "20000"},
+                                           {"1/curr1_input", "300"},
+                                           {"1/in2_label", "VDD_CPU_CV"},
+                                           {"1/in2_input", "20000"},
+                                           {"1/curr2_input", "100"},
+                                           {"2/name", "ina3221"},
+                                           {"2/in2_label", "VDDQ_VDD2_1V8AO"},
+                                           {"2/in2_input", "5000"},
+                                           {"2/curr2_input", "900"},
+                                           {"4/name", "soctherm_oc"},
+                                           {"4/oc1_event_cnt", "0"}};
+    tree_lay_agx_orin(*state);
+    for (size_t index = 0; index < COUNT_OF(FILES); index++) {
+        char path[64];
+        snprintf(path, sizeof path, "/sys/class/hwmon/hwmon%s", FILES[index][0]);
+        tree_write(*state, path, FILES[index][1]);
+    }
+    assert_int_equal(examine(*state), SACCADE_HEALTHY);
+    assert_found("power: 8000 mW");
+    tree_write(*state, "/sys/class/hwmon/hwmon1/in1_label", "VDD_IN");
+    tree_write(*state, "/sys/class/hwmon/hwmon4/oc3_event_cnt", "12");
+    assert_int_equal(examine(*state), SACCADE_IMPAIRED);
+    assert_found("power: 6000 mW");
+    assert_found("slowed the board 12 times");
 }
 
 TEST(desktop_gets_no_jetson_commands) {
@@ -131,6 +179,21 @@ TEST(unused_gpu_is_a_fault_only_where_there_is_one) {
     assert_found("sudo apt install nvidia-jetpack");
 }
 
+TEST(a_render_node_that_is_denied_names_its_group) {
+    char node[256];
+    snprintf(node, sizeof node, "%s/dev/dri/renderD128", (char *)*state);
+    tree_lay_orin_nano(*state);
+    tree_write(*state, "/dev/dri/renderD128", "");
+    require(chmod(node, 0) == 0 && chmod(*state, 0755) == 0);
+    /* access() goes by the real user, and root may open anything. */
+    const uid_t user = getuid();
+    if (user == 0 && setresuid(65534, 0, 0) != 0)
+        skip();
+    judge_gpu(*state, (gpu_facts){.runtime_version = 12060}, "denied");
+    require(user != 0 || setresuid(0, 0, 0) == 0);
+    assert_found("usermod -aG video,render");
+}
+
 static agreement compare_with(saccade_face box, size_t count) {
     static box_list expected = {{{.x = 10, .width = 100, .height = 100, .score = 0.8F}}, 1}, actual;
     agreement tally = {0};
@@ -160,6 +223,10 @@ int main(void) {
         TREE_TEST(thor_is_offered_maxn),
         TREE_TEST(jetpack_4_is_called_too_old),
         TREE_TEST(jetson_in_a_container_lacks_the_hosts_files),
+        TREE_TEST(jetson_is_known_by_its_release_where_docker_hides_the_device_tree),
+        TREE_TEST(orin_nano_is_offered_the_super_firmware_once),
+        TREE_TEST(power_and_over_current_are_read_from_the_monitors),
+        TREE_TEST(a_render_node_that_is_denied_names_its_group),
         TREE_TEST(desktop_gets_no_jetson_commands),
         TREE_TEST(gpu_is_described_with_its_memory_attributes),
         TREE_TEST(unused_gpu_is_a_fault_only_where_there_is_one),

@@ -96,8 +96,8 @@ void random_run(uint64_t seed, int frames, saccade_report *report, byte_buffer *
             {"recognise", "{\"a\":\n[1]}", random_between(&seed, -1, 9999999)}};
         result.notes = notes;
         result.note_count = (size_t)random_between(&seed, 0, 2);
-        frame_telemetry telemetry = {1000 + 999.0 * random_signed(&seed), NAN, 1600,
-                                     60.0 * random_signed(&seed), ""};
+        board_telemetry telemetry = {1000 + 999.0 * random_signed(&seed), NAN, 1600,
+                                     60.0 * random_signed(&seed),         "",  frame % 3};
         random_text(&seed, telemetry.power_mode, sizeof telemetry.power_mode);
         const run_event events[] = {{KINDS[frame % 4], random_next(&seed) % 5, result.file},
                                     {random_text(&seed, kind, sizeof kind), 0, NULL}};

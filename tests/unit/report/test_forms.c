@@ -76,7 +76,7 @@ TEST(losses_beside_the_frames_reach_the_summary) {
 TEST(names_are_neither_markup_nor_terminal_commands) {
     saccade_result result = finished_frame(0, MS);
     result.file = "<u>&\x1b[2J\xc2\x9b\n.jpg";
-    const frame_telemetry telemetry = {NAN, NAN, NAN, NAN, "<u>"};
+    const board_telemetry telemetry = {NAN, NAN, NAN, NAN, "<u>", NAN};
     saccade_report *report = report_create();
     report_add(report, &(frame_record){.result = &result,
                                        .run = "{\"<u>\":{\"new\":\"<u>\\u001b\"}}",
@@ -150,10 +150,11 @@ TEST(the_trace_lays_stages_end_to_end) {
     byte_buffer pieces[4] = {{0}}, whole = {0};
     trace_begin(&pieces[0]);
     trace_append(&pieces[1], &(frame_record){.result = &late});
-    trace_append(&pieces[2], &(frame_record){.result = &dropped,
-                                             .telemetry = &(frame_telemetry){NAN, 9, NAN, NAN, ""},
-                                             .events = &(run_event){"outage", 4, NULL},
-                                             .event_count = 1});
+    trace_append(&pieces[2],
+                 &(frame_record){.result = &dropped,
+                                 .telemetry = &(board_telemetry){NAN, 9, NAN, NAN, "", NAN},
+                                 .events = &(run_event){"outage", 4, NULL},
+                                 .event_count = 1});
     trace_end(&pieces[3]);
     for (int index = 0; index < 4; index++) {
         bytes_append(&whole, pieces[index].data, pieces[index].size);

@@ -70,7 +70,7 @@ TEST(heads_and_the_users_stages_are_in_the_line) {
 TEST(a_lost_frame_has_no_latency_but_may_carry_the_rest) {
     saccade_result result = lost_frame(0, SACCADE_FAILED, SACCADE_CAUSE_BAD_FRAME);
     result.detail = "cut short";
-    const frame_telemetry telemetry = {1200, NAN, NAN, -4.256, "15W"};
+    const board_telemetry telemetry = {1200, NAN, NAN, -4.256, "15W", NAN};
     const run_event events[] = {{"log_gap", 3, NULL}, {"notice", 0, "hello"}};
     expect_line((frame_record){.result = &result,
                                .run = "{\"gate\":\n\"on\"}",

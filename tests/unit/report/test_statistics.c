@@ -61,7 +61,7 @@ TEST(stages_work_and_sensors_are_summed_up) {
         result.level = frame == 3;
         result.scale = frame == 3 ? 0.5F : 1;
         result.recomputed_tiles = 0.25F * (float)frame;
-        frame_telemetry telemetry = {NAN, 900 - 100 * frame, NAN, 50, "15W"};
+        board_telemetry telemetry = {NAN, 900 - 100 * frame, NAN, 50, "15W", NAN};
         telemetry.power_mode[1] = frame < 2 ? '5' : '0';
         report_add(report, &(frame_record){.result = &result,
                                            .run = frame ? NULL : "{\"backend\":\"cuda\"}",
