@@ -148,6 +148,15 @@ def from_pipe(start, *arguments, **options):
     return run
 
 
+def visit_lines(source, number, utc, **more):
+    """A visit as an events file of 0.1.0 has it."""
+    seen = {"utc": utc, "frame": 1, "media_us": 0}
+    best = {**seen, "box": [1, 2, 30, 40], "score": 0.9, "quality": 0.5, "landmarks": [[1, 2]] * 5}
+    event = {"event": "arrived", "source": source, "id": number, **seen, "zones": [], "best": best}
+    left = {**event, "event": "left", "arrived_utc": utc, "duration_s": 2.5, **more}
+    return "".join(json.dumps(one, separators=(",", ":")) + "\n" for one in (event, left))
+
+
 def write_sources(path, names, clip):
     sections = "".join(f"[source {name}]\nsource = {clip}\n" for name in names)
     path.write_text(f"version = 2\nloop = 0\n{sections}", encoding="utf-8")

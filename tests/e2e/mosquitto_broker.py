@@ -1,15 +1,18 @@
 """A real Mosquitto on loopback, and a subscriber to all of it."""
 
+import contextlib
 import getpass
 import json
 import os
 import shutil
 import socket
 import subprocess
+import threading
 
 import pytest
 from live_run import Lines, eventually
 
+JOINED = "publishing to the MQTT broker"
 SEARCHED = os.environ.get("PATH", "") + ":/usr/sbin"
 
 
@@ -64,6 +67,14 @@ class Broker:
         messages.await_last("test/ready", b"yes")
         return messages
 
+    def retained(self):
+        """By topic. They all come before any message that is published afterwards."""
+        messages = self.subscribe()
+        self.publish("test/ready", "again")
+        messages.await_last("test/ready", b"again")
+        pairs = [line.split(" ", 1) for line in messages.lines]
+        return {topic: bytes.fromhex(data) for data, topic in pairs if topic != "test/ready"}
+
 
 class Messages(Lines):
     def on(self, topic):
@@ -76,3 +87,41 @@ class Messages(Lines):
     def await_json(self, topic, count=1):
         eventually(lambda: len(self.on(topic)) >= count)
         return [json.loads(payload) for payload in self.on(topic)]
+
+
+class Relay:
+    """Stands between a run and the broker. `pause(chunk)` gives the seconds to hold a chunk up,
+    or None for good."""
+
+    def __init__(self, broker, pause):
+        self.broker, self.pause = broker, pause
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"mqtt://127.0.0.1:{self.listener.getsockname()[1]}"
+        self.closed = threading.Event()
+        self.sockets = [self.listener]
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.closed.set()
+        for one in self.sockets:
+            with contextlib.suppress(OSError), one:
+                one.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client = self.listener.accept()[0]
+                server = socket.create_connection(("127.0.0.1", self.broker.port))
+                self.sockets += [client, server]
+                for ends in ((client, server, self.pause), (server, client, lambda _: 0)):
+                    ends[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
+
+    def _pass_on(self, source, target, pause):
+        with contextlib.suppress(OSError):
+            while (chunk := source.recv(65536)) and not self.closed.wait(pause(chunk)):
+                target.sendall(chunk)
+            target.shutdown(socket.SHUT_WR)

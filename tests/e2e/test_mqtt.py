@@ -22,10 +22,8 @@ from live_run import (
     write_sources,
     write_visit,
 )
-from mosquitto_broker import Broker, tool
+from mosquitto_broker import JOINED, Broker, tool
 from PIL import Image
-
-JOINED = "publishing to the MQTT broker"
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +86,7 @@ def test_snapshots_are_redacted_or_left_out(start, broker, messages, portrait):
         run.send(face_frame(portrait), 20)
         run.finish()
         messages.await_last(f"{prefix}/available", b"offline")
-    picture = Image.open(io.BytesIO(messages.on("hidden/cam0/snapshot")[0])).convert("L")
+    picture = Image.open(io.BytesIO(messages.on("hidden/cam0/snapshot")[-1])).convert("L")
     assert sorted(picture.crop((48, 45, 80, 80)).tobytes())[32 * 35 * 3 // 4] < 20
     assert messages.on("none/events") and messages.on("none/cam0/snapshot") == [b"earlier", b""]
     assert not messages.on("homeassistant/device/none/config")
@@ -124,7 +122,8 @@ def test_events_outlast_a_restart_of_the_broker(start, broker, portrait, tmp_pat
     assert messages.await_json("porch/events", 2) == read_lines(tmp_path / "events.jsonl")
     messages.await_last("porch/available", b"online")
     messages.await_last("porch/cam0/count", b"0")
-    assert messages.on("porch/cam0/snapshot") and messages.on("homeassistant/device/porch/config")
+    eventually(lambda: messages.on("porch/cam0/snapshot"))
+    messages.await_json("homeassistant/device/porch/config")
     run.finish()
     log = read_lines(tmp_path / "log.jsonl")
     assert len(log) == run.frames_sent and all("latency_us" in line for line in log)
@@ -138,7 +137,7 @@ def test_a_frozen_broker_holds_up_neither_frames_nor_the_end(start, broker, mess
     broker.process.send_signal(signal.SIGSTOP)
     run.send(face_frame(portrait), 20)
     run.finish()
-    assert "2 of the visits' events did not reach the MQTT broker" in run.stderr.text
+    assert "2 of the events did not reach the MQTT broker" in run.stderr.text
     assert "21 frames" in run.stderr.text
 
 
@@ -162,11 +161,14 @@ def test_home_assistant_is_told_of_real_topics_at_each_of_its_starts(
 ):
     clip = write_visit(tmp_path / "visit.y4m", portrait)
     settings = write_sources(tmp_path / "two.ini", ["door", "Tür 2"], clip)
-    run = LiveRun(start, "--config", settings, "--mqtt", f"{broker.url}/house/porch")
+    run = LiveRun(
+        start, "--config", settings, "--line", "a/b=0,0,1,1", "--mqtt", f"{broker.url}/house/porch"
+    )
     run.hear(JOINED)
     topic = "homeassistant/device/house_2Fporch/config"
     components = messages.await_json(topic)[0]["components"]
-    assert len({entity["unique_id"] for entity in components.values()}) == 10
+    components = {key: entity for key, entity in components.items() if "name" in entity}
+    assert len({entity["unique_id"] for entity in components.values()}) == 16
     for key, entity in components.items():
         assert re.fullmatch(r"[\w-]+", key, re.ASCII)
         named = [entity.get("state_topic") or entity["image_topic"]]

@@ -29,7 +29,8 @@ from live_run import (
 from PIL import Image
 
 PATHS = ("/", "/stream/cam0.mjpeg", "/snapshot/cam0.jpg", "/events", "/report.json")
-PATHS += ("/report.html", "/metrics", "/health", "/status.json")
+PATHS += ("/report.html", "/metrics", "/health", "/status.json", "/regions.json")
+PATHS += ("/visits.json", "/thumbnail.jpg", "/view/cam0.bin")
 VIEWERS = "saccade_http_viewers"
 
 

@@ -35,16 +35,16 @@ static saccade_status choose_discovery(const char *setting, const char **prefix,
     return SACCADE_OK;
 }
 
-/* Returns a bit for each place in the live state whose source has snapshots. */
-static uint64_t choose_pictured(frame_follower *follower) {
-    const sink *self = follower->owner;
-    uint64_t pictured = 0;
-    for (size_t index = 0; index < self->source_count; index++)
-        if (sink_serves(self, index) && self->sources[index].settings->mqtt_snapshots) {
-            follower->sources[index].pictures_arrivals = true;
-            pictured |= UINT64_C(1) << follower->sources[index].place;
-        }
-    return pictured;
+/* Early and for much, so that the detector's thread, which all sources share, seldom waits. */
+static void wait_for_room(sink *self) {
+    const mqtt_sink *publishing = self->state;
+    mqtt_link_wait(publishing->link, LIVE_KEPT_EVENTS / 4);
+}
+
+static void wait_before_event(sink *self, size_t source_index) {
+    const mqtt_sink *publishing = self->state;
+    if (self->sources[source_index].waits)
+        mqtt_link_wait(publishing->link, LIVE_KEPT_EVENTS * 3 / 4);
 }
 
 static saccade_status open_link(sink *self, saccade_error *error) {
@@ -58,10 +58,15 @@ static saccade_status open_link(sink *self, saccade_error *error) {
                                 .certificate = settings->mqtt_cert,
                                 .key = settings->mqtt_key};
     mqtt_link_options options = {.broker = &publishing->broker,
-                                 .pictured = choose_pictured(&publishing->follower),
                                  .state = publishing->follower.state,
                                  .tell = tell_run,
                                  .listener = self};
+    publishing->follower.before_event = wait_before_event;
+    for (size_t index = 0; index < self->source_count; index++) {
+        const sink_source *one = &self->sources[index];
+        publishing->follower.sources[index].snapshots_arrivals = one->settings->mqtt_snapshots;
+        options.is_unpaced |= sink_serves(self, index) && one->waits;
+    }
     TRY(broker_parse_url(self->target, &publishing->broker, error));
     TRY(broker_add_files(&publishing->broker, &files, error));
     TRY(choose_discovery(settings->mqtt_discovery, &options.discovery_prefix, error));
@@ -92,6 +97,7 @@ const sink_kind MQTT_SINK = {
     .queue_frames = FOLLOWER_QUEUE_FRAMES,
     .open = open_link,
 #ifdef WITH_MQTT
+    .wait_for_room = wait_for_room,
     .wants = follower_wants,
     .take = follower_take,
     .take_last_visits = follower_take_visits,

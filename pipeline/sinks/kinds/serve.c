@@ -10,8 +10,25 @@
 #ifdef WITH_SERVE
 typedef struct {
     frame_follower follower;
+    history_reader *history;
     web_server *server;
 } serve_sink;
+
+static saccade_status open_history(sink *self, saccade_error *error) {
+    serve_sink *serving = self->state;
+    history_source *sources = calloc(self->source_count, sizeof *sources);
+    if (!sources)
+        return FAIL_MEMORY(error, "the live page");
+    for (size_t index = 0; index < self->source_count; index++) {
+        const sink_source *one = &self->sources[index];
+        sources[index].name = one->name;
+        sources[index].is_served = sink_serves(self, index);
+        /* The events' own sink has refused a name that is too long. */
+        sink_fill_in_name(one->settings->events, one->name, sources[index].events, NULL);
+    }
+    return history_open(sources, self->source_count, serving->follower.state, &serving->history,
+                        error);
+}
 
 static saccade_status open_server(sink *self, saccade_error *error) {
     const saccade_settings *settings = self->settings;
@@ -28,7 +45,16 @@ static saccade_status open_server(sink *self, saccade_error *error) {
     if (!serving)
         return FAIL_MEMORY(error, "the live page");
     TRY(follower_open(&serving->follower, self, error));
-    TRY(web_server_open(&rules, serving->follower.state, self->report, &serving->server, error));
+    frame_follower *follower = &serving->follower;
+    follower->thumbnails = thumbnails_create(live_source_count(follower->state));
+    if (!follower->thumbnails)
+        return FAIL_MEMORY(error, "the thumbnails");
+    TRY(open_history(self, error));
+    const web_content content = {.state = follower->state,
+                                 .thumbnails = follower->thumbnails,
+                                 .history = serving->history,
+                                 .report = self->report};
+    TRY(web_server_open(&rules, &content, &serving->server, error));
     char message[EVENT_MESSAGE_BYTES];
     snprintf(message, sizeof message, "the live page is at http://%s/%s",
              endpoint_describe(&rules.place).text, rules.token[0] ? " and asks for the token" : "");
@@ -40,6 +66,7 @@ static saccade_status close_server(sink *self, saccade_error *error) {
     serve_sink *serving = self->state;
     if (serving) {
         web_server_close(serving->server);
+        history_close(serving->history);
         follower_close(&serving->follower);
     }
     return sink_free_state(self, error);

@@ -1,13 +1,10 @@
-/* Keeps a live state up with a sink's frames, and makes the pictures that the state is asked for.
- */
+/* Keeps a live state up with a sink's frames, and makes the pictures that it is asked for. */
 #ifndef SACCADE_SINKS_LIVE_FOLLOWER_H
 #define SACCADE_SINKS_LIVE_FOLLOWER_H
 
 #include "pipeline/sinks/live/live_state.h"
+#include "pipeline/sinks/live/thumbnails.h"
 #include "pipeline/sinks/sink.h"
-#include "stages/output/masks.h"
-
-#include <saccade/visit.h>
 
 enum {
     /* One is wanted at a time, but the runner counts the last a moment longer. */
@@ -15,24 +12,20 @@ enum {
 };
 
 typedef struct {
-    size_t place;           /* in the state, which has only the sources that the sink serves */
-    bool pictures_arrivals; /* a picture of each arrival is made unasked */
-    mask_set followed;      /* the detector's thread's */
-    /* The frame that is on its way to the sink's thread. */
-    mask_set claimed_masks;
-    uint64_t claimed_frame;
-    int64_t claimed_ns; /* 0 if there is none */
+    size_t place;               /* in the state, which has only the sources that the sink serves */
+    bool snapshots_arrivals;    /* unasked */
+    _Atomic int64_t claimed_ns; /* when a frame set out for the sink's thread, or 0 */
+    byte_buffer notes;          /* the latest */
 } followed_source;
 
+/* After opening it, a sink may set `thumbnails`, `before_event` and `snapshots_arrivals`. */
 typedef struct {
-    const sink *owner;
     live_state *state;
-    monitor guard; /* of the claims */
+    thumbnail_store *thumbnails; /* the close frees it */
+    void (*before_event)(sink *self, size_t source_index);
     followed_source sources[SACCADE_MAX_SOURCES];
-    byte_buffer event;
-    /* The sink's thread's. */
-    mask_set masks;
-    byte_buffer rgb, scratch, jpeg;
+    byte_buffer text;                     /* the detector's thread's */
+    byte_buffer rgb, scratch, jpeg, view; /* the sink's thread's */
 } frame_follower;
 
 /* `follower` is all zeros. Close it even if this fails. */

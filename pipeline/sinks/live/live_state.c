@@ -4,42 +4,45 @@
 #include "platform/thread.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 typedef struct {
-    source_tally tally;
-    byte_buffer picture;
-    uint64_t picture_number;
-    atomic_bool picture_wanted;
-} live_source;
+    monitor guard; /* its own, so that the detector never waits for a picture's copy */
+    byte_buffer bytes;
+    _Atomic uint64_t number;
+    atomic_bool is_wanted;
+} latest_item;
 
 struct live_state {
     monitor guard;
-    monitor picture_guard; /* apart, so that the detector never waits for a picture's copy */
     int news_descriptor;
-    frame_telemetry telemetry;
+    atomic_size_t picture_limit;
+    board_telemetry telemetry;
     bool has_telemetry;
-    byte_buffer visit_events[LIVE_KEPT_VISIT_EVENTS]; /* a ring, by number */
-    uint64_t last_visit_event;
+    byte_buffer events[LIVE_KEPT_EVENTS]; /* a ring, by number */
+    _Atomic uint64_t last_event;
     size_t source_count;
-    live_source sources[];
+    struct {
+        source_tally tally;
+        latest_item items[LIVE_ITEM_COUNT];
+    } sources[];
 };
 
-live_state *live_state_create(const char *const *names, size_t count) {
+live_state *live_state_create(const source_identity *sources, size_t count) {
     live_state *state = calloc(1, sizeof *state + count * sizeof *state->sources);
     if (!state || (state->news_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0) {
         free(state);
         return NULL;
     }
     monitor_init(&state->guard);
-    monitor_init(&state->picture_guard);
     state->source_count = count;
     for (size_t source = 0; source < count; source++) {
-        source_tally *tally = &state->sources[source].tally;
-        snprintf(tally->name, sizeof tally->name, "%s", names[source]);
+        state->sources[source].tally.source = sources[source];
+        for (live_item item = 0; item < LIVE_ITEM_COUNT; item++)
+            monitor_init(&state->sources[source].items[item].guard);
     }
     return state;
 }
@@ -47,12 +50,14 @@ live_state *live_state_create(const char *const *names, size_t count) {
 void live_state_free(live_state *state) {
     if (!state)
         return;
-    for (size_t index = 0; index < LIVE_KEPT_VISIT_EVENTS; index++)
-        bytes_free(&state->visit_events[index]);
+    for (size_t index = 0; index < LIVE_KEPT_EVENTS; index++)
+        bytes_free(&state->events[index]);
     for (size_t source = 0; source < state->source_count; source++)
-        bytes_free(&state->sources[source].picture);
+        for (live_item item = 0; item < LIVE_ITEM_COUNT; item++) {
+            bytes_free(&state->sources[source].items[item].bytes);
+            monitor_destroy(&state->sources[source].items[item].guard);
+        }
     monitor_destroy(&state->guard);
-    monitor_destroy(&state->picture_guard);
     close(state->news_descriptor);
     free(state);
 }
@@ -65,8 +70,15 @@ size_t live_source_count(const live_state *state) {
     return state->source_count;
 }
 
-const char *live_source_name(const live_state *state, size_t source) {
-    return state->sources[source].tally.name;
+source_identity live_source(const live_state *state, size_t source) {
+    return state->sources[source].tally.source;
+}
+
+size_t live_find_source(const live_state *state, const char *name) {
+    size_t source = name ? 0 : state->source_count;
+    while (source < state->source_count && strcmp(live_source(state, source).name, name) != 0)
+        source++;
+    return source;
 }
 
 void live_add_frame(live_state *state, size_t source, const frame_record *record) {
@@ -80,13 +92,20 @@ void live_add_frame(live_state *state, size_t source, const frame_record *record
     monitor_leave(&state->guard);
 }
 
+void live_count_visit(live_state *state, size_t source, saccade_visit_event event) {
+    monitor_enter(&state->guard);
+    source_tally *tally = &state->sources[source].tally;
+    ++*(event == SACCADE_VISIT_ARRIVED ? &tally->arrivals : &tally->departures);
+    monitor_leave(&state->guard);
+}
+
 void live_copy_tally(live_state *state, size_t source, source_tally *copy) {
     monitor_enter(&state->guard);
     *copy = state->sources[source].tally;
     monitor_leave(&state->guard);
 }
 
-bool live_copy_telemetry(live_state *state, frame_telemetry *copy) {
+bool live_copy_telemetry(live_state *state, board_telemetry *copy) {
     monitor_enter(&state->guard);
     const bool has_telemetry = state->has_telemetry;
     *copy = state->telemetry;
@@ -94,23 +113,17 @@ bool live_copy_telemetry(live_state *state, frame_telemetry *copy) {
     return has_telemetry;
 }
 
-void live_add_visit_event(live_state *state, size_t source, bool arrived, const char *json) {
+void live_add_event(live_state *state, const char *json) {
     monitor_enter(&state->guard);
-    source_tally *tally = &state->sources[source].tally;
-    tally->arrivals += arrived;
-    tally->departures += !arrived;
-    byte_buffer *kept = &state->visit_events[++state->last_visit_event % LIVE_KEPT_VISIT_EVENTS];
+    byte_buffer *kept = &state->events[++state->last_event % LIVE_KEPT_EVENTS];
     bytes_clear(kept);
     bytes_append_text(kept, json);
     monitor_leave(&state->guard);
     eventfd_write(state->news_descriptor, 1);
 }
 
-uint64_t live_last_visit_event(live_state *state) {
-    monitor_enter(&state->guard);
-    const uint64_t number = state->last_visit_event;
-    monitor_leave(&state->guard);
-    return number;
+uint64_t live_last_event(live_state *state) {
+    return state->last_event;
 }
 
 static void copy_bytes(byte_buffer *copy, const byte_buffer *kept) {
@@ -119,56 +132,61 @@ static void copy_bytes(byte_buffer *copy, const byte_buffer *kept) {
     copy->failed |= kept->failed;
 }
 
-uint64_t live_copy_visit_event(live_state *state, uint64_t after, byte_buffer *json) {
+uint64_t live_copy_event(live_state *state, uint64_t after, byte_buffer *json) {
     uint64_t number = 0;
     monitor_enter(&state->guard);
-    const uint64_t last = state->last_visit_event;
+    const uint64_t last = state->last_event;
     if (after < last) {
-        const bool next_is_kept = last - after <= LIVE_KEPT_VISIT_EVENTS;
-        number = (next_is_kept ? after : last - LIVE_KEPT_VISIT_EVENTS) + 1;
-        copy_bytes(json, &state->visit_events[number % LIVE_KEPT_VISIT_EVENTS]);
+        number = last - after <= LIVE_KEPT_EVENTS ? after + 1 : last - LIVE_KEPT_EVENTS + 1;
+        copy_bytes(json, &state->events[number % LIVE_KEPT_EVENTS]);
     }
     monitor_leave(&state->guard);
     return number;
 }
 
-bool live_await_picture(live_state *state, size_t source, uint64_t after) {
-    live_source *watched = &state->sources[source];
-    monitor_enter(&state->picture_guard);
-    const bool has_newer = watched->picture_number > after;
-    if (!has_newer)
-        watched->picture_wanted = true;
-    monitor_leave(&state->picture_guard);
-    return has_newer;
+bool live_await_item(live_state *state, size_t source, live_item item, uint64_t after) {
+    latest_item *latest = &state->sources[source].items[item];
+    monitor_enter(&latest->guard);
+    const bool is_there = latest->number > after;
+    if (!is_there)
+        latest->is_wanted = true;
+    monitor_leave(&latest->guard);
+    return is_there;
 }
 
-bool live_wants_picture(live_state *state, size_t source) {
-    return state->sources[source].picture_wanted;
+bool live_wants_item(live_state *state, size_t source, live_item item) {
+    return state->sources[source].items[item].is_wanted;
 }
 
-void live_put_picture(live_state *state, size_t source, byte_buffer *jpeg) {
-    live_source *watched = &state->sources[source];
-    monitor_enter(&state->picture_guard);
-    const byte_buffer earlier = watched->picture;
-    watched->picture = *jpeg;
-    *jpeg = earlier;
-    watched->picture_number++;
-    watched->picture_wanted = false;
-    monitor_leave(&state->picture_guard);
+void live_put_item(live_state *state, size_t source, live_item item, byte_buffer *bytes) {
+    latest_item *latest = &state->sources[source].items[item];
+    monitor_enter(&latest->guard);
+    const byte_buffer earlier = latest->bytes;
+    latest->bytes = *bytes;
+    *bytes = earlier;
+    latest->number++;
+    latest->is_wanted = false;
+    monitor_leave(&latest->guard);
     eventfd_write(state->news_descriptor, 1);
 }
 
-uint64_t live_last_picture(live_state *state, size_t source) {
-    monitor_enter(&state->picture_guard);
-    const uint64_t number = state->sources[source].picture_number;
-    monitor_leave(&state->picture_guard);
+uint64_t live_last_item(live_state *state, size_t source, live_item item) {
+    return state->sources[source].items[item].number;
+}
+
+uint64_t live_copy_item(live_state *state, size_t source, live_item item, byte_buffer *bytes) {
+    latest_item *latest = &state->sources[source].items[item];
+    monitor_enter(&latest->guard);
+    const uint64_t number = latest->number;
+    copy_bytes(bytes, &latest->bytes);
+    monitor_leave(&latest->guard);
     return number;
 }
 
-uint64_t live_copy_picture(live_state *state, size_t source, byte_buffer *jpeg) {
-    monitor_enter(&state->picture_guard);
-    const uint64_t number = state->sources[source].picture_number;
-    copy_bytes(jpeg, &state->sources[source].picture);
-    monitor_leave(&state->picture_guard);
-    return number;
+void live_limit_pictures(live_state *state, size_t bytes) {
+    state->picture_limit = bytes;
+}
+
+size_t live_picture_limit(live_state *state) {
+    return state->picture_limit;
 }

@@ -3,8 +3,10 @@
 #include "platform/error.h"
 #include "platform/file.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf", SPACES[] = " \t\r\n";
 
@@ -30,14 +32,17 @@ static saccade_status keep_line(const char *text, size_t size, const char *origi
     return SACCADE_OK;
 }
 
-saccade_status secret_read(const char *path, const char *variable, char secret[SECRET_BYTES],
-                           saccade_error *error) {
+saccade_status secret_read(const char *setting, const char *path, const char *variable,
+                           char secret[SECRET_BYTES], saccade_error *error) {
     secret[0] = 0;
     if (!path[0]) {
         const char *value = getenv(variable);
         return value && value[0] ? keep_line(value, strlen(value), variable, secret, error)
                                  : SACCADE_OK;
     }
+    if (access(path, R_OK) != 0)
+        return FAIL(error, SACCADE_ERROR_INPUT, "cannot read the file that %s names: %s", setting,
+                    strerror(errno));
     byte_buffer contents = {0};
     saccade_status status = file_read(path, (size_t)4 * SECRET_BYTES, &contents, error);
     if (status == SACCADE_OK)

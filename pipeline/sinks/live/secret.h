@@ -9,8 +9,9 @@ enum {
 };
 
 /* Reads the one line of `path`, or the environment's `variable` if `path` is empty. Spaces around
- * it are dropped. `secret` is empty if neither is given. */
-saccade_status secret_read(const char *path, const char *variable, char secret[SECRET_BYTES],
-                           saccade_error *error);
+ * it are dropped. `secret` is empty if neither is given. Errors name `setting` and not `path`,
+ * which may be the secret itself, typed in the wrong place. */
+saccade_status secret_read(const char *setting, const char *path, const char *variable,
+                           char secret[SECRET_BYTES], saccade_error *error);
 
 #endif

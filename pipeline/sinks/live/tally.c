@@ -1,14 +1,17 @@
 #include "pipeline/sinks/live/tally.h"
 
+#include "pipeline/report/report.h"
 #include "platform/clock.h"
 #include "platform/json.h"
 
 #include <math.h>
-#include <saccade/report.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define LEAST_SILENCE_NS (5 * NS_PER_S)
+
+const char *const DIRECTION_NAMES[2] = {"in", "out"};
 
 /* With bounds just past the periods of 60 and 30 frames a second, the usual deadlines. */
 const int64_t TALLY_LATENCY_BOUNDS_NS[TALLY_LATENCY_BOUNDS] = {
@@ -27,6 +30,22 @@ static void add_event(source_tally *tally, const char *kind) {
     }
 }
 
+static void add_stages(source_tally *tally, const saccade_result *result) {
+    for (size_t index = 0; index < result->note_count; index++) {
+        const saccade_note *note = &result->notes[index];
+        stage_tally *stage = &tally->stages[index];
+        if (index == tally->stage_count) {
+            snprintf(stage->name, sizeof stage->name, "%s", note->stage);
+            stage->latest_ns = SACCADE_NOT_MEASURED;
+            tally->stage_count++;
+        }
+        if (note->time_ns >= 0) {
+            stage->runs++;
+            stage->sum_ns += stage->latest_ns = note->time_ns;
+        }
+    }
+}
+
 static void add_result(source_tally *tally, const saccade_result *result, int64_t now_ns) {
     for (int bound = 0; bound < TALLY_LATENCY_BOUNDS; bound++)
         tally->latencies_within[bound] += result->latency_ns <= TALLY_LATENCY_BOUNDS_NS[bound];
@@ -35,6 +54,7 @@ static void add_result(source_tally *tally, const saccade_result *result, int64_
     tally->width = result->width;
     tally->height = result->height;
     tally->faces = result->face_count;
+    tally->heads = result->head_count;
 }
 
 void tally_add(source_tally *tally, const frame_record *record, int64_t now_ns) {
@@ -43,12 +63,19 @@ void tally_add(source_tally *tally, const frame_record *record, int64_t now_ns) 
     tally->recent[tally->frames++ % TALLY_RECENT_FRAMES] =
         (recent_frame){.capture_ns = result->capture_ns,
                        .latency_ns = has_result ? result->latency_ns : SACCADE_NOT_MEASURED,
+                       .cause = result->cause,
                        .missed = missed};
+    tally->frame_ns = now_ns;
     tally->outcomes[result->status]++;
     tally->causes[result->cause] += missed;
     tally->deadline_ns = result->deadline_ns;
     if (has_result)
         add_result(tally, result, now_ns);
+    add_stages(tally, result);
+    for (size_t line = 0; line < result->line_count; line++) {
+        tally->crossings[line][SACCADE_DIRECTION_IN] = result->lines[line].in;
+        tally->crossings[line][SACCADE_DIRECTION_OUT] = result->lines[line].out;
+    }
     for (size_t index = 0; index < record->event_count; index++)
         add_event(tally, record->events[index].kind);
 }
@@ -90,14 +117,26 @@ static int64_t percentile(const int64_t *sorted, size_t count, size_t percent) {
     return count ? sorted[(count * percent - 1) / 100] : SACCADE_NOT_MEASURED;
 }
 
-static double recent_fps(const source_tally *tally) {
+/* The time since the last frame counts once it is overdue, so a silent source's rates fall. */
+static double recent_rate(const source_tally *tally, size_t frames, int64_t now_ns) {
     const size_t count = recent_count(tally);
+    if (count < 2)
+        return NAN;
     const int64_t span_ns =
-        count ? recent_at(tally, count - 1)->capture_ns - recent_at(tally, 0)->capture_ns : 0;
-    return span_ns > 0 ? (double)(count - 1) * NS_PER_S / (double)span_ns : NAN;
+        recent_at(tally, count - 1)->capture_ns - recent_at(tally, 0)->capture_ns;
+    const double period_ns = (double)span_ns / (double)(count - 1);
+    const double overdue_ns = fmax((double)(now_ns - tally->frame_ns - NS_PER_S) - period_ns, 0);
+    return span_ns > 0 ? (double)frames * NS_PER_S / (period_ns * (double)count + overdue_ns) : NAN;
 }
 
-static void write_recent(byte_buffer *text, const source_tally *tally) {
+static saccade_cause recent_cause(const source_tally *tally) {
+    uint64_t misses[SACCADE_CAUSE_COUNT] = {0};
+    for (size_t index = 0; index < recent_count(tally); index++)
+        misses[tally->recent[index].cause] += tally->recent[index].missed;
+    return report_main_cause(misses);
+}
+
+static void write_recent(byte_buffer *text, const source_tally *tally, int64_t now_ns) {
     int64_t latencies_ns[TALLY_RECENT_FRAMES];
     const size_t count = recent_count(tally);
     size_t results = 0, misses = 0;
@@ -110,8 +149,13 @@ static void write_recent(byte_buffer *text, const source_tally *tally) {
     qsort(latencies_ns, results, sizeof *latencies_ns, compare_times);
     json_open(text, "recent", '{');
     json_count(text, "frames", count);
-    json_number(text, "fps", recent_fps(tally), 2);
+    json_number(text, "fps", recent_rate(tally, count, now_ns), 2);
+    json_number(text, "results_per_s", recent_rate(tally, results, now_ns), 2);
     json_number(text, "miss_rate", count ? (double)misses / (double)count : NAN, SHARE_DECIMALS);
+    if (misses)
+        json_string(text, "cause", saccade_cause_name(recent_cause(tally)));
+    else
+        json_null(text, "cause");
     json_open(text, "latency_us", '{');
     write_time(text, "p50", percentile(latencies_ns, results, 50));
     write_time(text, "p99", percentile(latencies_ns, results, 99));
@@ -120,13 +164,28 @@ static void write_recent(byte_buffer *text, const source_tally *tally) {
     json_close(text, '}');
 }
 
+static void write_lines(byte_buffer *text, const source_tally *tally) {
+    const line_list *list = &tally->source.settings->lines;
+    json_open(text, "lines", '{');
+    for (int line = 0; line < list->count; line++) {
+        json_open(text, list->lines[line].name, '{');
+        json_count(text, "in", tally->crossings[line][SACCADE_DIRECTION_IN]);
+        json_count(text, "out", tally->crossings[line][SACCADE_DIRECTION_OUT]);
+        json_close(text, '}');
+    }
+    json_close(text, '}');
+}
+
 void tally_write_figures(byte_buffer *text, const source_tally *tally, int64_t now_ns) {
-    json_bool(text, "healthy", tally_is_healthy(tally, now_ns));
+    const bool is_healthy = tally_is_healthy(tally, now_ns);
+    json_bool(text, "healthy", is_healthy);
     json_count(text, "width", (uint64_t)tally->width);
     json_count(text, "height", (uint64_t)tally->height);
-    json_count(text, "faces", tally->faces);
+    json_count(text, "faces", is_healthy ? tally->faces : 0);
+    json_count(text, "heads", is_healthy ? tally->heads : 0);
     json_count(text, "present", tally_present(tally));
     json_count(text, "visits", tally->arrivals);
+    write_lines(text, tally);
     json_open(text, "frames", '{');
     json_count(text, "total", tally->frames);
     for (saccade_outcome outcome = 0; outcome < SACCADE_OUTCOME_COUNT; outcome++)
@@ -134,11 +193,18 @@ void tally_write_figures(byte_buffer *text, const source_tally *tally, int64_t n
     json_close(text, '}');
     write_time(text, "deadline_us",
                tally->deadline_ns > 0 ? tally->deadline_ns : SACCADE_NOT_MEASURED);
-    write_recent(text, tally);
+    json_open(text, "stages_us", '{');
+    for (size_t index = 0; index < tally->stage_count; index++)
+        write_time(text, tally->stages[index].name, tally->stages[index].latest_ns);
+    json_close(text, '}');
+    write_recent(text, tally, now_ns);
 }
 
-void tally_write_history(byte_buffer *text, const char *key, const source_tally *tally) {
-    json_open(text, key, '[');
+void tally_write_details(byte_buffer *text, const source_tally *tally) {
+    const saccade_cause cause = recent_cause(tally);
+    if (cause != SACCADE_CAUSE_NONE)
+        json_string(text, "advice", report_advice(cause));
+    json_open(text, "history_us", '[');
     for (size_t index = 0; index < recent_count(tally); index++)
         write_time(text, NULL, recent_at(tally, index)->latency_ns);
     json_close(text, ']');

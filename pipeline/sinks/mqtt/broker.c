@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,8 +26,7 @@ static saccade_status refuse_url(const char *fault, saccade_error *error) {
                 fault);
 }
 
-/* Undoes %XX. False if the text does not fit, or has %00. */
-static bool unescape(const char *text, const char *end, char *plain, size_t size) {
+bool percent_decode(const char *text, const char *end, char *plain, size_t size) {
     for (; text < end && size > 1; size--) {
         const bool is_escape = end - text >= 3 && text[0] == '%' && isxdigit((uint8_t)text[1]) &&
                                isxdigit((uint8_t)text[2]);
@@ -59,8 +59,8 @@ bool broker_is_topic_prefix(const char *prefix) {
 static saccade_status parse_login(const char *login, const char *end, broker_options *broker,
                                   saccade_error *error) {
     const char *colon = memchr(login, ':', (size_t)(end - login));
-    if (!unescape(login, colon ? colon : end, broker->user, sizeof broker->user) ||
-        (colon && !unescape(colon + 1, end, broker->password, sizeof broker->password)))
+    if (!percent_decode(login, colon ? colon : end, broker->user, sizeof broker->user) ||
+        (colon && !percent_decode(colon + 1, end, broker->password, sizeof broker->password)))
         return refuse_url("its login is too long, or has %00", error);
     return is_plain_text(broker->user) ? SACCADE_OK : refuse_url("its user is not text", error);
 }
@@ -76,7 +76,7 @@ static saccade_status parse_prefix(const char *path, broker_options *broker, sac
         snprintf(broker->prefix, sizeof broker->prefix, "saccade/%s", machine);
     } else if (strchr(path, '?')) {
         return refuse_url("it has a query", error);
-    } else if (!unescape(path, end, broker->prefix, sizeof broker->prefix)) {
+    } else if (!percent_decode(path, end, broker->prefix, sizeof broker->prefix)) {
         return refuse_url("its prefix is longer than 255 bytes, or has %00", error);
     }
     if (!broker_is_topic_prefix(broker->prefix))
@@ -89,6 +89,8 @@ saccade_status broker_parse_url(const char *url, broker_options *broker, saccade
     const char *scheme_end = strstr(url, "://");
     if (scheme_end && !broker->uses_tls && strncasecmp(url, "mqtt://", strlen("mqtt://")) != 0)
         return refuse_url("it has another scheme", error);
+    if (!scheme_end && fnmatch("mqtt*[:/]/*", url, FNM_CASEFOLD) == 0)
+        return refuse_url("its scheme is not followed by ://", error);
     const char *host = scheme_end ? scheme_end + strlen("://") : url;
     /* The last @, so that a password may have @ and / as it is typed. */
     const char *login_end = strrchr(host, '@');
@@ -115,7 +117,8 @@ static saccade_status keep_path(const char *path, char kept[PATH_MAX], saccade_e
 saccade_status broker_add_files(broker_options *broker, const broker_files *files,
                                 saccade_error *error) {
     if (files->password[0] || (broker->user[0] && !broker->password[0]))
-        TRY(secret_read(files->password, PASSWORD_VARIABLE, broker->password, error));
+        TRY(secret_read("mqtt-password-file", files->password, PASSWORD_VARIABLE, broker->password,
+                        error));
     if (broker->password[0] && !broker->user[0])
         return FAIL(error, SACCADE_ERROR_USAGE, "a password needs a user, as in mqtt://USER@HOST");
     if (!broker->uses_tls && (files->authority[0] || files->certificate[0] || files->key[0]))

@@ -33,6 +33,9 @@ saccade_status broker_parse_url(const char *url, broker_options *broker, saccade
 saccade_status broker_add_files(broker_options *broker, const broker_files *files,
                                 saccade_error *error);
 
+/* Undoes %XX. False if the text does not fit, or has %00. */
+bool percent_decode(const char *text, const char *end, char *plain, size_t size);
+
 /* True if MQTT lets a published topic begin with it. */
 bool broker_is_topic_prefix(const char *prefix);
 

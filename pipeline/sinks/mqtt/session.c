@@ -1,5 +1,6 @@
 #include "pipeline/sinks/mqtt/session.h"
 
+#include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/library.h"
 
@@ -16,7 +17,8 @@
 enum {
     AT_LEAST_ONCE = 1,
     KEEPALIVE_SECONDS = 15,
-    RUN_MS = 50
+    HANDSHAKE_PAUSE_MS = 5,
+    STRIKES_TO_REFUSE = 3
 };
 
 /* clang-format off */
@@ -68,12 +70,20 @@ static void on_connect(struct mosquitto *client, void *argument, int refusal) {
     if (refusal)
         session_fail(session, libmosquitto.connack_string(refusal));
     session->is_accepted = !refusal;
+    session->answered_ns = clock_now_ns();
 }
 
 static void on_publish(struct mosquitto *client, void *argument, int message_id) {
     mqtt_session *session = argument;
     (void)client, (void)message_id;
+    size_limit *limit = session->limit;
+    session->answered_ns = clock_now_ns();
     session->unacknowledged--;
+    if (session->probe_bytes > limit->taken_bytes)
+        limit->taken_bytes = session->probe_bytes;
+    if (limit->taken_bytes >= limit->suspect_bytes)
+        limit->strikes = 0;
+    session->probe_bytes = 0;
 }
 
 static void on_message(struct mosquitto *client, void *argument,
@@ -108,7 +118,8 @@ static bool configure(mqtt_session *session, const broker_options *broker, const
     struct mosquitto *client = session->client;
     libmosquitto.connect_callback_set(client, on_connect);
     libmosquitto.publish_callback_set(client, on_publish);
-    libmosquitto.message_callback_set(client, on_message);
+    if (session->on_message)
+        libmosquitto.message_callback_set(client, on_message);
     libmosquitto.log_callback_set(client, on_log);
     if (broker->user[0])
         check(session,
@@ -117,8 +128,10 @@ static bool configure(mqtt_session *session, const broker_options *broker, const
         check(session, libmosquitto.tls_set(client, broker->authority_path, NULL,
                                             or_null(broker->certificate_path),
                                             or_null(broker->key_path), give_no_passphrase));
-    return check(session, libmosquitto.will_set(client, will_topic, (int)strlen(WILL), WILL,
-                                                AT_LEAST_ONCE, true));
+    if (will_topic)
+        check(session, libmosquitto.will_set(client, will_topic, (int)strlen(WILL), WILL,
+                                             AT_LEAST_ONCE, true));
+    return !session->failure[0];
 }
 
 /* The library's connect_async tries only a name's first address, and spins if TLS is refused. */
@@ -138,12 +151,18 @@ void session_connect(mqtt_session *session, const broker_options *broker, const 
     fcntl(socket, F_SETFD, FD_CLOEXEC);
 }
 
-bool session_run(mqtt_session *session) {
-    if (session->failure[0] || !check(session, libmosquitto.loop(session->client, RUN_MS, 1)))
+bool session_run(mqtt_session *session, int wait_ms) {
+    /* A broker holds back its further answers until TCP acknowledges the first, 40 ms later. */
+    if (session->unacknowledged && !session->failure[0])
+        setsockopt(libmosquitto.socket(session->client), IPPROTO_TCP, TCP_QUICKACK, &(int){1},
+                   sizeof(int));
+    if (session->failure[0] || !check(session, libmosquitto.loop(session->client, wait_ms, 1)))
         return false;
     /* Within a TLS handshake, the library's loop can return at once, again and again. */
     if (!session->is_accepted)
-        poll(NULL, 0, RUN_MS / 10);
+        poll(NULL, 0, HANDSHAKE_PAUSE_MS);
+    else if (!session->unacknowledged)
+        session->answered_ns = clock_now_ns();
     return true;
 }
 
@@ -151,16 +170,38 @@ void session_subscribe(mqtt_session *session, const char *topic) {
     check(session, libmosquitto.subscribe(session->client, NULL, topic, 0));
 }
 
-void session_publish(mqtt_session *session, const char *topic, const void *payload, size_t size,
+bool session_needs_probe(const mqtt_session *session, const char *topic, size_t size) {
+    const size_t bytes = strlen(topic) + size;
+    return bytes > ORDINARY_MESSAGE_BYTES && bytes > session->limit->taken_bytes;
+}
+
+bool session_publish(mqtt_session *session, const char *topic, const void *payload, size_t size,
                      bool is_retained) {
+    if (session->failure[0])
+        return true;
+    if (session_needs_probe(session, topic, size)) {
+        const size_t bytes = strlen(topic) + size, refused = session->limit->refused_bytes;
+        if (refused && bytes >= refused)
+            return false;
+        session->probe_bytes = bytes;
+    }
     session->unacknowledged++;
     check(session, libmosquitto.publish(session->client, NULL, topic, (int)size, payload,
                                         AT_LEAST_ONCE, is_retained));
+    return true;
 }
 
-void session_close(mqtt_session *session, bool cancels_will) {
+bool session_close(mqtt_session *session, bool cancels_will) {
+    size_limit *limit = session->limit;
     if (cancels_will)
         libmosquitto.disconnect(session->client);
     libmosquitto.destroy(session->client);
     session->client = NULL;
+    if (!session->failure[0] || !session->probe_bytes)
+        return false;
+    limit->suspect_bytes = session->probe_bytes;
+    if (++limit->strikes == STRIKES_TO_REFUSE)
+        *limit =
+            (size_limit){.taken_bytes = limit->taken_bytes, .refused_bytes = session->probe_bytes};
+    return true;
 }

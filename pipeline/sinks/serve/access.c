@@ -40,8 +40,9 @@ static saccade_status resolve(access_rules *rules, saccade_error *error) {
     struct addrinfo *found;
     const int failure = getaddrinfo(rules->place.host, port,
                                     &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    /* No wrong setting, so the service tries again: at boot the resolver may not be up. */
     if (failure)
-        return FAIL(error, SACCADE_ERROR_USAGE, "cannot serve on %s: %s", rules->place.host,
+        return FAIL(error, SACCADE_ERROR_OUTPUT, "cannot serve on %s: %s", rules->place.host,
                     gai_strerror(failure));
     /* Of a name's addresses, every client can reach an IPv4 one. */
     const struct addrinfo *chosen = found;
@@ -78,7 +79,7 @@ saccade_status access_decide(const char *target, const char *token_path, const c
                              access_rules *rules, saccade_error *error) {
     TRY(parse_target(target, &rules->place, error));
     TRY(resolve(rules, error));
-    TRY(secret_read(token_path, TOKEN_VARIABLE, rules->token, error));
+    TRY(secret_read("serve-token-file", token_path, TOKEN_VARIABLE, rules->token, error));
     if (!rules->is_loopback && !rules->token[0])
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "other machines can reach %s, so serving there needs a token: put one in a "

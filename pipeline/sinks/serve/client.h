@@ -2,7 +2,9 @@
 #ifndef SACCADE_SINKS_SERVE_CLIENT_H
 #define SACCADE_SINKS_SERVE_CLIENT_H
 
+#include "pipeline/sinks/live/thumbnails.h"
 #include "pipeline/sinks/serve/access.h"
+#include "pipeline/sinks/serve/history.h"
 #include "pipeline/sinks/serve/metrics.h"
 
 #include <microhttpd.h>
@@ -38,7 +40,10 @@ enum {
 typedef struct {
     access_rules rules;
     live_state *state;
+    thumbnail_store *thumbnails;
+    history_reader *history;
     const saccade_report *report;
+    int64_t started_ns; /* since 1970 */
     server_counts counts;
     bool is_closing;
 } web_site;
@@ -47,7 +52,8 @@ typedef enum {
     FEED_NONE = 0,
     FEED_SNAPSHOT,
     FEED_PICTURES,
-    FEED_EVENTS
+    FEED_EVENTS,
+    FEED_HISTORY
 } feed_kind;
 
 typedef struct {
@@ -58,6 +64,9 @@ typedef struct {
 
     feed_kind feed;
     size_t source;
+    live_item picture;
+    history_job job;
+    uint64_t last_notes[SACCADE_MAX_SOURCES];
     uint64_t last_number; /* of the picture or event that it has */
     bool is_parked;       /* suspended, until its feed has more */
     bool has_hung_up;

@@ -34,20 +34,38 @@ static bool is_out_of_patience(const web_client *client, int64_t now_ns) {
     return now_ns - client->fed_ns >= PATIENCE_NS;
 }
 
-static bool has_news(const web_client *client) {
+/* The source whose notes the client has gone longest without, or the count if it has all. */
+static size_t find_new_notes(const web_client *client) {
     live_state *state = client->site->state;
-    return client->feed == FEED_EVENTS
-               ? live_last_visit_event(state) > client->last_number
-               : live_await_picture(state, client->source, client->last_number);
+    const size_t count = live_source_count(state);
+    for (size_t turn = 1; turn <= count; turn++) {
+        const size_t source = (client->source + turn) % count;
+        if (live_last_item(state, source, LIVE_NOTES) > client->last_notes[source])
+            return source;
+    }
+    return count;
 }
 
-mhd_result feed_snapshot(web_client *client, size_t source) {
+static bool has_news(const web_client *client) {
     live_state *state = client->site->state;
+    if (client->feed == FEED_HISTORY)
+        return client->job.is_done;
+    if (client->feed == FEED_EVENTS)
+        return live_last_event(state) > client->last_number ||
+               find_new_notes(client) < live_source_count(state);
+    return live_await_item(state, client->source, client->picture, client->last_number);
+}
+
+mhd_result feed_snapshot(web_client *client, size_t source, live_item picture) {
+    live_state *state = client->site->state;
+    client->picture = picture;
     if (client->feed == FEED_NONE)
-        begin_feed(client, FEED_SNAPSHOT, source, live_last_picture(state, source));
+        begin_feed(client, FEED_SNAPSHOT, source, live_last_item(state, source, picture));
     if (has_news(client)) {
-        live_copy_picture(state, source, &client->item);
-        return reply_bytes(client, MHD_HTTP_OK, "image/jpeg", &client->item);
+        live_copy_item(state, source, picture, &client->item);
+        return reply_bytes(client, MHD_HTTP_OK,
+                           picture == LIVE_VIEW ? "application/octet-stream" : "image/jpeg",
+                           &client->item);
     }
     if (client->site->is_closing || is_out_of_patience(client, clock_now_ns()))
         return reply_error(client, MHD_HTTP_SERVICE_UNAVAILABLE, "The source gives no pictures.\n");
@@ -55,21 +73,80 @@ mhd_result feed_snapshot(web_client *client, size_t source) {
     return MHD_YES;
 }
 
+static const char *argument_of(const web_client *client, const char *name) {
+    return mhd.lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+/* The client's job is filled in. */
+static mhd_result feed_history(web_client *client, const char *type) {
+    history_job *job = &client->job;
+    if (client->feed == FEED_NONE) {
+        begin_feed(client, FEED_HISTORY, 0, 0);
+        job->answer = &client->item;
+        history_ask(client->site->history, job);
+    }
+    if (!job->is_done) {
+        park(client);
+        return MHD_YES;
+    }
+    if (job->status == SACCADE_OK)
+        return reply_bytes(client, client->item.size ? MHD_HTTP_OK : MHD_HTTP_NO_CONTENT, type,
+                           &client->item);
+    return reply_bytes(client,
+                       job->status == SACCADE_ERROR_USAGE ? MHD_HTTP_BAD_REQUEST
+                                                          : MHD_HTTP_SERVICE_UNAVAILABLE,
+                       "text/plain; charset=utf-8", &client->item);
+}
+
+mhd_result feed_visits(web_client *client) {
+    if (client->feed == FEED_NONE)
+        client->job = (history_job){.source = argument_of(client, "source"),
+                                    .day = argument_of(client, "day"),
+                                    .until_utc = argument_of(client, "until")};
+    return feed_history(client, "application/json");
+}
+
+mhd_result feed_thumbnail(web_client *client) {
+    if (client->feed != FEED_NONE)
+        return feed_history(client, "image/jpeg");
+    const web_site *site = client->site;
+    const char *name = argument_of(client, "source"), *id = argument_of(client, "id");
+    const char *arrived_utc = argument_of(client, "arrived");
+    if (!name || !id || !arrived_utc)
+        return reply_error(client, MHD_HTTP_BAD_REQUEST,
+                           "Give a visit's source, id and arrived.\n");
+    client->job = (history_job){
+        .source = name, .id = (uint32_t)strtoul(id, NULL, 10), .arrived_utc = arrived_utc};
+    const size_t source = live_find_source(site->state, name);
+    if (source < live_source_count(site->state) &&
+        thumbnails_copy(site->thumbnails, source, client->job.id, arrived_utc, &client->item))
+        return reply_bytes(client, MHD_HTTP_OK, "image/jpeg", &client->item);
+    return feed_history(client, "image/jpeg");
+}
+
 /* The boundary follows the picture at once, since a browser waits for it to show the picture. */
 static void load_picture(web_client *client) {
-    client->last_number = live_copy_picture(client->site->state, client->source, &client->item);
+    client->last_number =
+        live_copy_item(client->site->state, client->source, LIVE_SNAPSHOT, &client->item);
     bytes_printf(&client->outgoing, "Content-Type: image/jpeg\r\nContent-Length: %zu\r\n\r\n",
                  client->item.size);
     bytes_append(&client->outgoing, client->item.data, client->item.size);
     bytes_append_text(&client->outgoing, "\r\n--" BOUNDARY "\r\n");
 }
 
+/* Notes have no id: only the latest are kept, and events go before them. */
 static void load_event(web_client *client) {
-    const uint64_t number =
-        live_copy_visit_event(client->site->state, client->last_number, &client->item);
-    client->site->counts.lost_events += number - client->last_number - 1;
-    client->last_number = number;
-    bytes_printf(&client->outgoing, "id: %" PRIu64 "\ndata: ", number);
+    live_state *state = client->site->state;
+    const uint64_t number = live_copy_event(state, client->last_number, &client->item);
+    if (number) {
+        client->site->counts.lost_events += number - client->last_number - 1;
+        client->last_number = number;
+        bytes_printf(&client->outgoing, "id: %" PRIu64 "\ndata: ", number);
+    } else {
+        const size_t source = client->source = find_new_notes(client);
+        client->last_notes[source] = live_copy_item(state, source, LIVE_NOTES, &client->item);
+        bytes_append_text(&client->outgoing, "event: notes\ndata: ");
+    }
     bytes_append(&client->outgoing, client->item.data, client->item.size);
     bytes_append_text(&client->outgoing, "\n\n");
 }
@@ -119,12 +196,14 @@ static mhd_result begin_stream(web_client *client, feed_kind feed, size_t source
 }
 
 mhd_result feed_pictures(web_client *client, size_t source) {
+    client->picture = LIVE_SNAPSHOT;
     return begin_stream(client, FEED_PICTURES, source,
-                        live_last_picture(client->site->state, source));
+                        live_last_item(client->site->state, source, LIVE_SNAPSHOT));
 }
 
 mhd_result feed_events(web_client *client) {
-    const uint64_t last = live_last_visit_event(client->site->state);
+    const uint64_t last = live_last_event(client->site->state);
+    memset(client->last_notes, 0, sizeof client->last_notes);
     const char *header =
         mhd.lookup_connection_value(client->connection, MHD_HEADER_KIND, "Last-Event-ID");
     const uint64_t seen = header ? strtoull(header, NULL, 10) : last;
@@ -135,7 +214,7 @@ mhd_result feed_events(web_client *client) {
 void feed_attend(web_client *client, int64_t now_ns) {
     if (!client->is_parked)
         return;
-    if (is_out_of_patience(client, now_ns)) {
+    if (client->feed != FEED_HISTORY && is_out_of_patience(client, now_ns)) {
         /* The library does not watch a parked connection. */
         struct pollfd peer = {.fd = client->descriptor, .events = POLLRDHUP};
         client->has_hung_up = poll(&peer, 1, 0) > 0;

@@ -1,12 +1,14 @@
-/* Responses that wait for the run: a snapshot, MJPEG, and server-sent events. A client with
- * nothing to send is parked. One that does not read asks for nothing, so it costs nothing. */
+/* Responses that wait for the run: a snapshot, MJPEG, server-sent events and the history. A client
+ * with nothing to send is parked. One that does not read asks for nothing, so it costs nothing. */
 #ifndef SACCADE_SINKS_SERVE_FEEDS_H
 #define SACCADE_SINKS_SERVE_FEEDS_H
 
 #include "pipeline/sinks/serve/client.h"
 
-/* It parks the client, and is called again for the same request once that is resumed. */
-mhd_result feed_snapshot(web_client *client, size_t source);
+/* These park the client, and are called again for the same request once it is resumed. */
+mhd_result feed_snapshot(web_client *client, size_t source, live_item picture);
+mhd_result feed_visits(web_client *client);
+mhd_result feed_thumbnail(web_client *client);
 
 mhd_result feed_pictures(web_client *client, size_t source);
 mhd_result feed_events(web_client *client);

@@ -20,11 +20,15 @@ enum {
 extern const char LIVE_PAGE[] __attribute__((visibility("hidden")));
 __asm__(".pushsection .rodata\n"
         "LIVE_PAGE:\n"
-        ".incbin \"page.html\"\n"
+        ".incbin \"index.html\"\n"
         ".ascii \"<style>\"\n"
-        ".incbin \"page.css\"\n"
+        ".incbin \"style.css\"\n"
         ".ascii \"</style><script>\"\n"
-        ".incbin \"page.js\"\n"
+        ".incbin \"common.js\"\n"
+        ".incbin \"overlay.js\"\n"
+        ".incbin \"editor.js\"\n"
+        ".incbin \"visits.js\"\n"
+        ".incbin \"sources.js\"\n"
         ".asciz \"</script>\"\n"
         ".popsection\n");
 
@@ -110,7 +114,11 @@ mhd_result routes_answer(web_client *client, const char *path) {
         return reply_bytes(client, MHD_HTTP_OK, HTML, body);
     }
     if (strcmp(path, "/status.json") == 0) {
-        status_write(body, state);
+        status_write(body, state, client->site->started_ns);
+        return reply_bytes(client, MHD_HTTP_OK, JSON, body);
+    }
+    if (strcmp(path, "/regions.json") == 0) {
+        status_write_regions(body, state);
         return reply_bytes(client, MHD_HTTP_OK, JSON, body);
     }
     if (strcmp(path, "/health") == 0) {
@@ -126,12 +134,18 @@ mhd_result routes_answer(web_client *client, const char *path) {
         return reply_report(client, SACCADE_REPORT_JSON, JSON);
     if (strcmp(path, "/report.html") == 0)
         return reply_report(client, SACCADE_REPORT_HTML, HTML);
+    if (strcmp(path, "/visits.json") == 0)
+        return feed_visits(client);
+    if (strcmp(path, "/thumbnail.jpg") == 0)
+        return feed_thumbnail(client);
     if (strcmp(path, "/events") == 0)
         return feed_events(client);
     for (size_t source = 0; source < live_source_count(state); source++) {
-        const char *name = live_source_name(state, source);
+        const char *name = live_source(state, source).name;
         if (is_path_of(path, "snapshot", name, "jpg"))
-            return feed_snapshot(client, source);
+            return feed_snapshot(client, source, LIVE_SNAPSHOT);
+        if (is_path_of(path, "view", name, "bin"))
+            return feed_snapshot(client, source, LIVE_VIEW);
         if (is_path_of(path, "stream", name, "mjpeg"))
             return feed_pictures(client, source);
     }

@@ -128,6 +128,7 @@ static void *serve_until_closed(void *argument) {
     while (!server->should_close)
         serve_once(server);
     /* From here on nobody is parked, which the library demands before it stops. */
+    history_stop(server->site.history);
     server->site.is_closing = true;
     const int64_t limit_ns = clock_now_ns() + FAREWELL_NS;
     do
@@ -136,8 +137,8 @@ static void *serve_until_closed(void *argument) {
     return NULL;
 }
 
-saccade_status web_server_open(access_rules *rules, live_state *state, const saccade_report *report,
-                               web_server **opened, saccade_error *error) {
+saccade_status web_server_open(access_rules *rules, const web_content *content, web_server **opened,
+                               saccade_error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_once);
     if (loader.failure[0])
@@ -146,10 +147,15 @@ saccade_status web_server_open(access_rules *rules, live_state *state, const sac
     web_server *server = *opened = calloc(1, sizeof *server);
     if (!server)
         return FAIL_MEMORY(error, "the server");
-    server->wake_descriptor = live_news_descriptor(state);
+    server->wake_descriptor = live_news_descriptor(content->state);
     int listener;
     TRY(access_listen(rules, &listener, error));
-    server->site = (web_site){.rules = *rules, .state = state, .report = report};
+    server->site = (web_site){.rules = *rules,
+                              .state = content->state,
+                              .thumbnails = content->thumbnails,
+                              .history = content->history,
+                              .report = content->report,
+                              .started_ns = clock_utc_ns_at(clock_now_ns())};
     /* clang-format off */
     server->daemon = mhd.start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, NULL,

@@ -4,7 +4,11 @@
 
 #include "pipeline/sinks/live/live_state.h"
 
-void status_write(byte_buffer *text, live_state *state);
+/* `started_ns`, a date, tells one run from the next. */
+void status_write(byte_buffer *text, live_state *state, int64_t started_ns);
+
+/* Each source's zones, lines and ignored regions. */
+void status_write_regions(byte_buffer *text, const live_state *state);
 
 /* True if every source is healthy. */
 bool status_write_health(byte_buffer *text, live_state *state);

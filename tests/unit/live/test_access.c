@@ -4,6 +4,7 @@
 #include "platform/inline.h"
 #include "tests/support/check.h"
 
+#include <netdb.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,6 +14,25 @@ static saccade_error error;
 static saccade_status decide(const char *target, const char *token, const char *names) {
     setenv(TOKEN_VARIABLE, token, 1);
     return access_decide(target, "", names, &rules, &error);
+}
+
+/* The test is linked with --wrap=getaddrinfo, so that no query leaves the machine. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__typeof__(getaddrinfo) __real_getaddrinfo, __wrap_getaddrinfo;
+
+int __wrap_getaddrinfo(const char *host, const char *port, const struct addrinfo *hints,
+                       struct addrinfo **found) {
+    if (strcmp(host, "early.test") == 0)
+        return EAI_AGAIN;
+    return strcmp(host, "early.local") == 0 ? EAI_NONAME
+                                            : __real_getaddrinfo(host, port, hints, found);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+TEST(a_name_that_does_not_resolve_yet_is_no_wrong_setting) {
+    assert_int_equal(decide("early.test:80", "sesame", ""), SACCADE_ERROR_OUTPUT);
+    assert_contains(error.message, gai_strerror(EAI_AGAIN));
+    assert_int_equal(decide("early.local:80", "sesame", ""), SACCADE_ERROR_OUTPUT);
 }
 
 TEST(only_loopback_goes_without_a_token) {
@@ -103,6 +123,7 @@ TEST(a_token_file_is_read_as_editors_save_it) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_name_that_does_not_resolve_yet_is_no_wrong_setting),
         cmocka_unit_test(only_loopback_goes_without_a_token),
         cmocka_unit_test(a_wrong_target_is_explained),
         cmocka_unit_test(a_foreign_host_is_refused),

@@ -29,13 +29,21 @@ TEST(a_url_has_defaults) {
 }
 
 TEST(a_wrong_url_is_explained_without_its_password) {
-    static const char *const WRONG[][2] = {
-        {"ws://me:sesame@hub", "scheme"},         {"mqtt://me:sesame@", "host or port"},
-        {"mqtt://me:sesame@hub:0", "or port"},    {"mqtt://me:sesame", "host or port"},
-        {"mqtt://me:sesame@hub/a/+", "prefix"},   {"mqtt://me:sesame@hub/a%23", "prefix"},
-        {"mqtt://me:sesame@hub/$SYS", "prefix"},  {"mqtt://me:sesame@hub/a%0Ab", "prefix"},
-        {"mqtt://me:sesame@hub/%ff", "prefix"},   {"mqtt://me:sesame%00@hub", "login"},
-        {"mqtt://hub/a?password=sesame", "query"}};
+    static const char *const WRONG[][2] = {{"ws://me:sesame@hub", "scheme"},
+                                           {"mqtt://me:sesame@", "host or port"},
+                                           {"mqtt://me:sesame@hub:0", "or port"},
+                                           {"mqtt://me:sesame", "host or port"},
+                                           {"mqtt://me:sesame@hub/a/+", "prefix"},
+                                           {"mqtt://me:sesame@hub/a%23", "prefix"},
+                                           {"mqtt://me:sesame@hub/$SYS", "prefix"},
+                                           {"mqtt://me:sesame@hub/a%0Ab", "prefix"},
+                                           {"mqtt://me:sesame@hub/%ff", "prefix"},
+                                           {"mqtt://me:sesame%00@hub", "login"},
+                                           {"mqtt://hub/a?password=sesame", "query"},
+                                           {"mqtt:/me:sesame@hub", "://"},
+                                           {"mqtts//me:sesame@hub", "://"},
+                                           {"mqtt://hub@me:sesame", "or port"},
+                                           {"me:sesame://x@hub", "scheme"}};
     for (size_t index = 0; index < COUNT_OF(WRONG); index++) {
         assert_int_equal(broker_parse_url(WRONG[index][0], &broker, &error), SACCADE_ERROR_USAGE);
         assert_contains(error.message, WRONG[index][1]);
@@ -59,6 +67,11 @@ TEST(files_that_cannot_be_used_are_refused) {
     assert_contains(error.message, "/no/such.crt");
     assert_int_equal(add_files("mqtt://:sesame@hub", "", ""), SACCADE_ERROR_USAGE);
     assert_contains(error.message, "needs a user");
+    const broker_files mistaken = {
+        .password = "sesame", .authority = "", .certificate = "", .key = ""};
+    assert_int_equal(broker_add_files(&broker, &mistaken, &error), SACCADE_ERROR_INPUT);
+    assert_contains(error.message, "mqtt-password-file");
+    assert_null(strstr(error.message, "sesame"));
 }
 
 TEST(any_password_survives_escaping) {

@@ -7,7 +7,8 @@
 #include <cjson/cJSON.h>
 #include <stdio.h>
 
-static const char *const NAMES[] = {"door", "a\"b\\c\n\xff<i>"};
+static const saccade_settings SETTINGS = {.lines = {.lines = {{.name = "ga\"te"}}, .count = 1}};
+static const source_identity SOURCES[] = {{"door", &SETTINGS}, {"a\"b\\c\n\xff<i>", &SETTINGS}};
 
 static void add_frame(live_state *live, uint64_t number, saccade_outcome status, int latency_ms) {
     const saccade_result result = {.status = status,
@@ -20,7 +21,7 @@ static void add_frame(live_state *live, uint64_t number, saccade_outcome status,
 }
 
 TEST(metrics_count_every_frame_and_keep_names_as_text) {
-    live_state *live = live_state_create(NAMES, 2);
+    live_state *live = live_state_create(SOURCES, 2);
     byte_buffer text = {0};
     add_frame(live, 0, SACCADE_ON_TIME, 2);
     add_frame(live, 1, SACCADE_LATE, 45);
@@ -41,21 +42,68 @@ TEST(metrics_count_every_frame_and_keep_names_as_text) {
 }
 
 TEST(recent_figures_forget_old_frames) {
-    live_state *live = live_state_create(NAMES, 2);
+    live_state *live = live_state_create(SOURCES, 2);
     byte_buffer text = {0};
     for (int number = 0; number < 1000; number++)
         add_frame(live, number, number < 730 ? SACCADE_LATE : SACCADE_ON_TIME, 1000 - number);
-    status_write(&text, live);
+    status_write(&text, live, 0);
+    assert_contains(
+        (const char *)text.data,
+        "\"miss_rate\":0.1,\"cause\":\"cpu\","
+        "\"latency_us\":{\"p50\":150000,\"p99\":297000,\"max\":300000}},\"advice\":\"Computing");
+    assert_contains((const char *)text.data, "\"history_us\":[300000,299000,");
     assert_contains((const char *)text.data,
-                    "\"recent\":{\"frames\":300,\"fps\":25,\"miss_rate\":0.1,"
-                    "\"latency_us\":{\"p50\":150000,\"p99\":297000,\"max\":300000}},"
-                    "\"history_us\":[300000,299000,");
-    assert_contains((const char *)text.data, "\"frames\":0,\"fps\":null,\"miss_rate\":null");
+                    "\"frames\":0,\"fps\":null,\"results_per_s\":null,\"miss_rate\":null");
     cJSON *parsed = cJSON_Parse((const char *)text.data);
     assert_non_null(parsed);
     cJSON_Delete(parsed);
     bytes_free(&text);
     live_state_free(live);
+}
+
+TEST(heads_crossings_and_stages_reach_the_metrics_and_the_figures) {
+    live_state *live = live_state_create(SOURCES, 1);
+    byte_buffer text = {0};
+    const saccade_note notes[] = {{.stage = "who", .time_ns = 3 * NS_PER_MS},
+                                  {.stage = "idle", .time_ns = SACCADE_NOT_MEASURED}};
+    const saccade_result result = {.head_count = 4,
+                                   .notes = notes,
+                                   .note_count = 2,
+                                   .lines = &(saccade_line_count){.in = 7, .out = 5},
+                                   .line_count = 1};
+    for (int frame = 0; frame < 2; frame++)
+        live_add_frame(live, 0, &(frame_record){.result = &result});
+    metrics_write(&text, live, &(server_counts){0});
+    status_write(&text, live, 0);
+    const char *both = (const char *)text.data;
+    assert_contains(both, "\nsaccade_heads{source=\"door\"} 4\n");
+    assert_contains(both, "_total{source=\"door\",line=\"ga\\\"te\",direction=\"in\"} 7\n");
+    assert_contains(both, "_total{source=\"door\",line=\"ga\\\"te\",direction=\"out\"} 5\n");
+    assert_contains(both, "_user_stage_seconds_sum{source=\"door\",stage=\"who\"} 0.006\n");
+    assert_contains(both, "_user_stage_seconds_count{source=\"door\",stage=\"idle\"} 0\n");
+    assert_contains(both, "\"heads\":4,");
+    assert_contains(both, "\"lines\":{\"ga\\\"te\":{\"in\":7,\"out\":5}}");
+    assert_contains(both, "\"stages_us\":{\"who\":3000,\"idle\":null}");
+    bytes_free(&text);
+    live_state_free(live);
+}
+
+TEST(the_rate_is_of_results_and_falls_in_a_silence) {
+    static source_tally tally = {.source = {"door", &SETTINGS}};
+    byte_buffer text = {0};
+    for (int frame = 0; frame < 100; frame++) {
+        const saccade_result result = {.status = frame % 5 ? SACCADE_DROPPED : SACCADE_ON_TIME,
+                                       .capture_ns = 40 * NS_PER_MS * frame,
+                                       .face_count = 1};
+        tally_add(&tally, &(frame_record){.result = &result}, NS_PER_S);
+    }
+    tally_write_figures(&text, &tally, NS_PER_S);
+    assert_contains((const char *)text.data, "\"fps\":25,\"results_per_s\":5,");
+    bytes_clear(&text);
+    tally_write_figures(&text, &tally, 38 * NS_PER_S);
+    assert_contains((const char *)text.data, "\"fps\":2.5,\"results_per_s\":0.5,");
+    assert_contains((const char *)text.data, "\"faces\":0,");
+    bytes_free(&text);
 }
 
 TEST(health_needs_results_and_allows_for_a_slow_source) {
@@ -75,32 +123,32 @@ TEST(health_needs_results_and_allows_for_a_slow_source) {
 }
 
 TEST(a_reader_that_lags_gets_the_oldest_kept_event) {
-    live_state *live = live_state_create(NAMES, 1);
+    live_state *live = live_state_create(SOURCES, 1);
     byte_buffer event = {0};
-    for (int number = 1; number <= LIVE_KEPT_VISIT_EVENTS + 5; number++) {
+    for (int number = 1; number <= LIVE_KEPT_EVENTS + 5; number++) {
         char json[16];
         snprintf(json, sizeof json, "%d", number);
-        live_add_visit_event(live, 0, number % 2, json);
+        live_add_event(live, json);
     }
-    assert_int_equal(live_copy_visit_event(live, 2, &event), 6);
+    assert_int_equal(live_copy_event(live, 2, &event), 6);
     assert_string_equal(event.data, "6");
-    assert_int_equal(live_copy_visit_event(live, 5, &event), 6);
-    assert_int_equal(live_copy_visit_event(live, 6, &event), 7);
-    assert_int_equal(live_copy_visit_event(live, LIVE_KEPT_VISIT_EVENTS + 5, &event), 0);
+    assert_int_equal(live_copy_event(live, 5, &event), 6);
+    assert_int_equal(live_copy_event(live, 6, &event), 7);
+    assert_int_equal(live_copy_event(live, LIVE_KEPT_EVENTS + 5, &event), 0);
     bytes_free(&event);
     live_state_free(live);
 }
 
 TEST(a_picture_is_wanted_only_while_somebody_waits) {
-    live_state *live = live_state_create(NAMES, 2);
+    live_state *live = live_state_create(SOURCES, 2);
     byte_buffer jpeg = {0};
-    assert_false(live_wants_picture(live, 1));
-    assert_false(live_await_picture(live, 1, 0));
-    assert_true(live_wants_picture(live, 1));
-    assert_false(live_wants_picture(live, 0));
-    live_put_picture(live, 1, &jpeg);
-    assert_true(live_await_picture(live, 1, 0));
-    assert_false(live_wants_picture(live, 1));
+    assert_false(live_wants_item(live, 1, LIVE_SNAPSHOT));
+    assert_false(live_await_item(live, 1, LIVE_SNAPSHOT, 0));
+    assert_true(live_wants_item(live, 1, LIVE_SNAPSHOT));
+    assert_false(live_wants_item(live, 0, LIVE_SNAPSHOT));
+    live_put_item(live, 1, LIVE_SNAPSHOT, &jpeg);
+    assert_true(live_await_item(live, 1, LIVE_SNAPSHOT, 0));
+    assert_false(live_wants_item(live, 1, LIVE_SNAPSHOT));
     live_state_free(live);
 }
 
@@ -108,6 +156,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(metrics_count_every_frame_and_keep_names_as_text),
         cmocka_unit_test(recent_figures_forget_old_frames),
+        cmocka_unit_test(heads_crossings_and_stages_reach_the_metrics_and_the_figures),
+        cmocka_unit_test(the_rate_is_of_results_and_falls_in_a_silence),
         cmocka_unit_test(health_needs_results_and_allows_for_a_slow_source),
         cmocka_unit_test(a_reader_that_lags_gets_the_oldest_kept_event),
         cmocka_unit_test(a_picture_is_wanted_only_while_somebody_waits),
