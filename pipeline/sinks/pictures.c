@@ -31,30 +31,43 @@ saccade_status frame_to_rgb_picture(const saccade_frame *frame, picture *copy, b
                : FAIL_MEMORY(error, "a frame in colour");
 }
 
+static bool has_paired_chroma(const frame_pixels *given) {
+    return given->chroma[0].data && given->layout == layout_from_format(SACCADE_FORMAT_NV12);
+}
+
 static bool has_upright_planes(const saccade_frame *frame) {
     const frame_pixels *given = &frame->picture.pixels;
-    return given->chroma[1].data && !given->layout->red_first && !frame->pool->quarter_turns &&
-           given->image.width == frame->result.width && given->image.height == frame->result.height;
+    return (given->chroma[1].data || has_paired_chroma(given)) && !given->layout->red_first &&
+           !frame->pool->quarter_turns && given->image.width == frame->result.width &&
+           given->image.height == frame->result.height;
+}
+
+static void copy_plane(const frame_pixels *given, int index, plane to) {
+    const bool is_paired = index && has_paired_chroma(given);
+    const plane from = pixels_plane(given, is_paired ? 1 : index);
+    for (int y = 0; y < to.height; y++) {
+        if (!is_paired)
+            memcpy(plane_row(to, y), plane_row(from, y), (size_t)to.width);
+        for (int x = 0; is_paired && x < to.width; x++)
+            plane_row(to, y)[x] = plane_row(from, y)[2 * x + index - 1];
+    }
 }
 
 saccade_status frame_to_video_picture(const saccade_frame *frame, picture *copy,
                                       byte_buffer *scratch, saccade_error *error) {
     if (!has_upright_planes(frame))
         return frame_to_rgb_picture(frame, copy, scratch, error);
-    const saccade_image *image = &frame->picture.pixels.image;
-    copy->width = image->width;
-    copy->height = image->height;
-    copy->layout = frame->picture.pixels.layout;
-    copy->full_range = !image_is_limited_range(image);
-    const size_t size = layout_frame_bytes(copy->layout, (size_t)image->width, image->height);
+    const frame_pixels *given = &frame->picture.pixels;
+    copy->width = given->image.width;
+    copy->height = given->image.height;
+    copy->layout =
+        has_paired_chroma(given) ? layout_from_format(SACCADE_FORMAT_I420) : given->layout;
+    copy->full_range = !image_is_limited_range(&given->image);
+    const size_t size = layout_frame_bytes(copy->layout, (size_t)copy->width, copy->height);
     if (!bytes_reserve(&copy->pixels, size + PICTURE_SPARE_BYTES))
         return FAIL_MEMORY(error, "a frame of video");
     copy->pixels.size = size;
-    for (int index = 0; index < picture_plane_count(copy); index++) {
-        const plane to = picture_plane(copy, index),
-                    from = pixels_plane(&frame->picture.pixels, index);
-        for (int y = 0; y < to.height; y++)
-            memcpy(plane_row(to, y), plane_row(from, y), (size_t)to.width);
-    }
+    for (int index = 0; index < picture_plane_count(copy); index++)
+        copy_plane(given, index, picture_plane(copy, index));
     return SACCADE_OK;
 }

@@ -141,6 +141,13 @@ def test_a_video_keeps_its_frames_times_colour_and_sound(saccade, ffmpeg, contai
     assert mean(pictures[-1], FAR) == pytest.approx(mean(decode(ffmpeg, source)[-1], FAR), abs=1.5)
 
 
+def test_a_decoders_nv12_keeps_colours_that_rgb_would_clip(saccade, ffmpeg):
+    frame = bytes([200]) * 32 * 32 + bytes([30, 220]) * 16 * 16
+    saccade("run", "-", "--size=32x32", "--format=nv12", "--redact=out.mkv", stdin=frame)
+    planes = ffmpeg("-i out.mkv -f rawvideo -")
+    assert [planes[0], planes[1024], planes[-1]] == pytest.approx([200, 30, 220], abs=1)
+
+
 def test_a_video_that_starts_late_keeps_its_start(saccade, ffmpeg):
     ffmpeg("-loop 1 -framerate 10 -i scene.png -frames:v 3 -output_ts_offset 0.2 in.mkv")
     saccade("run", "in.mkv", "--redact", "out.mkv")
@@ -170,7 +177,8 @@ def loudness(ffmpeg, path, track=0):
         ("in.m2ts", "pcm_bluray -ac 6 -ar 96000", "out.mkv", "aac"),
         ("in.mkv", "libvorbis", "out.mkv", "aac"),
         ("in.mkv", "flac", "out.mov", "aac"),
-        ("in.ts", "ac3", "out.mp4", "ac3"),
+        ("in.ts", "aac", "out.mp4", "aac"),
+        ("in.mkv", "truehd -strict -2", "out.mkv", "truehd"),
     ],
 )
 def test_sound_is_copied_or_else_converted(saccade, ffmpeg, source, sound, hidden, codec):
@@ -287,10 +295,10 @@ def test_an_overloaded_live_run_writes_no_bare_frame(saccade, ffmpeg):
     assert pictures and all(map(is_masked, pictures))
 
 
-@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
-def test_a_live_video_plays_after_a_kill(start, ffmpeg, wait_until, tmp_path, name):
+@pytest.mark.parametrize(("name", "pace"), [("a.mp4", "50"), ("a.mp4", "none"), ("a.mkv", "50")])
+def test_a_video_plays_after_a_kill(start, ffmpeg, wait_until, tmp_path, name, pace):
     ffmpeg("-loop 1 -framerate 5 -i scene.png -frames:v 2 -pix_fmt yuv420p in.y4m")
-    process = start("run", "in.y4m", "--loop=0", "--pace=50", "--redact", name)
+    process = start("run", "in.y4m", "--loop=0", "--pace", pace, "--roll=upright", "--redact", name)
     path = tmp_path / name
     wait_until(lambda: path.exists() and path.stat().st_size > 10_000)
     process.kill()

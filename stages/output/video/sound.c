@@ -27,6 +27,11 @@ static int discard(void *owner, ffmpeg_written_byte *data, int size) {
     return size;
 }
 
+static int64_t seek_nowhere(void *owner, int64_t position, int whence) {
+    (void)owner, (void)whence;
+    return position;
+}
+
 static AVStream *add_copy(AVFormatContext *output, const AVStream *from) {
     AVStream *copy = ffmpeg.avformat_new_stream(output, NULL);
     if (!copy || ffmpeg.avcodec_parameters_copy(copy->codecpar, from->codecpar) < 0)
@@ -42,7 +47,8 @@ static bool can_copy(const AVFormatContext *output, const AVStream *from) {
     if (from->codecpar->codec_id == AV_CODEC_ID_VORBIS ||
         ffmpeg.avformat_alloc_output_context2(&trial, NULL, output->oformat->name, NULL) < 0)
         return false;
-    AVIOContext *io = trial->pb = ffmpeg_io_create(NULL, NULL, NULL, discard);
+    AVIOContext *io = trial->pb =
+        ffmpeg_io_create(NULL, NULL, output->pb->seekable ? seek_nowhere : NULL, discard);
     AVDictionary *settings = NULL;
     ffmpeg.av_dict_set(&settings, "movflags", "frag_keyframe+delay_moov", 0);
     trial->strict_std_compliance = output->strict_std_compliance;
@@ -114,7 +120,8 @@ static saccade_status write_packet(sound_track *track, AVPacket *packet, AVRatio
                                    saccade_error *error) {
     ffmpeg.av_packet_rescale_ts(packet, tick, track->to->time_base);
     /* At a splice the times go back, which no muxer takes: the sound then runs straight on. */
-    const bool goes_back = packet->dts <= track->last_dts;
+    const bool may_repeat = track->output->oformat->flags & AVFMT_TS_NONSTRICT;
+    const bool goes_back = packet->dts + may_repeat <= track->last_dts;
     track->last_dts = goes_back ? track->last_dts + FFMAX(packet->duration, 1) : packet->dts;
     packet->pts = packet->dts = track->last_dts;
     packet->stream_index = track->to->index;

@@ -71,10 +71,11 @@ saccade_status video_writer_open(const char *path, const video_options *options,
     writer->held = ffmpeg.av_packet_alloc();
     if (!writer->stream || !writer->received || !writer->held)
         return FAIL_MEMORY(error, path);
+    TRY(create_file(writer, error));
     if (options->original)
         TRY(original_open(&writer->original, options->original, options->sound_left_out,
                           writer->format, error));
-    return create_file(writer, error);
+    return SACCADE_OK;
 }
 
 static saccade_status start(video_writer *writer, const picture *first, saccade_error *error) {
@@ -95,6 +96,9 @@ static saccade_status start(video_writer *writer, const picture *first, saccade_
     const int code = ffmpeg.avformat_write_header(writer->format, &settings);
     ffmpeg.av_dict_free(&settings);
     TRY_FFMPEG(code, "put this video and its sound in", writer->path);
+    /* Fragments turn off the filter that takes a broadcast's AAC out of its frames. It is safe
+     * while the index is delayed. */
+    writer->format->flags |= AVFMT_FLAG_AUTO_BSF;
     writer->started = true;
     return SACCADE_OK;
 }
