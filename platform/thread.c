@@ -19,7 +19,8 @@ saccade_status thread_start(thread *started, const char *name, void *(*run)(void
     pthread_attr_t attributes;
     sigset_t blocked, earlier;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes,
+                              started->stack_bytes ? started->stack_bytes : STACK_BYTES);
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);

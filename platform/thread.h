@@ -10,6 +10,7 @@
 typedef struct {
     pthread_t handle;
     bool started;
+    size_t stack_bytes; /* set before the start; 0 for a small stack */
 } thread;
 
 /* It takes no signals, which stay the application's. */

@@ -117,14 +117,17 @@ static saccade_status open_parts(saccade_pipeline *pipeline, const saccade_setti
                                  saccade_error *error) {
     stream_context *context = &pipeline->context;
     TRY(doorbell_open(&context->detector.bell, error));
+    context->run = people_new_run();
     TRY(add_streams(pipeline, settings, error));
     context->sinks.notices = &pipeline->notices;
     TRY(sinks_plan(&context->sinks, &pipeline->settings, error));
     TRY(shared_device_open(&context->device, &pipeline->settings, pipeline->stream_count, error));
     TRY(pipeline_for_each_source(pipeline, stream_open_source, error));
     for (frame_stream *stream = pipeline->streams;
-         stream < pipeline->streams + pipeline->stream_count; stream++)
+         stream < pipeline->streams + pipeline->stream_count; stream++) {
         stream->input.pool.owner = stream->bare_frames.owner = pipeline;
+        TRY(stream_open_stages(stream, error));
+    }
     TRY(sinks_check_paths(&context->sinks, error));
     tell_choices(pipeline);
     TRY(dispatcher_open(&pipeline->dispatch, context, pipeline->streams, settings->wait, error));
@@ -201,11 +204,25 @@ static saccade_status check_limits(const saccade_pipeline *pipeline, saccade_err
     return SACCADE_OK;
 }
 
+static void release_owner(void *pipeline) {
+    pipeline_release(pipeline);
+}
+
+/* A stage that is stuck keeps the pipeline, as a held frame does. */
+static void end_user_stages(saccade_pipeline *pipeline) {
+    for (int index = 0; index < pipeline->stream_count; index++) {
+        pipeline->users++;
+        user_stages_end(&pipeline->streams[index].stages.user, release_owner, pipeline);
+    }
+}
+
 static saccade_status finish(saccade_pipeline *pipeline, saccade_error *error) {
     if (pipeline->started)
         dispatcher_finish(&pipeline->dispatch);
     priority_give_back(&pipeline->priority);
-    TRY(sinks_close(&pipeline->context.sinks, error));
+    const saccade_status closed = sinks_close(&pipeline->context.sinks, error);
+    end_user_stages(pipeline);
+    TRY(closed);
     return check_limits(pipeline, error);
 }
 

@@ -19,8 +19,9 @@ struct saccade_pipeline {
     atomic_bool finished;
     saccade_error failure; /* of starting */
     saccade_error verdict; /* of finishing */
-    atomic_int users;      /* the caller until it closes, and each frame that it holds */
+    atomic_int users;      /* the caller until it closes, each held frame, and stuck stages */
     atomic_int held[SACCADE_MAX_SOURCES];
+    saccade_frame *_Atomic held_by_stage[SACCADE_MAX_SOURCES]; /* beside those; or NULL */
 };
 
 /* Does a step that may block for every source that has not failed, side by side. Of several, one

@@ -53,6 +53,9 @@ static saccade_status prepare(frame_stream *stream, const saccade_input *like, i
     if (status == SACCADE_OK && buffer)
         status = engine_plan(stream->context->device.lanes[stream->lane].engine, frame, buffer,
                              NULL, error);
+    if (status == SACCADE_OK)
+        status = stream_begin_user_warm_up(stream, frame, error);
+    stream_end_user_warm_up(stream);
     input_recycle(&stream->input, frame);
     return status;
 }

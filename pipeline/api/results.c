@@ -65,13 +65,40 @@ saccade_status saccade_frame_hold(const saccade_result *result, saccade_frame **
     return SACCADE_OK;
 }
 
+/* The pool has one frame to spare beside those that the caller may hold. */
+saccade_status saccade_work_hold(saccade_work *given, saccade_frame **held, saccade_error *error) {
+    if (!given || !held)
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "holding needs a stage's work, and a place for its frame");
+    *held = NULL;
+    saccade_frame *frame = work_of(given)->frame, *none = NULL;
+    const source_frame *picture = frame ? &frame->picture : NULL;
+    saccade_pipeline *pipeline = frame ? frame->pool->owner : NULL;
+    const size_t index = given->result->source_index;
+    if (!frame || picture->encoding != ENCODING_NONE || !pixels_are_on_host(&picture->pixels) ||
+        picture->pixels.buffer == &pipeline->streams[index].input.prepared)
+        return FAIL(error, SACCADE_AGAIN, "these pixels are not the frame's own, so copy them");
+    if (!atomic_compare_exchange_strong(&pipeline->held_by_stage[index], &none, frame))
+        return FAIL(error, SACCADE_AGAIN, "a source's stages hold one frame at a time");
+    pipeline->users++;
+    *held = frame_retain(frame);
+    return SACCADE_OK;
+}
+
 void saccade_frame_release(saccade_frame *frame) {
     if (!frame)
         return;
     saccade_pipeline *pipeline = frame->pool->owner;
-    const size_t source_index = frame->result.source_index;
+    /* A stage may release its frame while the detector still writes the result. */
+    int index = 0;
+    while (frame->pool != &pipeline->streams[index].input.pool &&
+           frame->pool != &pipeline->streams[index].bare_frames)
+        index++;
+    saccade_frame *expected = frame;
+    const bool was_stages =
+        atomic_compare_exchange_strong(&pipeline->held_by_stage[index], &expected, NULL);
     frame_release(frame);
-    pipeline->held[source_index]--;
+    pipeline->held[index] -= !was_stages;
     pipeline_release(pipeline);
 }
 

@@ -62,6 +62,13 @@ static void write_work(const frame_stream *stream, byte_buffer *json) {
                 settings->min_score < 0 ? stream->context->device.net->min_score
                                         : settings->min_score,
                 SHARE_DECIMALS);
+    const user_stages *user = &stream->stages.user;
+    if (user->count) {
+        json_open(json, "stages", '[');
+        for (int index = 0; index < user->count; index++)
+            json_string(json, NULL, user->blank_notes[index].stage);
+        json_close(json, ']');
+    }
     if (settings->scale.word)
         json_number(json, "scale", settings->scale.number, SHARE_DECIMALS);
     else

@@ -4,7 +4,12 @@
 #include "pipeline/api/run_info.h"
 #include "pipeline/stream/load.h"
 #include "platform/clock.h"
+#include "platform/cpu.h"
 #include "platform/error.h"
+
+enum {
+    FEWEST_CORES_TO_SPIN = 4 /* the detector, the stages, capture and the sinks */
+};
 
 /* The first frame is not to pay for waking the capture threads. */
 static const int64_t WAKING_NS = 2 * NS_PER_MS, WAKING_EACH_NS = 100 * NS_PER_US;
@@ -33,9 +38,28 @@ static saccade_status get_ready(saccade_pipeline *pipeline, frame_stream *stream
                       : SACCADE_OK;
     if (warmed != SACCADE_ERROR_FRAME)
         TRY(warmed);
+    /* A push waits for its own result anyway, so its stages run within it. */
+    if (has_own_thread || !input->is_pushed)
+        TRY(user_stages_start_thread(&stream->stages.user, error));
     const bool reads_on_demand =
         input->times.pace == PACE_NONE && pipeline->stream_count == 1 && !has_own_thread;
     return input->is_pushed || reads_on_demand ? SACCADE_OK : input_start_thread(input, error);
+}
+
+/* After the engines, whose costs they would spoil, and side by side, as they will run. */
+static saccade_status warm_up_user_stages(saccade_pipeline *pipeline, saccade_error *error) {
+    frame_stream *const streams = pipeline->streams, *const end = streams + pipeline->stream_count;
+    stream_context *context = &pipeline->context;
+    const int wait = pipeline->settings.wait;
+    context->spins_for_stages =
+        wait == WAIT_SPIN || (wait == WAIT_AUTO && context->device.scheduler.overlapping &&
+                              cpu_usable_cores() >= FEWEST_CORES_TO_SPIN);
+    for (frame_stream *stream = streams; stream < end; stream++)
+        if (stream->first && can_run(pipeline, stream))
+            TRY(stream_begin_user_warm_up(stream, stream->first, error));
+    for (frame_stream *stream = streams; stream < end; stream++)
+        stream_end_user_warm_up(stream);
+    return SACCADE_OK;
 }
 
 static void start_clocks(saccade_pipeline *pipeline) {
@@ -55,6 +79,7 @@ static saccade_status start(saccade_pipeline *pipeline, saccade_error *error) {
     TRY(pipeline_for_each_source(pipeline, prime, error));
     for (frame_stream *stream = streams; stream < end; stream++)
         TRY(get_ready(pipeline, stream, error));
+    TRY(warm_up_user_stages(pipeline, error));
     const run_load load = load_assess(context, streams);
     if (pipeline->stream_count > 1)
         load_tell(&load, context, streams, &pipeline->notices);

@@ -29,9 +29,12 @@ static double load_of(const lane_claim *claim) {
     return claim->terms.paced ? claim->cost_ns / period_ns(claim) : 0;
 }
 
-/* From when a frame is ready for the device until its deadline, or until it would be dropped. */
+/* From when a frame is ready for the device until its deadline, or until it would be dropped. The
+ * user's stages must fit after it, and end before the next frame comes. */
 static double window_ns(const lane_claim *claim) {
     const double left_ns = (double)claim->terms.deadline_ns - claim->lead_ns;
+    if (claim->user_ns > 0)
+        return fmin(left_ns, period_ns(claim)) - claim->user_ns;
     return claim->terms.kept_periods ? fmin(left_ns, claim->terms.kept_periods * period_ns(claim))
                                      : left_ns;
 }
@@ -107,11 +110,13 @@ bool scheduler_holds(const scheduler *self, int lane) {
         return claim->cost_ns <= fmin(window_ns(claim), period_ns(claim));
     if (!claim->admitted)
         return false;
+    /* On the CPU, a frame that is back from the user's stages waits for the end of a step again. */
+    const int blockings = 1 + (self->overlapping ? 0 : claim->terms.user_jobs);
     /* Its frame may come at the end of any longer stretch of work that is more urgent. */
     for (const lane_claim *span = self->lanes; span < self->lanes + self->lane_count; span++) {
         if (!span->admitted || window_ns(span) < window_ns(claim))
             continue;
-        double needed_ns = blocking_ns(self, lane);
+        double needed_ns = blockings * blocking_ns(self, lane);
         for (const lane_claim *rival = self->lanes; rival < self->lanes + self->lane_count; rival++)
             needed_ns += rival->admitted ? demand_ns(rival, window_ns(span)) : 0;
         if (needed_ns > window_ns(span))
@@ -133,8 +138,8 @@ void scheduler_request(scheduler *self, int lane, uint64_t number, int64_t relea
     claim->release_ns = release_ns;
     claim->age_ns = ready_ns - release_ns;
     /* A frame that is too old to be on time must not make others late as well. */
-    const bool too_old =
-        (double)(now_ns - release_ns) + claim->cost_ns > (double)claim->terms.deadline_ns;
+    const bool too_old = (double)(now_ns - release_ns) + claim->cost_ns + claim->user_ns >
+                         (double)claim->terms.deadline_ns;
     claim->counts_from_ns = too_old ? now_ns : release_ns;
     if (claim->counts_from_ns < claim->entitled_ns)
         claim->counts_from_ns = claim->entitled_ns;
@@ -170,11 +175,26 @@ static bool goes_before(const lane_claim *claim, const lane_claim *other, int64_
     return claim->spare_ns < other->spare_ns;
 }
 
-int scheduler_choose(scheduler *self, int64_t now_ns) {
-    if (now_ns >= self->next_admission_ns) {
-        scheduler_admit(self);
-        self->next_admission_ns = now_ns + ADMISSION_INTERVAL_NS;
+/* Admission counted no frame that has grown old in spare time, so such a one waits as if new. */
+static void admit_again(scheduler *self, int64_t now_ns) {
+    uint64_t were_admitted = 0;
+    for (int lane = 0; lane < self->lane_count; lane++)
+        were_admitted |= (uint64_t)self->lanes[lane].admitted << lane;
+    scheduler_admit(self);
+    self->next_admission_ns = now_ns + ADMISSION_INTERVAL_NS;
+    for (int lane = 0; lane < self->lane_count; lane++) {
+        lane_claim *claim = &self->lanes[lane];
+        if (claim->state != LANE_WAITING || !claim->admitted || were_admitted >> lane & 1)
+            continue;
+        const int64_t waited_ns = later_ns(now_ns - claim->counts_from_ns - claim->age_ns, 0);
+        claim->counts_from_ns += waited_ns;
+        claim->due_ns += waited_ns;
     }
+}
+
+int scheduler_choose(scheduler *self, int64_t now_ns) {
+    if (now_ns >= self->next_admission_ns)
+        admit_again(self, now_ns);
     int best = NO_LANE, running = 0, running_in_spare_time = 0;
     for (int lane = 0; lane < self->lane_count; lane++) {
         const lane_claim *claim = &self->lanes[lane];
@@ -231,4 +251,14 @@ void scheduler_finish(scheduler *self, int lane, int64_t cost_ns) {
         (sample_ns > before_ns ? RISING_RATE : LEARNING_RATE) * (sample_ns - before_ns);
     if (claim->cost_ns > SUDDEN_GROWTH * before_ns)
         self->next_admission_ns = 0;
+}
+
+void scheduler_note_user_time(scheduler *self, int lane, int64_t user_ns) {
+    lane_claim *claim = &self->lanes[lane];
+    /* Past its deadline a lane does not fit anyway, and one stall is soon to be forgotten. */
+    const double most_ns = (double)claim->terms.deadline_ns,
+                 before_ns = fmin(claim->user_ns, most_ns),
+                 sample_ns = fmin((double)user_ns, most_ns);
+    claim->user_ns =
+        before_ns + (sample_ns > before_ns ? RISING_RATE : LEARNING_RATE) * (sample_ns - before_ns);
 }

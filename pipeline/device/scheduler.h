@@ -16,6 +16,7 @@ typedef struct {
     int64_t period_ns; /* 0 if it states no rate */
     int64_t deadline_ns;
     int kept_periods; /* after which a frame that waits is dropped for newer ones; 0 for never */
+    int user_jobs;    /* how often a frame, after the device, waits for the user's stages */
 } lane_terms;
 
 typedef enum {
@@ -28,6 +29,7 @@ typedef struct {
     lane_terms terms;
     /* Running means of its frames: device time, age when ready, and time from one to the next. */
     double cost_ns, lead_ns, spacing_ns;
+    double user_ns; /* likewise: their time in the user's stages, while the lane starts no other */
     int64_t longest_step_ns; /* for which a frame of it keeps the device from turning elsewhere */
     bool admitted;
     int64_t entitled_ns; /* when its rate allows its next frame */
@@ -67,6 +69,9 @@ void scheduler_start(scheduler *self, int lane, int64_t now_ns);
 
 /* The frame had the device for `cost_ns` in all. */
 void scheduler_finish(scheduler *self, int lane, int64_t cost_ns);
+
+/* Its latest frame then spent this long in the user's stages. */
+void scheduler_note_user_time(scheduler *self, int lane, int64_t user_ns);
 
 /* Decides anew which lanes fit. scheduler_choose does so from time to time. */
 void scheduler_admit(scheduler *self);

@@ -21,7 +21,9 @@ static int first_that_fits(const degrade_policy *policy, int step, double budget
 /* Taking longer than a period would make the next frame wait. */
 static double time_left_ns(const degrade_policy *policy, int64_t age_ns) {
     const int64_t left_ns = policy->deadline_ns - age_ns;
-    return (double)(policy->period_ns && policy->period_ns < left_ns ? policy->period_ns : left_ns);
+    return (double)(policy->period_ns && policy->period_ns < left_ns ? policy->period_ns
+                                                                     : left_ns) -
+           (double)policy->user_ns;
 }
 
 int degrade_choose(degrade_policy *policy, int64_t age_ns) {

@@ -12,6 +12,7 @@ typedef struct {
     int levels;
     int64_t deadline_ns;
     int64_t period_ns;           /* 0 if the source waits for the detector */
+    int64_t user_ns;             /* that the user's stages usually take, at any level */
     int64_t cost_ns[MAX_LEVELS]; /* of a whole frame while warming up; only their ratios last */
     double load; /* what a whole frame costs lately, as a multiple of that; 0 if none was run */
     int64_t last_age_ns;

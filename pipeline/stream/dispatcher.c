@@ -10,6 +10,8 @@ enum {
     MISSES_IN_A_TURN = 16 /* so that one source's long gap does not hold up the others */
 };
 static const int64_t SLEEPING_POLL_NS = 100 * NS_PER_US;
+/* A user's stage that is done within this would spend most of its time waking the dispatcher. */
+static const int64_t QUICK_STAGE_NS = 200 * NS_PER_US;
 
 saccade_status dispatcher_open(dispatcher *self, stream_context *context, frame_stream *streams,
                                int wait, saccade_error *error) {
@@ -20,10 +22,8 @@ saccade_status dispatcher_open(dispatcher *self, stream_context *context, frame_
     self->should_look = true;
     self->ending = (saccade_error){SACCADE_END, "the run is over"};
     size_t frames = 0;
-    for (frame_stream *stream = streams; stream < streams + self->stream_count; stream++) {
+    for (frame_stream *stream = streams; stream < streams + self->stream_count; stream++)
         frames += (size_t)(stream->input.pool.count + stream->bare_frames.count);
-        TRY(stream_open_visits(stream, error));
-    }
     if (!bytes_reserve(&self->last_visits, USUAL_VISITS * sizeof(saccade_visit)))
         return FAIL_MEMORY(error, "the visits");
     return queue_open(&self->results, frames * sizeof(saccade_frame *), error);
@@ -84,15 +84,21 @@ static void look_at(dispatcher *self, frame_stream *stream) {
         state = input_look(input, &oldest);
     }
     const int most_misses = is_alone_with_caller(self) ? 1 : MISSES_IN_A_TURN;
-    for (int misses = 0; state == INPUT_HAS_MISSED && misses < most_misses; misses++) {
-        saccade_frame *missed = stream_take_missed(stream);
+    const bool is_stuck = stream->stages.user.state == STAGES_STUCK,
+               sheds = is_stuck && !stream_waits_for_stages(stream);
+    if (is_stuck)
+        stream->overrun.to_ns = clock_now_ns();
+    for (int misses = 0;
+         misses < most_misses && (state == INPUT_HAS_MISSED || (state == INPUT_HAS_FRAME && sheds));
+         misses++) {
+        saccade_frame *missed = stream_take_missed(stream, SACCADE_CAUSE_USER_STAGE);
         if (!missed)
             break;
         deliver(self, missed);
         state = input_look(input, &oldest);
     }
     self->awaits_caller |= state == INPUT_AWAITS_CALLER;
-    if (state == INPUT_HAS_FRAME)
+    if (state == INPUT_HAS_FRAME && !is_stuck)
         scheduler_request(schedule, stream->lane, oldest.number, oldest.release_ns,
                           oldest.release_ns + oldest.source_ns + oldest.decode_ns, clock_now_ns());
     else
@@ -119,6 +125,19 @@ static void look_at_inputs(dispatcher *self) {
     }
 }
 
+/* Before any other work, since these frames need the device no more. */
+static void collect_from_user_stages(dispatcher *self) {
+    for (frame_stream *stream = self->streams; stream < self->streams + self->stream_count;
+         stream++) {
+        if (!stream->stages.awaits_user)
+            continue;
+        come_back(self);
+        saccade_frame *done = stream_collect(stream, false);
+        if (done)
+            deliver(self, done);
+    }
+}
+
 /* `lane` may be NO_LANE. Nothing else can need the device while a lone source's frame runs. */
 static void work_on(dispatcher *self, int lane) {
     const scheduler *schedule = &self->context->device.scheduler;
@@ -128,7 +147,8 @@ static void work_on(dispatcher *self, int lane) {
         self->should_look |= !self->streams[lane].running;
     }
     for (int index = 0; !done && index < self->stream_count; index++)
-        if (self->streams[index].running && (schedule->overlapping || index == lane))
+        if (self->streams[index].running && !self->streams[index].stages.awaits_user &&
+            (schedule->overlapping || index == lane))
             done = stream_collect(&self->streams[index], self->stream_count == 1);
     if (done)
         deliver(self, done);
@@ -138,7 +158,20 @@ static void work_on(dispatcher *self, int lane) {
 static void wait_for_news(dispatcher *self) {
     doorbell *bell = &self->context->detector.bell;
     const bool polls = self->context->device.running || self->awaits_caller;
-    if (polls && self->wait != WAIT_SLEEP) {
+    const int64_t now_ns = clock_now_ns();
+    int64_t until_ns = polls ? now_ns + SLEEPING_POLL_NS : FOR_EVER;
+    bool spins = polls && self->wait != WAIT_SLEEP;
+    for (const frame_stream *stream = self->streams; stream < self->streams + self->stream_count;
+         stream++) {
+        if (!stream->stages.awaits_user)
+            continue;
+        const int64_t stuck_ns = stream_stuck_at_ns(stream);
+        until_ns = stuck_ns < until_ns ? stuck_ns : until_ns;
+        spins |=
+            self->wait == WAIT_SPIN || (self->context->spins_for_stages &&
+                                        now_ns - stream->stages.user.began_ns < QUICK_STAGE_NS);
+    }
+    if (spins) {
         spin_pause();
         return;
     }
@@ -147,7 +180,7 @@ static void wait_for_news(dispatcher *self) {
             spin_pause();
         doorbell_answer(bell);
     } else {
-        doorbell_wait(bell, polls ? clock_now_ns() + SLEEPING_POLL_NS : FOR_EVER);
+        doorbell_wait(bell, until_ns);
     }
     self->should_look = true;
 }
@@ -157,6 +190,11 @@ static void take_turn(dispatcher *self) {
     self->delivered = false;
     look_at_inputs(self);
     if (self->is_over || (self->delivered && is_alone_with_caller(self)))
+        return;
+    /* A stream whose frame is delivered may have an urgent one waiting, so look again first. */
+    self->delivered = false;
+    collect_from_user_stages(self);
+    if (self->delivered)
         return;
     come_back(self);
     const int lane = scheduler_choose(&self->context->device.scheduler, clock_now_ns());
@@ -259,14 +297,19 @@ void dispatcher_finish(dispatcher *self) {
     thread_join(&self->worker);
     come_back(self);
     for (frame_stream *stream = self->streams; stream < end; stream++)
-        if (stream->running)
-            deliver(self, stream_collect(stream, true));
+        while (stream->running) {
+            saccade_frame *done = stream_collect(stream, true);
+            if (done)
+                deliver(self, done);
+            else
+                doorbell_wait(&self->context->detector.bell, stream_stuck_at_ns(stream));
+        }
     for (frame_stream *stream = self->streams; stream < end; stream++) {
         frame_timing oldest;
         input_end(&stream->input);
         for (discard_results(self); input_look(&stream->input, &oldest) != INPUT_ENDED;
              discard_results(self))
-            deliver(self, stream_take_missed(stream));
+            deliver(self, stream_take_missed(stream, SACCADE_CAUSE_STOPPED));
         stream_end_visits(stream, &self->last_visits);
         if (stream->has_delivered)
             event_queue_tell_unlogged(&stream->events);

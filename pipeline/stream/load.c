@@ -9,9 +9,13 @@ enum {
     MOST_NAMED = 6 /* sources in notices of their own */
 };
 
-static double decode_cores(const frame_stream *stream) {
+static double cores_for(const frame_stream *stream, int64_t each_frame_ns) {
     const int64_t period_ns = stream->input.times.period_ns;
-    return period_ns ? (double)stream->decode_ns / (double)period_ns : 0;
+    return period_ns ? (double)each_frame_ns / (double)period_ns : 0;
+}
+
+static double decode_cores(const frame_stream *stream) {
+    return cores_for(stream, stream->decode_ns);
 }
 
 run_load load_assess(stream_context *context, const frame_stream *streams) {
@@ -24,38 +28,44 @@ run_load load_assess(stream_context *context, const frame_stream *streams) {
         load.measured |= UINT64_C(1) << lane;
         load.device += load.shares[lane] = scheduler_load(schedule, lane);
         load.decode_cores += decode_cores(&streams[lane]);
+        load.user_cores += cores_for(&streams[lane], streams[lane].user_cpu_ns);
         if (scheduler_holds(schedule, lane) && decode_cores(&streams[lane]) < 1)
             load.held |= UINT64_C(1) << lane;
     }
     /* The CPU back end needs cores too. Once they are short, no source is safe. */
     const backend_facts *facts = &context->device.shared->facts;
     const double detecting_cores = facts->workers ? fmin(load.device, 1) * facts->threads : 0;
-    if (load.decode_cores > 0.01 && load.decode_cores + detecting_cores > cpu_usable_cores())
+    const double other_cores = load.decode_cores + load.user_cores;
+    if (other_cores > 0.01 && other_cores + detecting_cores > cpu_usable_cores())
         load.held = 0;
     return load;
 }
 
 static const char *why_not_held(const scheduler *schedule, const frame_stream *stream) {
     const lane_claim *claim = &schedule->lanes[stream->lane];
-    if (claim->cost_ns + claim->lead_ns > (double)claim->terms.deadline_ns)
+    if (claim->cost_ns + claim->lead_ns + claim->user_ns > (double)claim->terms.deadline_ns)
         return "that is more than its deadline";
-    if (decode_cores(stream) >= 1 || scheduler_load(schedule, stream->lane) > 1)
+    if (decode_cores(stream) >= 1 ||
+        scheduler_load(schedule, stream->lane) + cores_for(stream, (int64_t)claim->user_ns) > 1)
         return "that is more than its period, so it sheds frames";
     if (!claim->admitted)
         return "it does not fit beside the others, so it gets the time that they leave";
     return scheduler_holds(schedule, stream->lane)
-               ? "the host has too few cores to decode for all"
+               ? "the host has too few cores for the work of all"
                : "another source's frame may keep the device for too long";
 }
 
 static void tell_of_source(const scheduler *schedule, const frame_stream *stream,
                            event_queue *notices) {
     const lane_claim *claim = &schedule->lanes[stream->lane];
-    char message[EVENT_MESSAGE_BYTES];
+    char share[64] = "", message[EVENT_MESSAGE_BYTES];
+    if (claim->terms.user_jobs)
+        snprintf(share, sizeof share, " (%.0f us of it in your stages)", claim->user_ns / 1e3);
     snprintf(message, sizeof message,
-             "%s may miss its deadline of %.0f us: a frame takes %.0f us, and %s",
+             "%s may miss its deadline of %.0f us: a frame takes %.0f us%s, and %s",
              stream->settings.name, (double)claim->terms.deadline_ns / 1e3,
-             (claim->cost_ns + claim->lead_ns) / 1e3, why_not_held(schedule, stream));
+             (claim->cost_ns + claim->lead_ns + claim->user_ns) / 1e3, share,
+             why_not_held(schedule, stream));
     event_queue_tell(notices, message);
 }
 

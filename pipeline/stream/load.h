@@ -5,8 +5,8 @@
 #include "pipeline/stream/stream.h"
 
 typedef struct {
-    double device;       /* the share of its time that the paced sources need */
-    double decode_cores; /* of the host */
+    double device;                   /* the share of its time that the paced sources need */
+    double decode_cores, user_cores; /* of the host */
     double shares[SACCADE_MAX_SOURCES];
     uint64_t measured; /* a bit for each paced source whose cost is known */
     uint64_t held;     /* and for each of those whose deadline can be held */

@@ -1,5 +1,7 @@
 #include "pipeline/stream/miss_cause.h"
 
+#include "platform/clock.h"
+
 enum {
     USUAL_FRAMES = 32
 };
@@ -30,8 +32,8 @@ static void complete_stages(const frame_timing *timing, detector_times times,
     stage_ns[SACCADE_STAGE_SOURCE] = take_up_to(&before_ns, timing->source_ns);
     stage_ns[SACCADE_STAGE_QUEUE] = before_ns + times.paused_ns;
     /* The moments between stages go to the last, so that the stages add up. */
-    const int64_t rest_ns =
-        result->latency_ns - sum_stages(result, SACCADE_STAGE_SOURCE, SACCADE_STAGE_SYNC);
+    const int64_t rest_ns = result->latency_ns - times.user_ns -
+                            sum_stages(result, SACCADE_STAGE_SOURCE, SACCADE_STAGE_SYNC);
     stage_ns[SACCADE_STAGE_BOXES] = rest_ns > 0 ? rest_ns : 0;
 }
 
@@ -60,9 +62,16 @@ static void share_out(usual_times *usual, const frame_timing *timing, detector_t
     /* Once it is taken, a frame waits between its steps on the CPU, and within its time on a GPU.
      */
     int64_t paused_ns = times.paused_ns, *begun_ns = on_gpu ? &gpu_ns : &paused_ns;
+    shares_ns[SACCADE_CAUSE_USER_STAGE] = take_up_to(&queue_ns, times.behind_user_ns);
+    if (timing->source_cause == SACCADE_CAUSE_QUEUEING)
+        shares_ns[SACCADE_CAUSE_USER_STAGE] +=
+            take_up_to(&source_ns, times.behind_user_ns - shares_ns[SACCADE_CAUSE_USER_STAGE]);
+    shares_ns[SACCADE_CAUSE_USER_STAGE] += times.user_ns;
     shares_ns[SACCADE_CAUSE_OTHER_SOURCE] =
         take_up_to(&queue_ns, times.before.others_ns) + take_up_to(begun_ns, times.after.others_ns);
-    shares_ns[SACCADE_CAUSE_SINK] = take_up_to(begun_ns, times.after.caller_ns);
+    shares_ns[SACCADE_CAUSE_SINK] = take_up_to(&paused_ns, times.after.caller_ns);
+    shares_ns[SACCADE_CAUSE_SINK] +=
+        take_up_to(begun_ns, times.after.caller_ns - shares_ns[SACCADE_CAUSE_SINK]);
 
     int64_t capturing_ns = take_up_to(&source_ns, timing->preempted_ns);
     capturing_ns += take_up_to(&decode_ns, timing->preempted_ns - capturing_ns);
@@ -87,9 +96,9 @@ static void share_out(usual_times *usual, const frame_timing *timing, detector_t
 /* The cause is what grew most, which need not be what takes longest. */
 static saccade_cause blame(const usual_times *usual, const int64_t *shares_ns) {
     static const saccade_cause OF_LATENESS[] = {
-        SACCADE_CAUSE_SOURCE_LATE, SACCADE_CAUSE_QUEUEING,    SACCADE_CAUSE_DECODE,
-        SACCADE_CAUSE_GPU,         SACCADE_CAUSE_CPU,         SACCADE_CAUSE_HOST_PREEMPTED,
-        SACCADE_CAUSE_SINK,        SACCADE_CAUSE_OTHER_SOURCE};
+        SACCADE_CAUSE_SOURCE_LATE, SACCADE_CAUSE_QUEUEING,     SACCADE_CAUSE_DECODE,
+        SACCADE_CAUSE_GPU,         SACCADE_CAUSE_CPU,          SACCADE_CAUSE_HOST_PREEMPTED,
+        SACCADE_CAUSE_SINK,        SACCADE_CAUSE_OTHER_SOURCE, SACCADE_CAUSE_USER_STAGE};
     saccade_cause worst = OF_LATENESS[0];
     for (const saccade_cause *cause = OF_LATENESS; cause < OF_LATENESS + COUNT_OF(OF_LATENESS);
          cause++)
@@ -97,6 +106,18 @@ static saccade_cause blame(const usual_times *usual, const int64_t *shares_ns) {
             (double)shares_ns[worst] - usual->usual_ns[worst])
             worst = *cause;
     return worst;
+}
+
+void overrun_extend(stage_overrun *overrun, int64_t from_ns, int64_t to_ns, const char *stage) {
+    *overrun = (stage_overrun){.from_ns = overrun->goes_on ? overrun->from_ns : from_ns,
+                               .to_ns = to_ns,
+                               .stage = stage,
+                               .goes_on = true};
+}
+
+int64_t overrun_overlap_ns(const stage_overrun *overrun, int64_t from_ns, int64_t to_ns) {
+    const int64_t end_ns = to_ns < overrun->to_ns ? to_ns : overrun->to_ns;
+    return later_ns(end_ns - later_ns(from_ns, overrun->from_ns), 0);
 }
 
 void miss_cause_assign(usual_times *usual, const frame_timing *timing, detector_times times,

@@ -21,10 +21,23 @@ typedef struct {
 
 /* The detector's side of a frame. */
 typedef struct {
-    int64_t taken_ns, done_ns;
+    int64_t taken_ns, detected_ns, done_ns;
+    int64_t user_ns;         /* in the user's stages */
+    int64_t behind_user_ns;  /* before it was taken, while those overran with earlier frames */
     int64_t paused_ns;       /* between its steps on the CPU, which counts as queueing */
     lost_time before, after; /* it was taken */
 } detector_times;
+
+/* The latest stretch in which the user's stages kept a stream from keeping up. All zeros is none.
+ */
+typedef struct {
+    int64_t from_ns, to_ns;
+    const char *stage;
+    bool goes_on; /* the latest frame was part of it */
+} stage_overrun;
+
+void overrun_extend(stage_overrun *overrun, int64_t from_ns, int64_t to_ns, const char *stage);
+int64_t overrun_overlap_ns(const stage_overrun *overrun, int64_t from_ns, int64_t to_ns);
 
 /* Completes a result that has its deadline and the engine's stages: its first stages, its latency,
  * its status and its cause. */

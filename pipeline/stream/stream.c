@@ -1,6 +1,7 @@
 /* A stream's life: open, warm up, close. */
 #include "pipeline/stream/stream.h"
 
+#include "pipeline/device/model.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 
@@ -117,6 +118,39 @@ saccade_status stream_open_source(frame_stream *stream, saccade_error *error) {
     return status;
 }
 
+static saccade_status check_finds_boxes(frame_stream *stream, saccade_error *error) {
+    if (!model_is_none(&stream->settings) || stream->stages.user.box_count)
+        return SACCADE_OK;
+    if (settings_hide_faces(&stream->settings))
+        return FAIL(error, SACCADE_ERROR_USAGE,
+                    "with --model none, redaction needs a stage that brings the boxes, or it would "
+                    "hide nothing");
+    event_queue_add(&stream->events, "notice", 0,
+                    "with --model none and no stage before tracking, no face will be found");
+    return SACCADE_OK;
+}
+
+saccade_status stream_open_stages(frame_stream *stream, saccade_error *error) {
+    stream_context *context = stream->context;
+    const engine *detector = context->device.lanes[stream->lane].engine;
+    const frame_pool *pool = &stream->input.pool;
+    user_stages *user = &stream->stages.user;
+    const people_setup setup = {.settings = &stream->settings,
+                                .net = context->device.net,
+                                .detector = detector,
+                                .has_tracks = stream->has_tracks,
+                                .crop_folder =
+                                    sinks_crop_folder(&context->sinks, (size_t)stream->lane),
+                                .run = context->run};
+    TRY(people_open(&stream->stages.people, setup, pool, error));
+    TRY(user_stages_open(user, &stream->settings, engine_stream(detector), pool,
+                         &context->detector.bell, error));
+    context->device.scheduler.lanes[stream->lane].terms.user_jobs =
+        user_stages_exist(user, SACCADE_BEFORE_TRACKING) +
+        user_stages_exist(user, SACCADE_AFTER_TRACKING);
+    return check_finds_boxes(stream, error);
+}
+
 saccade_status stream_prime(frame_stream *stream, saccade_error *error) {
     frame_input *input = &stream->input;
     TRY(input_prime(input, &stream->first, error));
@@ -168,10 +202,37 @@ saccade_status stream_warm_up(frame_stream *stream, saccade_frame *first, int fr
     return plan_for_later_frames(stream, first, frame_count, error);
 }
 
+saccade_status stream_begin_user_warm_up(frame_stream *stream, const saccade_frame *first,
+                                         saccade_error *error) {
+    const saccade_result named = {.source = stream->settings.name,
+                                  .source_index = stream->input.source_index,
+                                  .deadline_ns = stream->input.times.deadline_ns};
+    /* The first run pays for loading, so costs that matter come from a second. */
+    const bool costs_matter = stream->use.levels > 1 || stream->context->sinks.source_count > 1;
+    return stream->stages.user.count
+               ? user_stages_begin_warm_up(&stream->stages.user, &first->picture, named,
+                                           1 + costs_matter, error)
+               : SACCADE_OK;
+}
+
+void stream_end_user_warm_up(frame_stream *stream) {
+    user_stages *user = &stream->stages.user;
+    while (user->state == STAGES_WORKING && !stream_give_up_if_stuck(stream))
+        doorbell_wait(&stream->context->detector.bell, stream_stuck_at_ns(stream));
+    lane_claim *claim = &stream->context->device.scheduler.lanes[stream->lane];
+    if (user->state == STAGES_STUCK)
+        claim->user_ns = (double)(clock_now_ns() - user->began_ns);
+    if (user_stages_collect(user, NULL) != SACCADE_OK)
+        return;
+    claim->user_ns = (double)user_stages_time_ns(user);
+    stream->user_cpu_ns = user->cpu_ns;
+}
+
 void stream_free(frame_stream *stream) {
     input_close(&stream->input);
     frame_pool_close(&stream->bare_frames);
-    people_close(&stream->people);
+    people_close(&stream->stages.people);
+    user_stages_close(&stream->stages.user);
     bytes_free(&stream->run_info);
     event_queue_destroy(&stream->events);
     free(stream->location);

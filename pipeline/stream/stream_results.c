@@ -1,11 +1,10 @@
-/* From a frame in the backlog to a result, on the detector's thread. */
+/* A stream's results, of missed frames too, and their way to the sinks and back. On the detector's
+ * thread. */
 #include "pipeline/stream/stream.h"
 
 #include "platform/clock.h"
-#include "platform/error.h"
 #include "platform/json.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* A pushed source's clock starts with its first frame, so the dates wait for that. */
@@ -16,7 +15,7 @@ static void complete_run_info(frame_stream *stream) {
     json_close(&stream->run_info, '}');
 }
 
-static void identify(frame_stream *stream, saccade_frame *frame) {
+void stream_identify(frame_stream *stream, saccade_frame *frame) {
     const frame_timing *timing = &frame->timing;
     saccade_result *result = &frame->result;
     if (!stream->has_delivered)
@@ -31,26 +30,24 @@ static void identify(frame_stream *stream, saccade_frame *frame) {
     result->monotonic_ns = timing->release_ns;
     result->media_ns = timing->media_ns;
     result->deadline_ns = stream->input.times.deadline_ns;
+    result->notes = stream->stages.user.blank_notes;
+    result->note_count = (size_t)stream->stages.user.count;
 }
 
-static const char *name_of_lane(const frame_stream *stream, int lane) {
-    return stream->context->sinks.sources[lane].name;
-}
-
-static device_usage usage_between(const frame_stream *stream, int64_t from_ns, int64_t to_ns) {
-    return device_usage_between(&stream->context->device, stream->lane, from_ns, to_ns);
-}
-
-/* The input knows only that the device did not take the frame. The device knows who had it. */
-static void blame_other_source(const frame_stream *stream, const missed_frames *missed,
-                               saccade_result *result) {
-    const device_usage usage =
-        usage_between(stream, missed->release_ns, missed->release_ns + missed->waited_ns);
-    if (usage.preempted_ns > later_ns(usage.others_ns, usage.own_ns)) {
+/* The input knows only that the device did not take the frame. The stream knows who was in the way.
+ */
+static void blame_for_wait(const frame_stream *stream, const missed_frames *missed,
+                           saccade_result *result) {
+    const stream_context *context = stream->context;
+    const int64_t from_ns = missed->release_ns, to_ns = from_ns + missed->waited_ns;
+    const device_usage usage = device_usage_between(&context->device, stream->lane, from_ns, to_ns);
+    if (2 * overrun_overlap_ns(&stream->overrun, from_ns, to_ns + 1) > missed->waited_ns) {
+        result->cause = SACCADE_CAUSE_USER_STAGE;
+    } else if (usage.preempted_ns > later_ns(usage.others_ns, usage.own_ns)) {
         result->cause = SACCADE_CAUSE_HOST_PREEMPTED;
     } else if (usage.others_ns > usage.own_ns) {
         result->cause = SACCADE_CAUSE_OTHER_SOURCE;
-        result->waited_for = name_of_lane(stream, usage.busiest_other);
+        result->waited_for = context->sinks.sources[usage.busiest_other].name;
     }
 }
 
@@ -66,13 +63,13 @@ static saccade_frame *take_bare_frame(frame_stream *stream) {
     return frame;
 }
 
-saccade_frame *stream_take_missed(frame_stream *stream) {
+saccade_frame *stream_take_missed(frame_stream *stream, saccade_cause cause) {
     saccade_frame *frame = take_bare_frame(stream);
     if (!frame)
         return NULL;
     backlog_entry taken = input_take(&stream->input);
     if (taken.frame) {
-        taken.missed = missed_frame(taken.frame, SACCADE_CAUSE_STOPPED, clock_now_ns());
+        taken.missed = missed_frame(taken.frame, cause, clock_now_ns());
         input_recycle(&stream->input, taken.frame);
     }
     const missed_frames *missed = &taken.missed;
@@ -80,119 +77,35 @@ saccade_frame *stream_take_missed(frame_stream *stream) {
     frame->timing = (frame_timing){
         .number = missed->first, .release_ns = missed->release_ns, .media_ns = missed->media_ns};
     frame->picture.file = missed->file;
-    identify(stream, frame);
+    stream_identify(stream, frame);
     result->status = missed->status;
     result->cause = missed->cause;
     if (missed->status == SACCADE_FAILED)
         result->detail = memcpy(frame->detail, missed->detail, sizeof frame->detail);
     if (missed->cause == SACCADE_CAUSE_QUEUEING)
-        blame_other_source(stream, missed, result);
+        blame_for_wait(stream, missed, result);
+    if (result->cause == SACCADE_CAUSE_USER_STAGE)
+        result->waited_for = stream->overrun.stage;
     return frame;
 }
 
-/* A frame past a limit fails alone. Anything else ends the stream. */
-static void fail_frame(frame_stream *stream, saccade_frame *frame, const saccade_error *failure) {
-    saccade_result *result = &frame->result;
-    frame_clear_result(frame);
-    result->status = SACCADE_FAILED;
-    result->cause = failure->status == SACCADE_ERROR_FRAME ? SACCADE_CAUSE_BAD_FRAME
-                    : failure->status == SACCADE_ERROR_GPU ? SACCADE_CAUSE_GPU
-                                                           : SACCADE_CAUSE_CPU;
-    snprintf(frame->detail, sizeof frame->detail, "%.*s", (int)sizeof frame->detail - 1,
-             failure->message);
-    result->detail = frame->detail;
-    identify(stream, frame);
-    if (failure->status == SACCADE_ERROR_FRAME)
-        return;
-    stream->failure = *failure;
-    input_stop(&stream->input);
-    if (stream->context->sinks.source_count > 1)
-        event_queue_add(&stream->events, "unaccounted", 0, failure->message);
-}
-
-static saccade_frame *hand_over(frame_stream *stream) {
-    saccade_frame *frame = stream->running;
-    stream->running = NULL;
-    stream->input.uncollected++;
-    return frame;
-}
-
-saccade_frame *stream_submit(frame_stream *stream) {
-    stream_context *context = stream->context;
-    scheduler *schedule = &context->device.scheduler;
-    saccade_frame *frame = input_take_frame(&stream->input, schedule->lanes[stream->lane].number);
-    if (!frame) {
-        scheduler_withdraw(schedule, stream->lane);
-        return NULL;
-    }
-    stream->running = frame;
-    stream->preempted_at_ns = preemption_read_ns(&context->device.preemption);
-    detector_times *times = &stream->times;
-    *times = (detector_times){.taken_ns = clock_now_ns(),
-                              .before.caller_ns = context->detector.away_ns - stream->away_at_ns +
-                                                  stream->blocked_ns};
-    stream->away_at_ns = context->detector.away_ns;
-    stream->blocked_ns = 0;
-    /* On the thread that also read the frame, its timing has that time already. */
-    if (stream->input.capture.started || context->has_own_thread)
-        times->before.preempted_ns = stream->preempted_at_ns - context->preempted_ns;
-    const int index = degrade_choose(&stream->degrade, times->taken_ns - frame->timing.release_ns);
-    saccade_error failure;
-    if (device_submit(&context->device, stream->lane, frame, index, &failure) == SACCADE_OK)
-        return NULL;
-    fail_frame(stream, frame, &failure);
-    return hand_over(stream);
-}
-
-/* Returns the lane that kept the frame waiting most. */
-static int account_for_others(frame_stream *stream, const frame_timing *timing) {
-    const stream_context *context = stream->context;
-    detector_times *times = &stream->times;
-    const int64_t ready_ns = timing->release_ns + timing->source_ns + timing->decode_ns;
-    times->after.caller_ns = context->detector.away_ns - stream->away_at_ns;
-    const device_usage before = usage_between(stream, ready_ns, times->taken_ns),
-                       after = usage_between(stream, times->taken_ns, times->done_ns);
-    times->before.others_ns = before.others_ns;
-    times->before.preempted_ns = later_ns(times->before.preempted_ns, before.preempted_ns);
-    times->after.others_ns = after.others_ns;
-    if (!context->device.scheduler.overlapping)
-        times->paused_ns = after.others_ns + after.preempted_ns + times->after.caller_ns;
-    return usage_between(stream, ready_ns, times->done_ns).busiest_other;
-}
-
-static void complete(frame_stream *stream, saccade_frame *frame) {
-    stream_context *context = stream->context;
-    const frame_timing *timing = &frame->timing;
-    saccade_result *result = &frame->result;
-    detector_times *times = &stream->times;
-    times->done_ns = clock_now_ns();
-    context->preempted_ns = preemption_read_ns(&context->device.preemption);
-    times->after.preempted_ns = context->preempted_ns - stream->preempted_at_ns;
-    const int busiest_other = account_for_others(stream, timing);
-    miss_cause_assign(&stream->usual, timing, *times, result);
-    if (result->cause == SACCADE_CAUSE_OTHER_SOURCE)
-        result->waited_for = name_of_lane(stream, busiest_other);
-    if (timing->dequeued_ns != SACCADE_NOT_MEASURED)
-        result->dequeue_latency_ns = times->done_ns - timing->dequeued_ns;
-    const int64_t planning_ns = later_ns(result->stage_ns[SACCADE_STAGE_PLAN], 0);
-    degrade_learn(&stream->degrade, result->level, times->done_ns - times->taken_ns - planning_ns,
-                  result->recomputed_tiles >= 1);
-}
-
-saccade_frame *stream_collect(frame_stream *stream, bool to_the_end) {
-    saccade_error failure;
-    saccade_status status =
-        device_collect(&stream->context->device, stream->lane, to_the_end, &failure);
-    if (status == SACCADE_AGAIN)
-        return NULL;
-    identify(stream, stream->running);
-    if (status == SACCADE_OK)
-        status = stage_list_run(&stream->people, stream->running, &failure);
-    if (status == SACCADE_OK)
-        complete(stream, stream->running);
+void stream_deliver(frame_stream *stream, saccade_frame *frame) {
+    stream_people *people = &stream->stages.people;
+    /* A frame whose copy fails has no pixels for the sinks, and the next launch meets the error. */
+    if (frame_has_result(&frame->result))
+        frame_end_copy(frame, NULL);
     else
-        fail_frame(stream, stream->running, &failure);
-    return hand_over(stream);
+        people_miss(people, frame);
+    if (!sinks_deliver(&stream->context->sinks, frame))
+        people_lose_crops(people);
+}
+
+void stream_end_visits(frame_stream *stream, byte_buffer *leavings) {
+    const size_t earlier_size = leavings->size;
+    people_end_visits(&stream->stages.people, leavings);
+    sinks_deliver_last_visits(&stream->context->sinks, (size_t)stream->lane,
+                              (const saccade_visit *)(const void *)(leavings->data + earlier_size),
+                              (leavings->size - earlier_size) / sizeof(saccade_visit));
 }
 
 void stream_recycle(frame_stream *stream, saccade_frame *frame) {

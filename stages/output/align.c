@@ -1,13 +1,7 @@
 #include "stages/output/align.h"
 
-#include "platform/inline.h"
-
 #include <complex.h>
 #include <math.h>
-
-enum {
-    MOST_SAMPLES_ACROSS = 8
-};
 
 const float ALIGNED_LANDMARKS[SACCADE_LANDMARKS][2] = {{38.2946F, 51.6963F},
                                                        {73.5318F, 51.5014F},
@@ -51,37 +45,23 @@ static placement place_crop(const saccade_face *face) {
                        .step = face->height / SACCADE_CROP_SIDE};
 }
 
-static void add_bilinear(const uint8_t *rgb, int width, int height, float complex at,
-                         float sums[3]) {
-    const float x = crealf(at), y = cimagf(at);
-    if (!(x > -1 && y > -1 && x < (float)width && y < (float)height))
-        return;
-    const int left = (int)floorf(x), top = (int)floorf(y);
-    for (int row = max_int(top, 0); row <= min_int(top + 1, height - 1); row++)
-        for (int column = max_int(left, 0); column <= min_int(left + 1, width - 1); column++) {
-            const float weight = (1 - fabsf(x - (float)column)) * (1 - fabsf(y - (float)row));
-            const uint8_t *pixel = rgb + ((size_t)row * (size_t)width + (size_t)column) * 3;
-            for (int colour = 0; colour < 3; colour++)
-                sums[colour] += weight * (float)pixel[colour];
-        }
+warp_map align_map(const saccade_face *face, int side) {
+    const placement place = place_crop(face);
+    const float complex step = place.step * SACCADE_CROP_SIDE / (float)side;
+    return (warp_map){.origin = {crealf(place.origin), cimagf(place.origin)},
+                      .across = {crealf(step), cimagf(step)},
+                      .down = {-cimagf(step), crealf(step)}};
 }
 
 void align_face(const uint8_t *rgb, int width, int height, const saccade_face *face,
                 face_crop *crop) {
-    const placement place = place_crop(face);
-    /* A large face is sampled several times for each pixel, or its hair would alias. */
-    const int across = (int)fminf(fmaxf(roundf(cabsf(place.step)), 1), MOST_SAMPLES_ACROSS);
-    const float spacing = 1 / (float)across, first = (spacing - 1) / 2;
-    for (int y = 0; y < SACCADE_CROP_SIDE; y++)
-        for (int x = 0; x < SACCADE_CROP_SIDE; x++) {
-            float sums[3] = {0};
-            for (int row = 0; row < across; row++)
-                for (int column = 0; column < across; column++) {
-                    const float complex point = (float)x + first + (float)column * spacing +
-                                                ((float)y + first + (float)row * spacing) * I;
-                    add_bilinear(rgb, width, height, place.origin + place.step * point, sums);
-                }
-            for (int colour = 0; colour < 3; colour++)
-                crop->rgb[y][x][colour] = (uint8_t)lroundf(sums[colour] * spacing * spacing);
-        }
+    frame_pixels pixels =
+        pixels_shape(layout_from_format(SACCADE_FORMAT_RGB), width, height, 3 * (size_t)width);
+    pixels.image.data = rgb;
+    warp_run(&(warp_job){.source = warp_describe(&pixels, NULL),
+                         .maps = {align_map(face, SACCADE_CROP_SIDE)},
+                         .count = 1,
+                         .width = SACCADE_CROP_SIDE,
+                         .height = SACCADE_CROP_SIDE,
+                         .rgb = &crop->rgb[0][0][0]});
 }

@@ -3,6 +3,8 @@
 #ifndef SACCADE_OUTPUT_ALIGN_H
 #define SACCADE_OUTPUT_ALIGN_H
 
+#include "stages/output/warp.h"
+
 #include <saccade/visit.h>
 
 typedef struct {
@@ -11,6 +13,9 @@ typedef struct {
 
 /* Where ArcFace and the recognisers that follow it expect the landmarks. */
 extern const float ALIGNED_LANDMARKS[SACCADE_LANDMARKS][2];
+
+/* For a crop of `side` pixels. A face without landmarks gets the square around its box. */
+warp_map align_map(const saccade_face *face, int side);
 
 /* `rgb` is three bytes a pixel and unpadded. What lies outside it comes out black. */
 void align_face(const uint8_t *rgb, int width, int height, const saccade_face *face,

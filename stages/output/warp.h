@@ -44,24 +44,24 @@ typedef struct {
     uint8_t *rgb; /* `count` pictures, three bytes a pixel and unpadded */
 } warp_job;
 
-HOST_DEVICE int warp_sample(const warp_source *source, warp_channel channel, int x, int y) {
+HOST_DEVICE int warp_sample(const warp_source *frame, warp_channel channel, int x, int y) {
     const uint8_t *sample = channel.data + ((y >> channel.shift_y) * channel.stride +
                                             (x >> channel.shift_x) * channel.step);
-    if (!source->tones)
+    if (!frame->tones)
         return *sample;
-    const int word = source->has_words ? sample[0] | sample[1] << 8 : sample[0];
-    return source->tones[word >> source->sample_shift & source->sample_mask];
+    const int word = frame->has_words ? sample[0] | sample[1] << 8 : sample[0];
+    return frame->tones[word >> frame->sample_shift & frame->sample_mask];
 }
 
 /* `sums` has the three channels, and then the weight of the taps that fell inside the frame. */
-HOST_DEVICE void warp_add_tap(const warp_source *source, float x, float y, float weight,
+HOST_DEVICE void warp_add_tap(const warp_source *frame, float x, float y, float weight,
                               float sums[4]) {
-    if (!(weight > 0 && x >= 0 && y >= 0 && x < (float)source->width && y < (float)source->height))
+    if (!(weight > 0 && x >= 0 && y >= 0 && x < (float)frame->width && y < (float)frame->height))
         return;
-    const int column = min_int((int)x, source->last_x), row = min_int((int)y, source->last_y);
-    sums[0] += weight * (float)warp_sample(source, source->channels[0], column, row);
-    sums[1] += weight * (float)warp_sample(source, source->channels[1], column, row);
-    sums[2] += weight * (float)warp_sample(source, source->channels[2], column, row);
+    const int column = min_int((int)x, frame->last_x), row = min_int((int)y, frame->last_y);
+    sums[0] += weight * (float)warp_sample(frame, frame->channels[0], column, row);
+    sums[1] += weight * (float)warp_sample(frame, frame->channels[1], column, row);
+    sums[2] += weight * (float)warp_sample(frame, frame->channels[2], column, row);
     sums[3] += weight;
 }
 
@@ -71,44 +71,44 @@ HOST_DEVICE int warp_taps(const float step[2]) {
     return length >= 1.5F ? (int)fminf(ceilf(length - 0.01F), WARP_MOST_TAPS) : 0;
 }
 
-HOST_DEVICE void warp_add_bilinear(const warp_source *source, float x, float y, float sums[4]) {
+HOST_DEVICE void warp_add_bilinear(const warp_source *frame, float x, float y, float sums[4]) {
     const float left = floorf(x), top = floorf(y), right = x - left, below = y - top;
-    warp_add_tap(source, left, top, (1 - right) * (1 - below), sums);
-    warp_add_tap(source, left + 1, top, right * (1 - below), sums);
-    warp_add_tap(source, left, top + 1, (1 - right) * below, sums);
-    warp_add_tap(source, left + 1, top + 1, right * below, sums);
+    warp_add_tap(frame, left, top, (1 - right) * (1 - below), sums);
+    warp_add_tap(frame, left + 1, top, right * (1 - below), sums);
+    warp_add_tap(frame, left, top + 1, (1 - right) * below, sums);
+    warp_add_tap(frame, left + 1, top + 1, right * below, sums);
 }
 
 /* Where the picture shrinks the frame, a pixel is the mean of those it covers, or hair would alias.
  */
-HOST_DEVICE void warp_add_area(const warp_source *source, warp_map map, float x, float y,
+HOST_DEVICE void warp_add_area(const warp_source *frame, warp_map map, float x, float y,
                                int columns, int rows, float sums[4]) {
     const float column_width = 1 / (float)columns, row_height = 1 / (float)rows;
     for (int row = 0; row < rows; row++)
         for (int column = 0; column < columns; column++) {
             const float across = ((float)column + 0.5F) * column_width - 0.5F,
                         down = ((float)row + 0.5F) * row_height - 0.5F;
-            warp_add_tap(source, x + 0.5F + across * map.across[0] + down * map.down[0],
+            warp_add_tap(frame, x + 0.5F + across * map.across[0] + down * map.down[0],
                          y + 0.5F + across * map.across[1] + down * map.down[1], 1, sums);
         }
 }
 
 /* What lies outside the frame is black. */
-HOST_DEVICE void warp_pixel(const warp_source *source, warp_map map, int x, int y, uint8_t *rgb) {
+HOST_DEVICE void warp_pixel(const warp_source *frame, warp_map map, int x, int y, uint8_t *rgb) {
     const float from_x = map.origin[0] + (float)x * map.across[0] + (float)y * map.down[0],
                 from_y = map.origin[1] + (float)x * map.across[1] + (float)y * map.down[1];
     const int columns = warp_taps(map.across), rows = warp_taps(map.down);
     float sums[4] = {0, 0, 0, 0};
     if (columns || rows)
-        warp_add_area(source, map, from_x, from_y, max_int(columns, 2), max_int(rows, 2), sums);
+        warp_add_area(frame, map, from_x, from_y, max_int(columns, 2), max_int(rows, 2), sums);
     else
-        warp_add_bilinear(source, from_x, from_y, sums);
+        warp_add_bilinear(frame, from_x, from_y, sums);
     const float share = sums[3] > 0 ? 1 / sums[3] : 0;
     for (int colour = 0; colour < 3; colour++) {
-        const float *weights = source->to_rgb[colour];
-        const float level = share * (weights[0] * sums[0] + weights[1] * sums[1] +
+        const float *weights = frame->to_rgb[colour];
+        const float value = share * (weights[0] * sums[0] + weights[1] * sums[1] +
                                      weights[2] * sums[2] + weights[3] * sums[3]);
-        rgb[colour] = (uint8_t)fminf(fmaxf(level + 0.5F, 0), 255);
+        rgb[colour] = (uint8_t)fminf(fmaxf(value + 0.5F, 0), 255);
     }
 }
 

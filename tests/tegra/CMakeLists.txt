@@ -12,7 +12,8 @@ endif()
 
 saccade_add_module(cuda_stand_in SOURCES stand_in/attachment.c stand_in/branches.c stand_in/device.c
   stand_in/graphs.c stand_in/image_kernels.c stand_in/network_kernels.c stand_in/regions.c
-  stand_in/streams.c stand_in/transfers.c stand_in/work.c LIBRARIES cuda::headers)
+  stand_in/streams.c stand_in/transfers.c stand_in/warp_kernel.c stand_in/work.c
+  LIBRARIES cuda::headers)
 # It checks the range of each pointer itself, and a sanitizer would make it most of the tests' time.
 set_source_files_properties(stand_in/network_kernels.c PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-sanitize=all")

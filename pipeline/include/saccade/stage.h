@@ -80,8 +80,8 @@ SACCADE_API saccade_status saccade_work_picture(saccade_work *work, int width, i
                                                 saccade_error *error);
 
 /* Like saccade_frame_hold: keeps the host's view of the pixels past the stage's end. The frame's
- * result is not to be read until the pipeline has given it. SACCADE_AGAIN also if that view is not
- * of the frame's own memory, so that it must be copied. */
+ * result is not to be read until the pipeline has given it. SACCADE_AGAIN if a stage of this source
+ * holds a frame already, or if the view is not of the frame's own memory: copy it then. */
 SACCADE_API saccade_status saccade_work_hold(saccade_work *work, saccade_frame **frame,
                                              saccade_error *error);
 

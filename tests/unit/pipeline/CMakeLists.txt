@@ -5,7 +5,7 @@ set(all_modules ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES})
 set(simulated clock_now_ns clock_thread_cpu_ns doorbell_ring doorbell_answer doorbell_wait
   monitor_wait monitor_leave_and_wake thread_start thread_join preemption_read_ns sensors_start
   source_open model_load network_free backend_open_cpu engine_open engine_close engine_set_use
-  engine_plan engine_warm_up engine_submit engine_collect)
+  engine_plan engine_stream engine_warm_up engine_submit engine_collect)
 list(TRANSFORM simulated PREPEND LINKER:--wrap=)
 saccade_add_module(simulation SOURCES simulation/engine.c simulation/run.c simulation/source.c
   simulation/virtual_time.c LIBRARIES system::cmocka)

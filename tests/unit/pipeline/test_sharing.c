@@ -197,6 +197,67 @@ TEST(a_caller_that_does_not_collect_is_blamed_and_hears_of_every_frame) {
     assert_int_equal(run->results[0][399].status, SACCADE_ON_TIME);
 }
 
+static void assert_misses_blame(int index, const char *stage) {
+    for (const saccade_result *result = run->results[index];
+         result < run->results[index] + run->counts[index]; result++)
+        if (result->status != SACCADE_ON_TIME) {
+            assert_int_equal(result->cause, SACCADE_CAUSE_USER_STAGE);
+            assert_string_equal(result->waited_for, stage);
+        }
+}
+
+TEST(a_stage_of_three_periods_costs_only_its_own_frames_and_is_blamed) {
+    for (int variant = 0; variant < 8; variant++) {
+        scenario *slow = begin(60, 20, 20, 4);
+        slow->boxes_stage_ms = 1;
+        slow->results_stage_ms = 60;
+        slow->camera = variant & 1;
+        slow->policy = variant & 2 ? OVERLOAD_QUEUE : OVERLOAD_DROP;
+        add(60, 20, 20, 8);
+        play(variant & 4 ? GPU : CPU);
+        assert_all_on_time(1);
+        assert_true(run->said_to_hold[1] && !run->said_to_hold[0]);
+        assert_contains(run->notices, "takes 65000 us (61000 us of it in your stages)");
+        assert_true(detected(0) >= 15 && !count_of(0, SACCADE_ON_TIME));
+        assert_misses_blame(0, "late");
+    }
+}
+
+TEST(a_stuck_stage_fails_its_frame_and_sheds_the_next_until_it_returns) {
+    scenario *camera = begin(400, 20, 20, 2);
+    camera->camera = true;
+    camera->boxes_stage_ms = 1;
+    camera->fates[10].stage_stalled_ms = 7000;
+    add(400, 20, 20, 8);
+    play(CPU);
+    assert_all_on_time(1);
+    assert_int_equal(run->results[0][10].status, SACCADE_FAILED);
+    assert_int_equal(count_of(0, SACCADE_DROPPED), 350);
+    assert_int_equal(count_of(0, SACCADE_ON_TIME), 49);
+    assert_misses_blame(0, "early");
+    assert_contains(run->notices, "0: stage early: it has not returned after 5 s");
+}
+
+TEST(an_unpaced_file_waits_for_its_stage_however_long) {
+    scenario *file = begin(3, 20, 20, 2);
+    file->unpaced = true;
+    file->results_stage_ms = 30000;
+    add(100, 20, 20, 8);
+    play(CPU);
+    assert_all_on_time(1);
+    assert_int_equal(detected(0), 3);
+}
+
+TEST(degrade_leaves_room_for_a_stage) {
+    scenario *script = begin(50, 20, 20, 12);
+    memcpy(script->cost_ms, (int[]){12, 7, 3, 2, 1}, sizeof script->cost_ms);
+    script->policy = OVERLOAD_DEGRADE;
+    script->results_stage_ms = 10;
+    play(CPU);
+    assert_all_on_time(0);
+    assert_int_equal(run->results[0][49].level, 1);
+}
+
 enum {
     RUN_MS = 1200
 };
@@ -213,6 +274,11 @@ static void add_at_random(uint64_t *seed, bool behaves) {
     script->first_frame_ms = random_between(seed, 0, period_ms);
     if (!behaves && !random_between(seed, 0, 2))
         script->stated_period_ms = random_between(seed, 20, 100);
+    const int longest_stage_ms = behaves ? period_ms / 4 : 3 * period_ms;
+    if (!random_between(seed, 0, 4))
+        script->boxes_stage_ms = random_between(seed, 1, longest_stage_ms);
+    if (!random_between(seed, 0, 2))
+        script->results_stage_ms = random_between(seed, 1, longest_stage_ms);
 }
 
 static simulated_machine begin_at_random(uint64_t *seed) {
@@ -226,7 +292,7 @@ static simulated_machine begin_at_random(uint64_t *seed) {
 }
 
 TEST(a_deadline_that_is_said_to_hold_does_whatever_the_others_do) {
-    int promises = 0, beside_overload = 0;
+    int promises = 0, beside_overload = 0, with_stages = 0;
     for (uint64_t round = 0, seed = 1; round < 250; round++) {
         play(begin_at_random(&seed));
         bool overloaded = false;
@@ -239,37 +305,45 @@ TEST(a_deadline_that_is_said_to_hold_does_whatever_the_others_do) {
                 fail_msg("round %d: source %d has %d of %d on time", (int)round, index,
                          count_of(index, SACCADE_ON_TIME), scripts[index].frames);
             promises++;
+            with_stages += scripts[index].boxes_stage_ms || scripts[index].results_stage_ms;
             beside_overload += overloaded;
         }
     }
-    assert_true(promises > 300 && beside_overload > 150);
+    assert_true(promises > 300 && beside_overload > 150 && with_stages > 80);
 }
 
 static void add_faults(uint64_t *seed, scenario *script) {
     script->decode_ms = random_between(seed, 0, 3);
     for (frame_fate *fate = script->fates + 1; fate < script->fates + script->frames; fate++) {
         int *const DELAYS[] = {&fate->bytes_late_ms, &fate->overslept_ms, &fate->stalled_ms,
-                               &fate->caller_ms};
+                               &fate->caller_ms, &fate->stage_stalled_ms};
         const int fault = random_between(seed, 0, 200);
-        if (fault < 4)
+        if (fault < 5)
             *DELAYS[fault] = random_between(seed, 1, 60);
-        fate->lost = fault == 4;
+        fate->lost = fault == 7;
         fate->corrupt = fault == 5;
+        fate->stage_fails = fault == 6;
     }
 }
 
 static void check_result(int index, const saccade_result *result) {
     const scenario *script = &scripts[index];
     const frame_fate *fate = &script->fates[result->frame];
-    assert_int_equal(result->cause == SACCADE_CAUSE_OTHER_SOURCE, result->waited_for != NULL);
+    const bool has_stages = script->boxes_stage_ms || script->results_stage_ms,
+               blames_stage = result->cause == SACCADE_CAUSE_USER_STAGE;
+    assert_true(has_stages || !blames_stage);
+    assert_int_equal(result->cause == SACCADE_CAUSE_OTHER_SOURCE || blames_stage,
+                     result->waited_for != NULL);
     assert_true(!result->waited_for || *result->waited_for - '0' != index);
     assert_int_equal(result->status == SACCADE_ON_TIME, result->cause == SACCADE_CAUSE_NONE);
     if (result->status == SACCADE_DROPPED || result->status == SACCADE_FAILED) {
         assert_true(script->policy != OVERLOAD_QUEUE || script->camera || fate->lost ||
-                    fate->corrupt);
+                    fate->corrupt || (fate->stage_fails && blames_stage));
         return;
     }
-    int64_t sum_ns = 0;
+    assert_false(has_stages && fate->stage_fails);
+    int64_t sum_ns = run->user_ns[index][result->frame];
+    assert_true(sum_ns >= NS_PER_MS * (script->boxes_stage_ms + script->results_stage_ms));
     for (int stage = 0; stage < SACCADE_STAGE_COUNT; stage++)
         sum_ns += later_ns(result->stage_ns[stage], 0);
     assert_int_equal(sum_ns, result->latency_ns);
@@ -305,6 +379,10 @@ int main(void) {
         cmocka_unit_test(unpaced_sources_take_turns_in_the_time_that_is_left),
         cmocka_unit_test(a_source_that_is_unplugged_leaves_the_others_running),
         cmocka_unit_test(a_caller_that_does_not_collect_is_blamed_and_hears_of_every_frame),
+        cmocka_unit_test(a_stage_of_three_periods_costs_only_its_own_frames_and_is_blamed),
+        cmocka_unit_test(a_stuck_stage_fails_its_frame_and_sheds_the_next_until_it_returns),
+        cmocka_unit_test(an_unpaced_file_waits_for_its_stage_however_long),
+        cmocka_unit_test(degrade_leaves_room_for_a_stage),
         cmocka_unit_test(a_deadline_that_is_said_to_hold_does_whatever_the_others_do),
         cmocka_unit_test(every_frame_of_every_source_is_accounted_for_and_none_starves),
     };

@@ -59,6 +59,11 @@ STAND_IN(void, engine_set_use,
     (void)detector, (void)settings, (void)use;
 }
 
+STAND_IN(gpu_stream, engine_stream, (const engine *detector)) {
+    (void)detector;
+    return NULL;
+}
+
 STAND_IN(saccade_status, engine_plan,
          (engine * detector, const saccade_frame *like, const shared_buffer *buffer,
           saccade_frame *spare, saccade_error *error)) {

@@ -15,6 +15,28 @@ static void set_number(saccade_settings *settings, int index, const char *name, 
     assert_ok(saccade_settings_set_for(settings, NAMES[index], name, text, &error));
 }
 
+static saccade_status run_stage(void *place, saccade_work *work, saccade_error *error) {
+    const scenario *script = &world.scripts[work->result->source_index];
+    const bool is_last = !place || !script->results_stage_ms;
+    const frame_fate fate =
+        is_last && !work->is_warm_up ? script->fates[work->result->frame] : (frame_fate){0};
+    const int usual_ms = place ? script->boxes_stage_ms : script->results_stage_ms;
+    virtual_sleep_until(clock_now_ns() + NS_PER_MS * (usual_ms + fate.stage_stalled_ms));
+    return saccade_work_note(work, fate.stage_fails ? "{" : "{}", error);
+}
+
+static void add_stages(saccade_settings *settings, int index) {
+    const saccade_user_stage early = {.place = SACCADE_BEFORE_TRACKING,
+                                      .run = run_stage,
+                                      .state = &world},
+                             late = {.run = run_stage};
+    saccade_error error;
+    if (world.scripts[index].results_stage_ms)
+        assert_ok(saccade_settings_add_stage(settings, NAMES[index], "late", &late, &error));
+    if (world.scripts[index].boxes_stage_ms)
+        assert_ok(saccade_settings_add_stage(settings, NAMES[index], "early", &early, &error));
+}
+
 static void open_pipeline(int count) {
     static const char *const POLICIES[] = {"drop", "degrade", "queue"};
     saccade_settings *settings = saccade_settings_create();
@@ -26,6 +48,7 @@ static void open_pipeline(int count) {
         const char *name = NAMES[index];
         require(script->frames < MOST_FRAMES);
         assert_ok(saccade_settings_add_source(settings, name, name, &error));
+        add_stages(settings, index);
         set_number(settings, index, "frames", "%d", script->frames);
         set_number(settings, index, "deadline", "%dms", script->deadline_ms);
         assert_ok(saccade_settings_set_for(settings, name, "on-overload", POLICIES[script->policy],
@@ -43,7 +66,13 @@ static void take_result(simulated_run *run, const saccade_result *result) {
     require(result->frame == (uint64_t)run->counts[index] && run->counts[index] < script->frames);
     saccade_result *kept = &run->results[index][run->counts[index]++];
     *kept = *result;
-    kept->waited_for = result->waited_for ? NAMES[*result->waited_for - '0'] : NULL;
+    if (result->cause == SACCADE_CAUSE_USER_STAGE)
+        kept->waited_for = strcmp(result->waited_for, "early") == 0 ? "early" : "late";
+    else if (result->waited_for)
+        kept->waited_for = NAMES[*result->waited_for - '0'];
+    run->user_ns[index][result->frame] = 0;
+    for (size_t note = 0; note < result->note_count; note++)
+        run->user_ns[index][result->frame] += later_ns(result->notes[note].time_ns, 0);
     if (frame_has_result(result))
         virtual_sleep_until(clock_now_ns() + NS_PER_MS * (script->caller_ms +
                                                           script->fates[result->frame].caller_ms));

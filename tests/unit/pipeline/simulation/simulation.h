@@ -13,6 +13,8 @@ enum {
 /* What befalls one frame, beyond the usual. */
 typedef struct {
     int bytes_late_ms, overslept_ms, preempted_ms, stalled_ms, gpu_ms, caller_ms;
+    int stage_stalled_ms; /* in the last of the user's stages */
+    bool stage_fails;
     double cost_factor; /* 0 means 1 */
     bool gated;         /* the gate spares part of it */
     bool lost, corrupt;
@@ -26,6 +28,7 @@ typedef struct {
     int first_frame_ms;   /* after the start */
     bool camera, unpaced;
     int readout_ms, decode_ms, caller_ms;
+    int boxes_stage_ms, results_stage_ms; /* the user's, named "early" and "late"; 0 for none */
     int cost_ms[MAX_LEVELS];
     frame_fate fates[MOST_FRAMES];
 } scenario;
@@ -38,6 +41,7 @@ typedef struct {
 
 typedef struct {
     saccade_result results[MOST_SOURCES][MOST_FRAMES];
+    int64_t user_ns[MOST_SOURCES][MOST_FRAMES]; /* the times in each result's notes */
     int counts[MOST_SOURCES];
     bool said_to_hold[MOST_SOURCES]; /* in its run info */
     char notices[2000];              /* a line each */

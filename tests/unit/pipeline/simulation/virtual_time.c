@@ -4,7 +4,7 @@
 #include <ucontext.h>
 
 enum {
-    MOST_THREADS = 2 * MOST_SOURCES + 2,
+    MOST_THREADS = 3 * MOST_SOURCES + 2,
     STACK_BYTES = 256 << 10
 };
 

@@ -1,0 +1,7 @@
+target_sources(stream PRIVATE user/note.c user/stages.c user/views.c user/work.c)
+if(SACCADE_HAS_CUDA)
+  target_sources(stream PRIVATE user/gpu_cuda.c)
+  target_link_libraries(stream PUBLIC cuda::headers)
+else()
+  target_sources(stream PRIVATE user/gpu_absent.c)
+endif()
