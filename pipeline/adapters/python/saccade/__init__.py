@@ -16,23 +16,28 @@ from ._errors import (
 )
 from ._frame import Frame
 from ._library import version as _version
-from ._opencv import FaceDetectorYN
+from ._opencv import FaceDetectorYN, FaceDetectorYN_create
 from ._pipeline import Detector, Pipeline, open
 from ._report import Report, load_report
-from ._results import Face, Result, Sighting, Visit
+from ._results import Crossing, Face, Head, LineCount, Result, Sighting, Visit
 from ._settings import Setting, describe_settings
+from ._stages import StageFrame
 
 __version__ = _version()
 __all__ = [
     "BudgetError",
+    "Crossing",
     "Detector",
     "Error",
     "Face",
     "FaceDetectorYN",
+    "FaceDetectorYN_create",
     "Frame",
     "FrameError",
     "GpuError",
+    "Head",
     "InputError",
+    "LineCount",
     "ModelError",
     "OutputError",
     "Pipeline",
@@ -40,6 +45,7 @@ __all__ = [
     "Result",
     "Setting",
     "Sighting",
+    "StageFrame",
     "UsageError",
     "Visit",
     "describe_settings",

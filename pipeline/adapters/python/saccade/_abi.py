@@ -1,6 +1,7 @@
 """The public headers' constants and structs, by their C names less the prefix."""
 
 from ctypes import (
+    CFUNCTYPE,
     POINTER,
     Structure,
     c_char,
@@ -22,6 +23,8 @@ FORMAT_GREY, FORMAT_YUYV, FORMAT_UYVY, FORMAT_NV12, FORMAT_I420, FORMAT_RGB = ra
 FORMAT_BGR, FORMAT_RGBA, FORMAT_BGRA, FORMAT_GREY16, FORMAT_BAYER8, FORMAT_BAYER16 = range(6, 12)
 MEMORY_HOST, MEMORY_CUDA = range(2)
 REPORT_SUMMARY, REPORT_TEXT, REPORT_JSON, REPORT_HTML = range(4)
+DIRECTION_IN, DIRECTION_OUT = range(2)
+AFTER_TRACKING, BEFORE_TRACKING = range(2)
 VISIT_ARRIVED, VISIT_LEFT = range(2)
 FAILED, OUTCOME_COUNT, CAUSE_COUNT, STAGE_COUNT = 3, 4, 13, 12
 
@@ -95,6 +98,21 @@ class Face(Structure):
     )
 
 
+class Head(Structure):
+    _fields_ = (
+        ("x", c_float),
+        ("y", c_float),
+        ("width", c_float),
+        ("height", c_float),
+        ("score", c_float),
+        ("id", c_uint32),
+    )
+
+
+class Note(Structure):
+    _fields_ = (("stage", c_char_p), ("json", c_char_p), ("time_ns", c_int64))
+
+
 class Sighting(Structure):
     _fields_ = (("frame", c_uint64), ("utc_ns", c_int64), ("media_ns", c_int64))
 
@@ -115,8 +133,32 @@ class Visit(Structure):
         ("zone_count", c_size_t),
         ("crop_folder", c_char_p),
         ("crop_name", c_char * 128),
-        ("reserved", c_uint64 * 8),
+        ("run", c_uint64),
+        ("is_faceless", c_uint32),
+        ("best_index", c_uint32),
+        ("notes", c_void_p),
+        ("notes_serial", c_uint64),
+        ("reserved", c_uint64 * 4),
     )
+
+
+class Crossing(Structure):
+    _fields_ = (
+        ("id", c_uint32),
+        ("direction", c_int),
+        ("source", c_char_p),
+        ("source_index", c_size_t),
+        ("line", c_char_p),
+        ("at", Sighting),
+        ("run", c_uint64),
+        ("in", c_uint64),
+        ("out", c_uint64),
+        ("reserved", c_uint64 * 4),
+    )
+
+
+class LineCount(Structure):
+    _fields_ = (("line", c_char_p), ("in", c_uint64), ("out", c_uint64))
 
 
 class Result(Structure):
@@ -147,4 +189,32 @@ class Result(Structure):
         ("waited_for", c_char_p),
         ("visits", POINTER(Visit)),
         ("visit_count", c_size_t),
+        ("decode", c_char_p),
+        ("heads", POINTER(Head)),
+        ("head_count", c_size_t),
+        ("notes", POINTER(Note)),
+        ("note_count", c_size_t),
+        ("crossings", POINTER(Crossing)),
+        ("crossing_count", c_size_t),
+        ("lines", POINTER(LineCount)),
+        ("line_count", c_size_t),
+    )
+
+
+class Work(Structure):
+    _fields_ = (("result", POINTER(Result)), ("is_warm_up", c_int))
+
+
+RunStage = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
+CloseStage = CFUNCTYPE(None, c_void_p)
+
+
+class UserStage(Structure):
+    _fields_ = (
+        ("place", c_int),
+        ("run", RunStage),
+        ("open", c_void_p),
+        ("close", CloseStage),
+        ("state", c_void_p),
+        ("reserved", c_uint64 * 4),
     )

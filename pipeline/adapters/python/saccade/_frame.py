@@ -17,20 +17,25 @@ _CHANNELS = dict(FORMATS.values())
 _WORD_FORMATS = (_abi.FORMAT_GREY16, _abi.FORMAT_BAYER16)
 
 
-class _View:
+def array_interface(image: _abi.Image) -> dict[str, Any]:
+    """Of the first plane, read-only."""
+    channels, sample = _CHANNELS.get(image.format, 1), 1 + (image.format in _WORD_FORMATS)
+    axes = 2 if channels == 1 else 3
+    return {
+        "version": 3,
+        "data": (image.data, True),
+        "typestr": "<u2" if sample == 2 else "|u1",
+        "shape": (image.height, image.width, channels)[:axes],
+        "strides": (image.stride, channels * sample, sample)[:axes],
+    }
+
+
+class View:
     """What an array is based on, so that the array itself keeps the frame held."""
 
-    def __init__(self, held: Owned, image: _abi.Image) -> None:
+    def __init__(self, held: Owned | None, interface: dict[str, Any]) -> None:
         self.held = held
-        channels, sample = _CHANNELS.get(image.format, 1), 1 + (image.format in _WORD_FORMATS)
-        axes = 2 if channels == 1 else 3
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (image.data, True),
-            "typestr": f"<u{sample}",
-            "shape": (image.height, image.width, channels)[:axes],
-            "strides": (image.stride, channels * sample, sample)[:axes],
-        }
+        self.__array_interface__ = interface
 
 
 class Frame:
@@ -71,7 +76,7 @@ class Frame:
         image = self._describe(held).image
         if not image.data:
             raise FrameError("this frame was not decoded into host memory; use to_array()")
-        return np.asarray(_View(held, image))
+        return np.asarray(View(held, array_interface(image)))
 
     @property
     def encoded(self) -> bytes | None:

@@ -35,6 +35,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "settings_set_for": (c_int, c_void_p, c_char_p, c_char_p, c_char_p, c_void_p),
     "settings_load": (c_int, c_void_p, c_char_p, c_void_p),
     "settings_add_source": (c_int, c_void_p, c_char_p, c_char_p, c_void_p),
+    "settings_add_stage": (c_int, c_void_p, c_char_p, c_char_p, c_void_p, c_void_p),
     "settings_added_source": (c_char_p, c_void_p, c_size_t, c_void_p),
     "settings_source": (c_char_p, c_void_p),
     "settings_describe": (POINTER(_abi.SettingHelp), c_size_t),
@@ -57,6 +58,14 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "frame_release": (None, c_void_p),
     "frame_pixels": (c_int, c_void_p, c_void_p, c_void_p),
     "frame_copy_colour": (c_int, c_void_p, c_int, c_void_p, c_size_t, c_void_p),
+    "visit_notes": (c_size_t, c_void_p, c_void_p, c_size_t),
+    "work_note": (c_int, c_void_p, c_char_p, c_void_p),
+    "work_set_boxes": (c_int, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p),
+    "work_stream": (c_void_p, c_void_p),
+    "work_pixels": (c_int, c_void_p, c_int, c_void_p, c_void_p),
+    "work_crops": (c_int, c_void_p, c_int, c_int, c_void_p, c_void_p),
+    "work_picture": (c_int, c_void_p, c_int, c_int, c_int, c_void_p, c_void_p),
+    "work_hold": (c_int, c_void_p, c_void_p, c_void_p),
     "report_load": (c_int, c_char_p, c_char_p, c_void_p, c_void_p),
     "report_free": (None, c_void_p),
     "report_count": (c_uint64, c_void_p, c_int),
@@ -96,6 +105,7 @@ class Owned:
 
     def __init__(self, release: Callable[[c_void_p], None]) -> None:
         self.pointer = c_void_p()
+        self.keeps: list[object] = []  # what the library calls back for as long as this lives
         self._release = release
         _all_owned.add(self)
 

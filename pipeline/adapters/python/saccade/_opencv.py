@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from . import _abi
+from ._errors import ModelError
 from ._pipeline import Detector
 from ._settings import Path
+
+
+def _is_buffer(value: Any) -> bool:
+    return isinstance(value, (np.ndarray, bytes, bytearray, memoryview, list, tuple))
 
 
 class FaceDetectorYN:
@@ -30,21 +39,66 @@ class FaceDetectorYN:
         **settings: Any,
     ) -> None:
         self._input_size = tuple(input_size)
+        self._score = settings.pop("min_score", score_threshold)
+        self._nms = settings.pop("nms_iou", nms_threshold)
+        self._top_k = settings.pop("max_faces", top_k)
+        self._own_settings = {"model": model or None, "heads": False, **settings}
         self._settings: dict[str, Any] = {}
-        limits = {"min_score": score_threshold, "nms_iou": nms_threshold, "max_faces": top_k}
-        self._change(**{"model": model or None, **limits, **settings})
+        self._reopen()
 
     @classmethod
     def create(cls, *arguments: Any, **keywords: Any) -> FaceDetectorYN:
-        return cls(*arguments, **keywords)
+        """With a model's path, or with "onnx" and its bytes."""
+        in_memory = "bufferModel" in keywords or (len(arguments) > 1 and _is_buffer(arguments[1]))
+        return (cls._from_memory if in_memory else cls)(*arguments, **keywords)
 
-    def _change(self, **changes: Any) -> None:
-        settings = {**self._settings, **changes}
+    @classmethod
+    def _from_memory(
+        cls,
+        framework: str,
+        bufferModel: Any,
+        bufferConfig: Any = None,
+        *arguments: Any,
+        **keywords: Any,
+    ) -> FaceDetectorYN:
+        if framework.lower() != "onnx":
+            raise ModelError(f"a model in memory must be onnx, not {framework!r}")
+        # The library reads a path, and does so again when a threshold changes.
+        descriptor = os.memfd_create("model")
+        try:
+            with open(descriptor, "wb", closefd=False) as file:
+                file.write(bytes(bufferModel))
+            made = cls(f"/proc/self/fd/{descriptor}", "", *arguments, **keywords)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        weakref.finalize(made, os.close, descriptor)
+        return made
+
+    def _reopen(self) -> None:
+        """OpenCV takes any threshold, and a top_k of 0 or less for no limit."""
+        settings = {
+            "min_score": min(max(float(self._score), 0), 1),
+            "nms_iou": min(max(float(self._nms), 0), 1),
+            "max_faces": self._top_k if 0 < self._top_k < _abi.MAX_FACES else _abi.MAX_FACES,
+            **self._own_settings,
+        }
         if settings != self._settings:
             self.detector, self._settings = Detector(**settings), settings
 
-    def detect(self, image: Any) -> tuple[int, np.ndarray[Any, Any] | None]:
-        """1, and a row for each face: its box, five landmarks and score. None if there is none."""
+    def detect(self, image: Any, faces: Any = None) -> tuple[int, Any]:
+        """1, and a row for each face: its box, five landmarks and score. None if there is none.
+
+        As in OpenCV, floats run from 0 to 255, a UMat gives a UMat, and an empty image gives 0.
+        """
+        cv2 = sys.modules.get("cv2")
+        if cv2 and isinstance(image, cv2.UMat):
+            found, rows = self.detect(image.get())
+            return found, cv2.UMat() if rows is None else cv2.UMat(rows)
+        if image is None or (isinstance(image, np.ndarray) and not image.size):
+            return 0, None
+        if isinstance(image, np.ndarray) and image.dtype.kind == "f":
+            image = np.rint(np.nan_to_num(image).clip(0, 255)).astype(np.uint8)
         faces = self.detector.detect(image)
         rows = [(*face.box, *sum(face.landmarks, ()), face.score) for face in faces]
         return 1, np.array(rows, np.float32) if rows else None
@@ -53,22 +107,28 @@ class FaceDetectorYN:
         self._input_size = tuple(input_size)
 
     def setScoreThreshold(self, score_threshold: float) -> None:
-        self._change(min_score=score_threshold)
+        self._score = score_threshold
+        self._reopen()
 
     def setNMSThreshold(self, nms_threshold: float) -> None:
-        self._change(nms_iou=nms_threshold)
+        self._nms = nms_threshold
+        self._reopen()
 
     def setTopK(self, top_k: int) -> None:
-        self._change(max_faces=top_k)
+        self._top_k = top_k
+        self._reopen()
 
     def getInputSize(self) -> tuple[int, ...]:
         return self._input_size
 
     def getScoreThreshold(self) -> float:
-        return float(self._settings["min_score"])
+        return float(self._score)
 
     def getNMSThreshold(self) -> float:
-        return float(self._settings["nms_iou"])
+        return float(self._nms)
 
     def getTopK(self) -> int:
-        return int(self._settings["max_faces"])
+        return int(self._top_k)
+
+
+FaceDetectorYN_create = FaceDetectorYN.create

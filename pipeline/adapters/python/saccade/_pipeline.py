@@ -16,6 +16,7 @@ from ._library import Owned, library
 from ._results import Face, Result, read_faces
 from ._run import Run, call_interruptibly
 from ._settings import Path, Source, choose_sources, make_settings
+from ._stages import raise_interruption
 
 _Answer = TypeVar("_Answer")
 # How often a wait ends to pass on a notice, such as that a camera is gone.
@@ -33,10 +34,12 @@ class Detector(Run):
     """Finds faces in the caller's frames, on the calling thread. Threads that share one take turns.
 
     `config` is an INI file. The keywords are the flags of `saccade run`, and win over it.
+    `stages` and `box_stages` are as for `open`.
     """
 
     def __init__(self, *, config: Path | None = None, **settings: Any) -> None:
         made, handle = make_settings(config, settings), Owned(library.saccade_pipeline_close)
+        handle.keeps = made.keeps
         call_interruptibly(
             lambda error: library.saccade_pipeline_open(
                 None, made.pointer, byref(handle.pointer), error
@@ -78,6 +81,7 @@ class Detector(Run):
                 status = library.saccade_pipeline_prepare_input(
                     handle.pointer, 0, byref(frame), self._error_address
                 )
+                raise_interruption()
                 check(status, self._error)
             finally:
                 self._busy = False
@@ -107,6 +111,8 @@ class Detector(Run):
                 status = library.saccade_pipeline_push_input(
                     handle.pointer, addressof(frame), self._result_address, self._error_address
                 )
+                if handle.keeps:
+                    raise_interruption()
                 if status or not self._pushes % _NOTICE_PERIOD_FRAMES:
                     self._log_notices(handle)
                     check(status, self._error)
@@ -186,9 +192,14 @@ def open(
     A mapping names its sources, and may give each its own settings:
     `open({"door": {"source": 0, "deadline": "20ms"}, "yard": "rtsp://..."})`.
     `config` is an INI file. The keywords are the flags of `saccade run`, and win over it.
+
+    `stages={"name": function}` calls each function with a `StageFrame`, inside the frame's
+    deadline, and what it returns becomes `result.notes["name"]`. `box_stages` run before tracking,
+    and may change the frame's `faces` and `heads`.
     """
     made, handle = make_settings(config, settings), Owned(library.saccade_pipeline_close)
     choose_sources(made, sources)
+    handle.keeps = made.keeps
     call_interruptibly(
         lambda error: library.saccade_pipeline_open_sources(
             made.pointer, byref(handle.pointer), error

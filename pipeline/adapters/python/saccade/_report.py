@@ -10,7 +10,7 @@ from . import _abi
 from ._errors import OutputError, check
 from ._library import Owned, free, library
 from ._results import OUTCOMES
-from ._settings import Path, encode
+from ._settings import Path, encode_path
 
 
 def _render(report: int | None, form: int) -> str:
@@ -38,7 +38,7 @@ class Report:
     def save(self, path: Path) -> None:
         """The path's ending chooses the form: .json, .html or .txt."""
         form, error = c_int(), _abi.Error()
-        check(library.saccade_report_form_of(encode(path), byref(form), byref(error)), error)
+        check(library.saccade_report_form_of(encode_path(path), byref(form), byref(error)), error)
         try:
             with open(path, "w", encoding="utf-8") as file:
                 file.write(self._forms[form.value])
@@ -53,6 +53,7 @@ def load_report(log: Path) -> Report:
     """The report of a saved frame log."""
     loaded, error = Owned(library.saccade_report_free), _abi.Error()
     check(
-        library.saccade_report_load(encode(log), None, byref(loaded.pointer), byref(error)), error
+        library.saccade_report_load(encode_path(log), None, byref(loaded.pointer), byref(error)),
+        error,
     )
     return Report(loaded.pointer.value)

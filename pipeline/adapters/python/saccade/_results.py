@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import struct
 from collections.abc import Callable
-from ctypes import c_char, sizeof
+from ctypes import byref, c_char, create_string_buffer, sizeof
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,13 +29,21 @@ class Face(NamedTuple):
     """In pixels of the frame. A box may reach past its edge."""
 
     box: tuple[float, float, float, float]  # x, y, width, height
-    score: float
-    landmarks: tuple[tuple[float, float], ...]  # eyes, nose, mouth corners; image-left first
-    sharpness: float
-    id: int  # the same while it stays in view; 0 for unrelated pictures
-    yaw: float
-    roll: float
-    quality: float
+    score: float = 1.0
+    landmarks: tuple[tuple[float, float], ...] = ()  # eyes, nose, mouth corners; image-left first
+    sharpness: float = 0.0
+    id: int = 0  # the same while it stays in view; 0 for unrelated pictures
+    yaw: float = 0.0
+    roll: float = 0.0
+    quality: float = 0.0
+
+
+class Head(NamedTuple):
+    """A whole head, seen from any side."""
+
+    box: tuple[float, float, float, float]
+    score: float = 1.0
+    id: int = 0  # its face's too
 
 
 class Sighting(NamedTuple):
@@ -55,6 +64,26 @@ class Visit(NamedTuple):
     best_face: Face
     zones: list[str]
     crop: str | None  # the path of its picture, on leaving, with the setting `crops`
+    run: str  # with `source` and `id`, it names the visit among those of all runs
+    is_faceless: bool  # no face was seen, so `best_face` has only the head's box, score and id
+    best_index: int  # the best face's place among the faces of its frame
+    notes: dict[str, Any]  # what the user's stages answered for that frame
+
+
+class Crossing(NamedTuple):
+    id: int  # of the visit
+    source: str
+    line: str
+    direction: str  # "in" or "out"
+    at: Sighting
+    run: str
+
+
+class LineCount(NamedTuple):
+    """Since the run began."""
+
+    went_in: int
+    went_out: int
 
 
 @dataclass
@@ -79,13 +108,18 @@ class Result:
     latency_ns: int | None
     scale: float
     level: int
+    heads: list[Head]
+    crossings: list[Crossing]
+    lines: dict[str, LineCount]
+    notes: dict[str, Any]  # each of the user's stages, with its answer or None
     _stage_ns: bytes = field(repr=False)
+    _user_ns: dict[str, int] = field(repr=False)
     _hold: Callable[[Result], Frame] | None = field(repr=False, compare=False)
 
     @property
     def stages_ns(self) -> dict[str, int]:
         """The stages that ran, which add up to the latency."""
-        times = zip(_STAGES, memoryview(self._stage_ns).cast("q"))
+        times = [*zip(_STAGES, memoryview(self._stage_ns).cast("q")), *self._user_ns.items()]
         return {stage: ns for stage, ns in times if ns != _abi.NOT_MEASURED}
 
     def hold(self) -> Frame:
@@ -111,11 +145,46 @@ def read_faces(result: _abi.Result) -> list[Face]:
     return list(map(_face, _FACE.iter_unpack(memory[:size])))
 
 
-def read_visit(visit: _abi.Visit) -> Visit:
-    first, last, best = (
-        Sighting(seen.frame, seen.utc_ns, seen.media_ns)
-        for seen in (visit.first, visit.last, visit.best)
+def read_heads(result: _abi.Result) -> list[Head]:
+    heads = result.heads[: result.head_count] if result.head_count else []
+    return [Head((head.x, head.y, head.width, head.height), head.score, head.id) for head in heads]
+
+
+def read_notes(result: _abi.Result) -> dict[str, Any]:
+    notes = result.notes[: result.note_count]
+    return {note.stage.decode(): json.loads(note.json or b"null") for note in notes}
+
+
+def _sighting(seen: _abi.Sighting) -> Sighting:
+    return Sighting(seen.frame, seen.utc_ns, seen.media_ns)
+
+
+def _crossing(crossing: _abi.Crossing) -> Crossing:
+    return Crossing(
+        id=crossing.id,
+        source=crossing.source.decode(),
+        line=crossing.line.decode(errors="replace"),
+        direction="in" if crossing.direction == _abi.DIRECTION_IN else "out",
+        at=_sighting(crossing.at),
+        run=f"{crossing.run:016x}",
     )
+
+
+def _line_counts(result: _abi.Result) -> dict[str, LineCount]:
+    return {
+        line.line.decode(errors="replace"): LineCount(getattr(line, "in"), line.out)
+        for line in result.lines[: result.line_count]
+    }
+
+
+def _visit_notes(visit: _abi.Visit) -> dict[str, Any]:
+    text = create_string_buffer(library.saccade_visit_notes(byref(visit), None, 0) + 1)
+    library.saccade_visit_notes(byref(visit), text, len(text))
+    return dict(json.loads(text.value or b"{}"))
+
+
+def read_visit(visit: _abi.Visit) -> Visit:
+    first, last, best = map(_sighting, (visit.first, visit.last, visit.best))
     crop = visit.crop_folder and os.fsdecode(os.path.join(visit.crop_folder, visit.crop_name))
     return Visit(
         event="arrived" if visit.event == _abi.VISIT_ARRIVED else "left",
@@ -129,12 +198,18 @@ def read_visit(visit: _abi.Visit) -> Visit:
         best_face=_face(_FACE.unpack(bytes(visit.best_face))),
         zones=[zone.decode() for zone in visit.zones[: visit.zone_count]],
         crop=crop,
+        run=f"{visit.run:016x}",
+        is_faceless=bool(visit.is_faceless),
+        best_index=visit.best_index,
+        notes=_visit_notes(visit),
     )
 
 
 def read_result(result: _abi.Result, hold: Callable[[Result], Frame]) -> Result:
     file, detail, waited_for = result.file, result.detail, result.waited_for
     latency_ns, visit_count = result.latency_ns, result.visit_count
+    notes = result.notes[: result.note_count] if result.note_count else []
+    crossings = result.crossings[: result.crossing_count] if result.crossing_count else []
     return Result(
         source=result.source.decode(),
         frame=result.frame,
@@ -154,6 +229,11 @@ def read_result(result: _abi.Result, hold: Callable[[Result], Frame]) -> Result:
         latency_ns=None if latency_ns == _abi.NOT_MEASURED else latency_ns,
         scale=result.scale,
         level=result.level,
+        heads=read_heads(result),
+        crossings=list(map(_crossing, crossings)),
+        lines=_line_counts(result) if result.line_count else {},
+        notes=read_notes(result) if notes else {},
         _stage_ns=bytes(result.stage_ns),
+        _user_ns={note.stage.decode(): note.time_ns for note in notes} if notes else {},
         _hold=hold,
     )

@@ -12,9 +12,11 @@ from typing import Any, NamedTuple, Union
 from . import _abi
 from ._errors import UsageError, check
 from ._library import Owned, library
+from ._stages import Stage
 
 Path = Union[str, "os.PathLike[str]"]
 Source = Union[Path, int]
+_STAGE_PLACES = {"box_stages": _abi.BEFORE_TRACKING, "stages": _abi.AFTER_TRACKING}
 
 
 class Setting(NamedTuple):
@@ -49,6 +51,12 @@ def encode(value: Any) -> bytes:
     return text
 
 
+def encode_path(path: Path) -> bytes:
+    if not isinstance(path, (str, bytes, os.PathLike)):
+        raise UsageError(f"{path!r} is not a path")
+    return encode(path)
+
+
 def _encode_source(source: Source) -> bytes:
     if isinstance(source, bool) or not isinstance(source, (str, bytes, int, os.PathLike)):
         raise UsageError(
@@ -69,15 +77,39 @@ def _pairs(settings: Mapping[str, Any]) -> Iterator[tuple[bytes, bytes]]:
                 yield encode(name), encode(one)
 
 
+def _apply(made: Owned, source_name: bytes | None, settings: Mapping[str, Any]) -> None:
+    """To one source, or to all."""
+    plain, error = dict(settings), _abi.Error()
+    for keyword, place in _STAGE_PLACES.items():
+        stages = plain.pop(keyword, None) or {}
+        if not isinstance(stages, Mapping) or not all(map(callable, stages.values())):
+            raise UsageError(f"{keyword} takes a dict of names and functions")
+        for name, function in stages.items():
+            stage = Stage(name, function, place)
+            made.keeps.append(stage)
+            status = library.saccade_settings_add_stage(
+                made.pointer, source_name, encode(name), byref(stage.calls), byref(error)
+            )
+            check(status, error)
+    for name, value in _pairs(plain):
+        if source_name is None:
+            status = library.saccade_settings_set(made.pointer, name, value, byref(error))
+        else:
+            status = library.saccade_settings_set_for(
+                made.pointer, source_name, name, value, byref(error)
+            )
+        check(status, error)
+
+
 def make_settings(config: Path | None, settings: Mapping[str, Any]) -> Owned:
     made, error = Owned(library.saccade_settings_free), _abi.Error()
     made.pointer.value = library.saccade_settings_create()
     if not made.pointer:
         raise MemoryError
-    if config is not None:
-        check(library.saccade_settings_load(made.pointer, encode(config), byref(error)), error)
-    for name, value in _pairs(settings):
-        check(library.saccade_settings_set(made.pointer, name, value, byref(error)), error)
+    if config is not None and config is not False:  # type: ignore[comparison-overlap]
+        status = library.saccade_settings_load(made.pointer, encode_path(config), byref(error))
+        check(status, error)
+    _apply(made, None, settings)
     return made
 
 
@@ -88,9 +120,7 @@ def _add_source(made: Owned, name: str | None, entry: Source | Mapping[str, Any]
     error, label = _abi.Error(), None if name is None else encode(name)
     source = _encode_source(own.pop("source"))
     check(library.saccade_settings_add_source(made.pointer, label, source, byref(error)), error)
-    for key, value in _pairs(own):
-        status = library.saccade_settings_set_for(made.pointer, label, key, value, byref(error))
-        check(status, error)
+    _apply(made, label, own)
 
 
 def choose_sources(made: Owned, sources: tuple[Any, ...]) -> None:
