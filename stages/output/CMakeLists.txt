@@ -1,6 +1,6 @@
 saccade_add_module(frame_log SOURCES frame_log.c frame_log_names.c visit_json.c)
-saccade_add_module(pictures SOURCES align.c annotate_draw.c crop_folder.c dump.c encode.c masks.c
-  picture_writer.c redact.c warp.c FOLDERS encode redact LIBRARIES system::jpeg system::png)
+saccade_add_module(pictures SOURCES align.c annotate_draw.c crop_folder.c dump.c encode.c
+  picture_writer.c warp.c FOLDERS encode redact LIBRARIES system::jpeg system::png)
 add_library(recorder INTERFACE)
 saccade_add_kernels(warp_kernels warp_cuda.cu)
 
