@@ -17,6 +17,9 @@ enum {
 
 /* A new trail's speed is known after this long, and its early masks are then moved along it. */
 static const int64_t SETTLING_NS = 150 * NS_PER_MS;
+/* Most of what is found once, faintly and on no track, is clothes or furniture. Its mask reaches
+ * only this far each way, unless it is found again. */
+static const int64_t GLIMPSE_NS = 200 * NS_PER_MS;
 static const int64_t OPEN_NS = MASK_LEAD_NS + 250 * NS_PER_MS;
 
 /* A mask's sides over its box's. A face's mask stands in for a head that was not found. */
@@ -37,7 +40,7 @@ typedef struct {
     float score;
     uint32_t id;
     int sightings, missed;
-    bool is_faint, has_settled, is_replaced;
+    bool is_faint, was_sure, has_settled, is_replaced;
 } trail;
 
 static trail *trails_of(const mask_trails *set) {
@@ -46,6 +49,10 @@ static trail *trails_of(const mask_trails *set) {
 
 static size_t trail_count(const mask_trails *set) {
     return set->trails.size / sizeof(trail);
+}
+
+static bool is_glimpse(const trail *each) {
+    return each->is_faint && each->sightings == 1 && !each->id;
 }
 
 static float seconds(int64_t time_ns) {
@@ -105,6 +112,7 @@ static void begin_trail(mask_trails *set, int64_t now_ns, trail begun) {
     begun.first = begun.seen;
     begun.first_ns = begun.seen_ns = now_ns;
     begun.sightings = 1;
+    begun.was_sure = !begun.is_faint;
     bytes_append(&set->trails, &begun, sizeof begun);
 }
 
@@ -147,7 +155,7 @@ static void begin_trails(mask_trails *set, const saccade_result *reported,
     }
 }
 
-/* The old trail that `next` goes on with, or NULL. Those that it covers are replaced too. */
+/* The old trail that `next` goes on with, or NULL. A sure one replaces those that it covers too. */
 static const trail *take_over(const trail *next, trail *old, size_t count) {
     trail *best = NULL;
     float best_likeness = LEAST_LIKENESS;
@@ -157,7 +165,7 @@ static const trail *take_over(const trail *next, trail *old, size_t count) {
             fmaxf(shared_area(expected, next->seen), shared_area(each->seen, next->seen));
         const float likeness = shared / (area(expected) + area(next->seen) - shared) +
                                (next->id && next->id == each->id ? 1.0F : 0.0F);
-        each->is_replaced |= shared >= 0.9F * area(expected);
+        each->is_replaced |= !next->is_faint && shared >= 0.9F * area(expected);
         if (likeness > best_likeness) {
             best = each;
             best_likeness = likeness;
@@ -168,12 +176,12 @@ static const trail *take_over(const trail *next, trail *old, size_t count) {
     return best;
 }
 
-static void lead_up_to(const mask_trails *set, const trail *next, const float speed[2],
-                       byte_buffer *masks) {
+static void lead_up_to(const mask_trails *set, const trail *next, byte_buffer *masks) {
+    const int64_t lead_ns = is_glimpse(next) ? GLIMPSE_NS : MASK_LEAD_NS;
     for (const frame_time *open = set->open; open < set->open + set->open_count; open++) {
         const int64_t after_ns = open->time_ns - next->first_ns;
-        if (after_ns < 0 && after_ns >= -MASK_LEAD_NS)
-            add_mask(masks, open->number, swept(next->first, speed, after_ns), 0, next->id);
+        if (after_ns < 0 && after_ns >= -lead_ns)
+            add_mask(masks, open->number, swept(next->first, next->speed, after_ns), 0, next->id);
     }
 }
 
@@ -196,6 +204,7 @@ static void bridge_gap(const mask_trails *set, const trail *last, const trail *n
 static void go_on(const mask_trails *set, const trail *last, trail *next, byte_buffer *masks) {
     const float step_s = fmaxf(seconds(next->seen_ns - last->seen_ns), 0);
     const int64_t age_ns = next->seen_ns - last->first_ns;
+    next->was_sure |= last->was_sure;
     next->first = last->first;
     next->first_ns = last->first_ns;
     next->sightings = last->sightings + (last->sightings < SIGHTINGS_OF_A_PERSON);
@@ -211,12 +220,19 @@ static void go_on(const mask_trails *set, const trail *last, trail *next, byte_b
     }
     if (last->missed)
         bridge_gap(set, last, next, masks);
-    if (settles && moves)
-        lead_up_to(set, next, next->speed, masks);
+    if ((settles && moves) || is_glimpse(last))
+        lead_up_to(set, next, masks);
 }
 
-static bool is_in_view(extent box) {
-    return fabsf(box.centre[0] - 0.5F) < 0.5F && fabsf(box.centre[1] - 0.5F) < 0.5F;
+/* Most is at stake where someone who was plainly there is lost while still in view. */
+static float doubt_about(const trail *each, int64_t unseen_ns) {
+    const extent expected = moved(each->seen, each->speed, unseen_ns);
+    const bool is_person = each->was_sure && each->sightings == SIGHTINGS_OF_A_PERSON;
+    const bool is_in_view =
+        fabsf(expected.centre[0] - 0.5F) < 0.5F && fabsf(expected.centre[1] - 0.5F) < 0.5F;
+    if (each->missed)
+        return is_person && is_in_view ? 1.0F : 0.0F;
+    return !each->is_faint ? 0.0F : is_person ? 0.1F : 0.02F;
 }
 
 /* Gives every trail that lasts its mask in this frame, and forgets the others. */
@@ -228,17 +244,13 @@ static void mask_trails_now(mask_trails *set, size_t old_count, frame_time now,
     for (size_t index = 0; index < trail_count(set); index++) {
         trail each = trails[index];
         const int64_t unseen_ns = now.time_ns - each.seen_ns;
-        if (each.is_replaced ||
-            (each.missed >= MISSES_ALWAYS_HELD && imaxabs(unseen_ns) > MASK_HOLD_NS))
+        const int64_t hold_ns = is_glimpse(&each) ? GLIMPSE_NS : MASK_HOLD_NS;
+        if (each.is_replaced || (each.missed >= MISSES_ALWAYS_HELD && imaxabs(unseen_ns) > hold_ns))
             continue;
         each.missed += index < old_count;
         add_mask(masks, now.number, swept(each.seen, each.speed, unseen_ns),
                  each.missed ? 0 : each.score, each.id);
-        if (!each.missed && each.is_faint)
-            set->doubt += 0.25F;
-        if (each.missed && each.sightings == SIGHTINGS_OF_A_PERSON &&
-            is_in_view(moved(each.seen, each.speed, unseen_ns)))
-            set->doubt += 1;
+        set->doubt += doubt_about(&each, unseen_ns);
         trails[kept++] = each;
     }
     set->trails.size = kept * sizeof(trail);
@@ -275,7 +287,7 @@ void trails_follow(mask_trails *set, const saccade_result *reported, const sacca
         if (last)
             go_on(set, last, &trails[index], masks);
         else
-            lead_up_to(set, &trails[index], trails[index].speed, masks);
+            lead_up_to(set, &trails[index], masks);
     }
     mask_trails_now(set, old_count, now, masks);
     masks->failed |= set->trails.failed;

@@ -33,7 +33,7 @@ typedef struct {
     byte_buffer trails;
     frame_time open[MOST_OPEN_FRAMES]; /* the frames that may still get masks, oldest first */
     int open_count;
-    float doubt; /* about how many people the last frame found only faintly, or missed */
+    float doubt; /* how likely the last frame is to show someone, to rank frames by */
 } mask_trails;
 
 /* Appends to `masks` those of the next frame that has a result, and those that it gives to earlier

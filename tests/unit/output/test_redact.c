@@ -164,6 +164,30 @@ TEST(a_small_box_inside_a_head_does_not_replace_its_mask) {
     assert_true(is_covered(1, &HEAD));
 }
 
+static void follow_faint(int frame, const saccade_head *head) {
+    const saccade_result reported = result_of(frame, NULL), found = result_of(frame, head);
+    trails_follow(&trails, &reported, &found, &masks);
+}
+
+TEST(a_faint_glimpse_is_hidden_briefly_unless_it_comes_again) {
+    for (int sightings = 1; sightings <= 2; sightings++) {
+        start_anew(NULL);
+        for (int frame = 0; frame < 25; frame++)
+            follow_faint(frame, frame >= 10 && frame < 10 + sightings ? &HEAD : NULL);
+        for (int frame = 0; frame < 25; frame++)
+            assert_int_equal(is_covered(frame, &HEAD), sightings == 1 ? frame >= 8 && frame <= 12
+                                                                      : frame >= 5 && frame <= 21);
+    }
+}
+
+TEST(a_faint_box_around_someone_does_not_cut_their_mask_short) {
+    follow(0, &HEAD);
+    follow_faint(1, &(saccade_head){.width = 200, .height = 150});
+    for (int frame = 2; frame <= 10; frame++)
+        follow(frame, NULL);
+    assert_true(is_covered(10, &HEAD));
+}
+
 TEST(a_face_has_its_own_mask_only_outside_a_head) {
     const saccade_face faces[] = {{.x = 45, .y = 52, .width = 30, .height = 36},
                                   {.x = 70, .y = 52, .width = 30, .height = 36}};
@@ -215,6 +239,8 @@ int main(void) {
         FRESH_TEST(a_walker_is_covered_through_every_miss),
         FRESH_TEST(one_who_stops_unseen_stays_covered_and_a_seen_one_leaves_no_smear),
         FRESH_TEST(a_small_box_inside_a_head_does_not_replace_its_mask),
+        FRESH_TEST(a_faint_glimpse_is_hidden_briefly_unless_it_comes_again),
+        FRESH_TEST(a_faint_box_around_someone_does_not_cut_their_mask_short),
         FRESH_TEST(a_face_has_its_own_mask_only_outside_a_head),
         FRESH_TEST(a_box_at_no_number_or_a_lack_of_memory_hides_everything),
         FRESH_TEST(stills_share_no_mask),
