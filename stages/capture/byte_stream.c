@@ -2,7 +2,7 @@
 
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/capture/source.h"
+#include "platform/stop.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,10 +51,6 @@ void stream_pull_from(byte_stream *stream, byte_puller pull, void *owner) {
     stream->pull = pull;
     stream->owner = owner;
     stream->buffer.size = stream->used = 0;
-}
-
-bool stop_is_requested(int stop_descriptor) {
-    return poll(&(struct pollfd){.fd = stop_descriptor, .events = POLLIN}, 1, 0) > 0;
 }
 
 /* Waits for at least one byte. */

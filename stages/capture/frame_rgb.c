@@ -1,7 +1,7 @@
 /* A frame in colour, for people to look at. Detection never sees these pixels. */
 #include "platform/error.h"
 #include "stages/capture/picture/picture.h"
-#include "stages/capture/source_kind.h"
+#include "stages/capture/source.h"
 
 #include <math.h>
 #include <string.h>

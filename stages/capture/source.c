@@ -6,7 +6,6 @@
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/source_kind.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,11 +24,6 @@ static source *actual(const source *input) {
 
 bool source_is_url(const char *name) {
     return strstr(name, "://") && strncmp(name, "gst:", 4) != 0 && strncmp(name, "csi:", 4) != 0;
-}
-
-bool pause_unless_stopped(int stop_descriptor, int64_t pause_ns) {
-    struct pollfd stop = {.fd = stop_descriptor, .events = POLLIN};
-    return poll(&stop, 1, (int)(pause_ns / NS_PER_MS)) <= 0;
 }
 
 const source_facts *source_describe(const source *input) {

@@ -37,8 +37,7 @@ struct source {
     source_events events;
     const byte_stream *stream; /* that it reads, or NULL */
     atomic_int lent_buffers;
-    source
-        *delegate; /* that it stood in for, and that answers all but `read` now; it closes that */
+    source *delegate; /* that it stood in for, and closes; it answers all but `read` */
     bool is_hopeless; /* its open failed in a way that no later try would mend */
     /* The rest belongs to source.c. */
     char *name;
@@ -49,18 +48,6 @@ struct source {
     arrival_clock pipe_clock;
     struct jpeg_reader *reader; /* kept from frame to frame */
 };
-
-/* Copies a compressed picture, so that a driver's buffer can go back at once. */
-saccade_status source_frame_set_encoded(source_frame *frame, frame_encoding encoding,
-                                        const void *data, size_t size, saccade_error *error);
-
-/* Describes what was written into the frame's `memory`, chroma after luma. The range is left AUTO,
- * and `raw` holds only the layout's bits. */
-void source_frame_set_pixels(source_frame *frame, const pixel_layout *layout, const uint8_t *data,
-                             int width, int height, size_t stride);
-
-/* A view of the frame with the samples that its source gave, for a recording to keep. */
-source_frame source_frame_as_given(const source_frame *frame);
 
 /* frame_levels.c. What the user says of the samples wins over what a file says; a camera weighs it
  * itself. A Y16 frame that uses little of its range becomes GREY. */
@@ -75,9 +62,6 @@ void source_notice_unused_levels(source *input, const source_frame *first);
 
 /* True for a name that FFmpeg is to open. */
 bool source_is_url(const char *name);
-
-/* False if `stop_descriptor` became readable first. */
-bool pause_unless_stopped(int stop_descriptor, int64_t pause_ns);
 
 /* True for a --format, which may be NULL, that means MJPEG. */
 bool source_names_mjpeg(const char *format);

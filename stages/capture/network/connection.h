@@ -5,6 +5,7 @@
 #include "stages/capture/network/rtsp.h"
 #include "stages/capture/network/tls.h"
 #include "stages/capture/picture_splitter.h"
+#include "stages/capture/source.h"
 #include "stages/capture/video/demuxer.h"
 
 #include <stdatomic.h>

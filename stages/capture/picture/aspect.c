@@ -1,7 +1,6 @@
 #include "stages/capture/picture/aspect.h"
 
 #include "platform/error.h"
-#include "stages/capture/source_kind.h"
 
 #include <math.h>
 

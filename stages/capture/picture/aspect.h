@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAPTURE_ASPECT_H
 #define SACCADE_CAPTURE_ASPECT_H
 
-#include "stages/capture/source.h"
+#include "stages/capture/frame.h"
 
 /* `aspect` is a pixel's width over its height, or 0 if unknown. The frame is GREY or planar YUV in
  * its own `pixels`. It only ever grows, so no detail is lost. */

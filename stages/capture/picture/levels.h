@@ -3,7 +3,7 @@
 #ifndef SACCADE_CAPTURE_LEVELS_H
 #define SACCADE_CAPTURE_LEVELS_H
 
-#include "stages/capture/source.h"
+#include "stages/capture/frame.h"
 
 typedef struct {
     const uint8_t *data; /* 16-bit words, which need not be aligned */

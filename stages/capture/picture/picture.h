@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_PICTURE_H
 #define SACCADE_CAPTURE_PICTURE_H
 
+#include "stages/capture/frame.h"
 #include "stages/capture/picture/orientation.h"
-#include "stages/capture/source.h"
 
 enum {
     PICTURE_SIGNATURE_BYTES = 12, /* enough to tell any source; no picture is shorter */

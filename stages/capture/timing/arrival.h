@@ -7,7 +7,9 @@
 #define SACCADE_CAPTURE_ARRIVAL_H
 
 #include "stages/capture/events.h"
+
 #include "stages/capture/timing/cadence.h"
+#include <saccade/types.h>
 
 enum {
     ARRIVAL_WINDOW = 9
