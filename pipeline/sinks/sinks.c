@@ -231,14 +231,6 @@ void sinks_deliver_last_visits(run_sinks *sinks, size_t source_index, const sacc
             sink_runner_deliver_last_visits(&planned->runner, visits, count);
 }
 
-const sink_runner *sinks_find(const run_sinks *sinks, const char *setting, size_t source_index) {
-    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
-        if (strcmp(planned->runner.kind->setting, setting) == 0 &&
-            sink_serves(&planned->runner.self, source_index))
-            return &planned->runner;
-    return NULL;
-}
-
 bool sinks_have_failed(const run_sinks *sinks) {
     for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
         if (planned->runner.failed)

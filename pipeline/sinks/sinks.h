@@ -61,9 +61,6 @@ bool sinks_deliver(run_sinks *sinks, saccade_frame *frame);
 void sinks_deliver_last_visits(run_sinks *sinks, size_t source_index, const saccade_visit *visits,
                                size_t count);
 
-/* The runner that serves a source for a setting such as "crops", or NULL. */
-const sink_runner *sinks_find(const run_sinks *sinks, const char *setting, size_t source_index);
-
 /* Where a source's crops go, or NULL. */
 const char *sinks_crop_folder(const run_sinks *sinks, size_t source_index);
 
