@@ -2,8 +2,8 @@
 """Measures `saccade report` on synthetic logs of growing length.
 
 Prints its time, its peak memory, and how far its percentiles are from the exact ones; then the
-memory for many sources, a baseline and the longest lines. Exits 1 if memory grows with the log or a
-percentile is off by more than 1%. Needs GNU time.
+memory for many sources, a baseline and the longest lines; then both for files of events. Exits 1 if
+memory grows with the log or a percentile is off by more than 1%. Needs GNU time.
 """
 
 from __future__ import annotations
@@ -14,12 +14,14 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 PERIOD_US = 33333
 PER_MILLE = {"p50": 500, "p90": 900, "p99": 990, "p999": 999, "max": 1000}
 MEMORY_GROWTH_LIMIT_KIB = 1024
+FIRST_VISIT_S, DAYS_OF_EVENTS = 1772323200, 30
 FACE = (
     '{"box":[412.25,160.5,96.75,121.5],"score":0.9731,"landmarks":[[440.12,205.5],[481.75,204.25],'
     '[461.5,229.75],[444.25,252.5],[478.5,251.75]],"sharpness":21.37,"id":1}'
@@ -99,10 +101,33 @@ def print_other_peaks(program: str, log: Path) -> None:
     print(f"a line of 60 MB, refused          {peak_mib(program, log, status=1):6.1f} MiB")
 
 
+def write_events(path: Path, events: int, days: int) -> None:
+    best = f'"zones":["path"],"best":{FACE}'
+    with path.open("w") as file:
+        for visit in range(events // 2):
+            seconds = FIRST_VISIT_S + visit * days * 86400 // (events // 2)
+            utc = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(seconds))
+            head = f'"source":"door","id":{visit},"utc":"{utc}","frame":{visit},"media_us":0'
+            file.write(f'{{"event":"arrived",{head},{best}}}\n')
+            file.write(f'{{"event":"left",{head},"arrived_utc":"{utc}","duration_s":1,{best}}}\n')
+
+
+def print_event_times(program: str, path: Path, counts: list[int]) -> None:
+    print("   events  days  chosen  wall s  peak MiB")
+    for events in counts:
+        write_events(path, events, DAYS_OF_EVENTS)
+        for day in ("latest", "all"):
+            start_s = time.monotonic()
+            peak = peak_mib(program, path, f"--day={day}")
+            wall_s = time.monotonic() - start_s
+            print(f"{events:9}  {DAYS_OF_EVENTS:4}  {day:>6}  {wall_s:6.2f}  {peak:8.1f}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the saccade program")
     parser.add_argument("--frames", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--events", type=int, nargs="+", default=[100_000, 1_000_000])
     arguments = parser.parse_args()
 
     print("   frames  log MB  wall s  CPU s  peak MiB  worst percentile error")
@@ -117,6 +142,7 @@ def main() -> int:
                 f"{result.cpu_s:5.2f}  {result.peak_kib / 1024:8.1f}  {result.worst_error:.2%}"
             )
         print_other_peaks(arguments.program, log)
+        print_event_times(arguments.program, log, arguments.events)
     peaks_kib = [result.peak_kib for result in results]
     if max(peaks_kib) - min(peaks_kib) > MEMORY_GROWTH_LIMIT_KIB:
         print("memory grows with the log", file=sys.stderr)

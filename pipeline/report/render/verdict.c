@@ -17,11 +17,11 @@ static const char *const ADVICE[SACCADE_CAUSE_COUNT] = {
     [SACCADE_CAUSE_QUEUEING] =
         "Frames came faster than they were processed. Lower --scale or the frame rate, or let "
         "--on-overload degrade choose the scale.",
-    [SACCADE_CAUSE_DECODE] = "Decoding took too long. Use --decode gpu, which says why if it "
-                             "cannot. In an IP camera's own "
-                             "settings, lower the size or the frame rate, or take its substream. "
-                             "Ask a USB camera for a raw "
-                             "--format such as YUYV, or a smaller --size.",
+    [SACCADE_CAUSE_DECODE] =
+        "Decoding took too long. Take an IP camera's substream, or in its own settings lower the "
+        "size or the rate, and choose H.264 or HEVC of 8 bits with no B-frames, which the hardware "
+        "takes. Ask a USB camera for a raw --format such as YUYV. saccade bench --input h264 "
+        "--sources N says how many fit.",
     [SACCADE_CAUSE_GPU] =
         "The GPU took too long, or failed. Lower --scale, keep --gate on, and use --gpu-priority "
         "high if this process has other GPU work. On a Jetson, check the power mode and the "
