@@ -154,25 +154,21 @@ static const char *output_at(const report_request *request, size_t index) {
                               : "-";
 }
 
-static bool overwrites_any(const char *output, const word_list *inputs) {
+static bool spares(const char *output, const word_list *inputs, saccade_error *error) {
     for (size_t index = 0; index < inputs->count; index++)
-        if (saccade_report_overwrites(output, inputs->items[index]))
-            return true;
-    return false;
+        if (saccade_output_check(output, inputs->items[index], error) != SACCADE_OK)
+            return false;
+    return true;
 }
 
 static saccade_status check_outputs(const report_request *request, saccade_error *error) {
     for (size_t index = 0; index < request->reports.count + 2; index++) {
         const char *path = output_at(request, index);
-        const bool hits_log = overwrites_any(path, &request->logs);
-        if (hits_log || overwrites_any(path, &request->baselines))
-            return usage_error(error, "%s would overwrite the %s",
-                               is_standard_stream(path) ? "standard output" : path,
-                               hits_log ? "log" : "baseline");
-        if (index < request->reports.count && saccade_report_overwrites(request->trace, path))
-            return usage_error(error, "%s cannot be both the report and the trace", path);
+        if (!spares(path, &request->logs, error) || !spares(path, &request->baselines, error))
+            return error->status;
         if (index < request->reports.count &&
-            saccade_report_form_of(path, &(saccade_report_form){0}, error) != SACCADE_OK)
+            (saccade_report_form_of(path, &(saccade_report_form){0}, error) != SACCADE_OK ||
+             saccade_output_check(request->trace, path, error) != SACCADE_OK))
             return error->status;
     }
     return SACCADE_OK;

@@ -47,9 +47,10 @@ SACCADE_API saccade_status saccade_report_load_events(const char *const *paths, 
 /* Not 0 if `path` is a regular file of events. */
 SACCADE_API int saccade_report_is_of_events(const char *path);
 
-/* Not 0 if writing `output` would replace the file `input`, by whatever path or link. "-" is
- * standard output and standard input. */
-SACCADE_API int saccade_report_overwrites(const char *output, const char *input);
+/* An error if writing text to `output` would replace a picture, a video, or the file `input`, by
+ * whatever path or link. "-" is a standard stream, and either may be NULL. */
+SACCADE_API saccade_status saccade_output_check(const char *output, const char *input,
+                                                saccade_error *error);
 
 SACCADE_API void saccade_report_free(saccade_report *report);
 

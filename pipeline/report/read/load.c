@@ -2,6 +2,7 @@
 #include "pipeline/report/read/replay.h"
 #include "platform/error.h"
 #include "platform/file.h"
+#include "platform/output_guard.h"
 
 #include <errno.h>
 #include <math.h>
@@ -149,10 +150,18 @@ static saccade_status read_log(log_replay *replay, const char *const *paths, siz
     return status;
 }
 
-int saccade_report_overwrites(const char *output, const char *input) {
-    return output && input &&
-           file_is_same(strcmp(output, "-") == 0 ? "/dev/stdout" : output,
-                        strcmp(input, "-") == 0 ? "/dev/stdin" : input);
+saccade_status saccade_output_check(const char *output, const char *input, saccade_error *error) {
+    if (!output)
+        return SACCADE_OK;
+    const bool is_printed = file_is_standard_output(output);
+    if (input && (output_is_input(output, input) || (!is_printed && file_is_same(output, input))))
+        return FAIL(error, SACCADE_ERROR_USAGE, "%s would overwrite %s",
+                    is_printed ? "standard output" : output,
+                    strcmp(input, "-") == 0 ? "standard input" : input);
+    if (output_check_replaceable(output, MAY_REPLACE_TEXT, NULL) != SACCADE_OK)
+        return FAIL(error, SACCADE_ERROR_USAGE, "%s exists, and is no text: choose another name",
+                    output);
+    return SACCADE_OK;
 }
 
 static saccade_status check_arguments(const char *const *paths, size_t count,
@@ -166,9 +175,7 @@ static saccade_status check_arguments(const char *const *paths, size_t count,
     for (size_t index = 0; index < count; index++) {
         if (!paths[index])
             return FAIL(error, SACCADE_ERROR_USAGE, "loading needs the path of a log");
-        if (saccade_report_overwrites(trace_path, paths[index]))
-            return FAIL(error, SACCADE_ERROR_USAGE, "the trace %s would overwrite the log",
-                        trace_path);
+        TRY(saccade_output_check(trace_path, paths[index], error));
     }
     return SACCADE_OK;
 }
