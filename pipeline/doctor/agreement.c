@@ -21,7 +21,11 @@ static void seek_each(agreement *tally, const box_list *wanted, const box_list *
     }
 }
 
-void agreement_add(agreement *tally, const box_list *first, const box_list *second) {
-    seek_each(tally, first, second);
-    seek_each(tally, second, first);
+agreement agreement_of(const box_list *first, const box_list *second, int frames) {
+    agreement tally = {0};
+    for (int frame = 0; frame < frames; frame++) {
+        seek_each(&tally, &first[frame], &second[frame]);
+        seek_each(&tally, &second[frame], &first[frame]);
+    }
+    return tally;
 }

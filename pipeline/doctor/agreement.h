@@ -3,6 +3,7 @@
 #define SACCADE_DOCTOR_AGREEMENT_H
 
 #include <saccade/types.h>
+#include <stdbool.h>
 
 /* Detect down to the first score and compare from the second, so that rounding cannot put a box on
  * one side of the limit here and on the other side there. */
@@ -23,6 +24,11 @@ typedef struct {
 } agreement;
 
 /* Counts each list's boxes that the other lacks, at IoU 0.9 with scores within 0.02. */
-void agreement_add(agreement *tally, const box_list *first, const box_list *second);
+agreement agreement_of(const box_list *first, const box_list *second, int frames);
+
+/* The same faces are those of which 98% pair. */
+static inline bool agreement_holds(agreement tally) {
+    return tally.unmatched * 50 <= tally.compared;
+}
 
 #endif

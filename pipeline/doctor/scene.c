@@ -1,5 +1,5 @@
 /* Draws faces from ellipses, so that the self-test needs no picture of a person. */
-#include <saccade/doctor.h>
+#include "pipeline/doctor/self_test.h"
 
 #include "platform/inline.h"
 
@@ -59,5 +59,18 @@ void saccade_doctor_draw_scene(uint8_t *gray, int width, int height, size_t stri
             }
             gray[(size_t)y * stride + (size_t)x] = (uint8_t)value;
         }
+    }
+}
+
+void scene_draw_grainy(uint8_t *rgb, int width, int height) {
+    enum {
+        GRAIN_LEVELS = 23 /* which costs about as many bytes as a camera's picture of a room */
+    };
+    saccade_doctor_draw_scene(rgb, width, height, (size_t)width);
+    uint32_t noise = 1;
+    for (size_t at = 3 * (size_t)width * (size_t)height; at-- > 0;) {
+        noise = noise * 1664525 + 1013904223;
+        const int grain = (int)((noise >> 16) % GRAIN_LEVELS) - GRAIN_LEVELS / 2;
+        rgb[at] = (uint8_t)clamp_int(rgb[at / 3] + grain, 0, 255);
     }
 }

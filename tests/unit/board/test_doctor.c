@@ -196,11 +196,9 @@ TEST(a_render_node_that_is_denied_names_its_group) {
 
 static agreement compare_with(saccade_face box, size_t count) {
     static box_list expected = {{{.x = 10, .width = 100, .height = 100, .score = 0.8F}}, 1}, actual;
-    agreement tally = {0};
     actual.boxes[0] = box;
     actual.count = count;
-    agreement_add(&tally, &expected, &actual);
-    return tally;
+    return agreement_of(&expected, &actual, 1);
 }
 
 TEST(self_test_notices_a_box_that_moved_faded_or_vanished) {
