@@ -1,6 +1,7 @@
 /* YUV4MPEG2: a line that describes the frames, then for each a FRAME line and its planes. */
 #include "platform/error.h"
 #include "stages/capture/picture/aspect.h"
+#include "stages/capture/picture/deinterlace.h"
 #include "stages/capture/picture/levels.h"
 #include "stages/capture/replay_kinds.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     int bits;
     bool has_alpha;
     saccade_range range;
+    char first_field; /* 't' or 'b' if it is interlaced */
 } y4m_header;
 
 typedef struct {
@@ -76,6 +78,8 @@ static saccade_status parse_header(char *line, const char *name, y4m_header *hea
             header->fps = parse_ratio(word + 1);
         else if (*word == 'A')
             header->aspect = parse_ratio(word + 1);
+        else if (*word == 'I')
+            header->first_field = word[1];
         else if (*word == 'C' && !parse_colour_space(word + 1, header))
             return FAIL(error, SACCADE_ERROR_INPUT, "%s: unknown Y4M colour space %s", name, word);
         else if (strcmp(word, "XCOLORRANGE=FULL") == 0)
@@ -202,6 +206,8 @@ static saccade_status y4m_read(source *input, source_frame *frame, saccade_error
     source_frame_set_pixels(frame, header->layout, frame->memory.host, header->width,
                             header->height, (size_t)header->width);
     frame->pixels.image.range = levelled ? SACCADE_RANGE_FULL : header->range;
+    if (header->first_field == 't' || header->first_field == 'b')
+        deinterlace_pixels(&frame->pixels, header->first_field == 't');
     return aspect_correct(frame, header->aspect, &self->scratch, error);
 }
 

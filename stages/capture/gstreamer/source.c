@@ -5,6 +5,8 @@
 #include "stages/capture/gstreamer/gstreamer.h"
 #include "stages/capture/gstreamer/launch.h"
 #include "stages/capture/nvmm/reader.h"
+#include "stages/capture/picture/aspect.h"
+#include "stages/capture/picture/deinterlace.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -46,6 +48,7 @@ typedef struct {
     GstCaps *caps;
     media_kind media;
     GstVideoInfo video;
+    byte_buffer scratch;
     nvmm_reader *nvmm;
     loan loans[MOST_LOANS];
     bool times_from_arrival;
@@ -103,8 +106,14 @@ static saccade_status read_system(gstreamer_source *self, GstBuffer *buffer, sou
         pixels_fit_strides(&planes)
             ? copy_planes(&planes, frame, error)
             : FAIL(error, SACCADE_ERROR_FRAME, "a GStreamer buffer's strides do not suit its caps");
+    const saccade_format format = planes.image.format;
+    if (status == SACCADE_OK && GST_VIDEO_FRAME_IS_INTERLACED(&mapped) &&
+        format != SACCADE_FORMAT_GREY16)
+        deinterlace_pixels(&frame->pixels, GST_VIDEO_FRAME_IS_TFF(&mapped));
     gstreamer.gst_video_frame_unmap(&mapped);
-    return status;
+    if (status != SACCADE_OK || (format != SACCADE_FORMAT_I420 && format != SACCADE_FORMAT_GREY))
+        return status;
+    return aspect_correct(frame, (double)video->par_n / video->par_d, &self->scratch, error);
 }
 
 static saccade_status read_jpeg(GstBuffer *buffer, source_frame *frame, saccade_error *error) {
@@ -296,6 +305,7 @@ static void gstreamer_close(source *input) {
     gstreamer_unref(self->ahead.sample);
     gstreamer_unref(self->caps);
     launch_close(&self->running);
+    bytes_free(&self->scratch);
     free(self->description);
     free(self);
 }
