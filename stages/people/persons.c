@@ -3,8 +3,9 @@
 #include <math.h>
 
 /* The body beneath a head, in that head's sizes and from its centre. */
-static const float BODY_REACH_ACROSS = 1.2F, BODY_FROM = 0.6F, BODY_TO = 4.5F;
-static const float LARGEST_ON_BODY = 1.3F;
+static const float BODY_REACH_ACROSS = 1.5F, BODY_FROM = 0.6F, BODY_TO = 4.5F;
+/* A larger head is in front of that body. A smaller one would be behind it, and hidden. */
+static const float LARGEST_ON_BODY = 1.3F, SMALLEST_BEFORE_BODY = 0.4F;
 
 /* A box that scores enough and is not reported lies outside the user's limits. */
 static bool takes_part(size_t index, size_t reported, float score, score_steps steps) {
@@ -59,7 +60,7 @@ static void join(const selection *rules, head_use use, const frame_boxes *boxes,
 }
 
 /* Lettering, hands and bags pass for faces and heads, and walk with whoever has them. */
-static bool lies_on_a_body(const person_list *list, const person *doubted) {
+static bool lies_on_a_body(const person_list *list, const person *doubted, float largest) {
     const float score = doubted->head ? doubted->head->score : 0;
     for (const person *other = list->items; other < list->items + list->count; other++) {
         if (!other->head_is_reported || other->head->score <= score)
@@ -68,7 +69,7 @@ static bool lies_on_a_body(const person_list *list, const person *doubted) {
         const float across = (box_centre(part, 0) - box_centre(head, 0)) / head.width;
         const float down = (box_centre(part, 1) - box_centre(head, 1)) / head.height;
         if (fabsf(across) < BODY_REACH_ACROSS && down > BODY_FROM && down < BODY_TO &&
-            part.height < LARGEST_ON_BODY * head.height)
+            part.height < largest * head.height)
             return true;
     }
     return false;
@@ -80,11 +81,12 @@ static evidence weigh(const selection *rules, head_use use, const person_list *l
         return EVIDENCE_WEAK;
     const bool strong_face = seen->face_is_reported && seen->face->score >= rules->face.strong;
     const bool strong_head = seen->head_is_reported && seen->head->score >= rules->head.strong;
-    if (!use.sure_head_from_px || strong_head || (strong_face && seen->head_is_reported))
+    if (!use.sure_head_from_px)
         return EVIDENCE_STRONG;
-    if (lies_on_a_body(list, seen))
+    const bool is_sure = strong_head || (strong_face && seen->head_is_reported);
+    if (lies_on_a_body(list, seen, is_sure ? SMALLEST_BEFORE_BODY : LARGEST_ON_BODY))
         return EVIDENCE_DOUBTFUL;
-    if (strong_face || (seen->face_is_reported && seen->head_is_reported))
+    if (is_sure || strong_face || (seen->face_is_reported && seen->head_is_reported))
         return EVIDENCE_STRONG;
     return seen->head || seen->face->height < use.sure_head_from_px ? EVIDENCE_PLAIN
                                                                     : EVIDENCE_DOUBTFUL;

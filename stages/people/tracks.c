@@ -21,17 +21,21 @@ static const float WEAK_REACH = 0.6F, CONFIRMING_WALK = 1, WALKING_SPEED = 1;
 /* A head without a face counts as a whole sighting only this often, so that a fast camera does not
  * confirm a flicker. */
 static const float HEAD_SIGHTING_S = 0.1F, LEAST_SIGHTING = 0.2F;
-/* A second box on one head must not take that head from its track. */
-static const float CONFIRMED_ADVANTAGE = 1.3F;
+/* Below this density, a head is likelier to be someone new. */
+static const float NEWCOMER_DENSITY = 0.001F;
+/* Odds of a track, so that a second box on one head does not take that head over. */
+static const float CONFIRMED_ODDS = 3, TWIN_ODDS = 0.1F;
+/* Odds of a weak box. A track's own weak head beats a neighbour's sure one, while a weak face comes
+ * after every sure one. */
+static const float WEAK_HEAD_ODDS = 0.03F, WEAK_FACE_ODDS = 0x1p-40F;
 /* Persons overrule the camera's motion if they fit their tracks so much better without it. */
 static const float OVERRULING_FIT = 1.3F;
 
-/* One frame's reported persons, or its weak ones. */
+/* One frame's persons. */
 typedef struct {
     const tracked_frame *frame;
     person *persons;
-    int count;
-    bool are_weak;
+    int count, reported;
     float interval_s; /* since the frame before */
 } sighting;
 
@@ -68,27 +72,38 @@ static track_distances distances_from(const track *known, bounding_box box, floa
 
 /* Above zero if the box may be the track's. The longer unseen, the further it may have gone. A
  * weak box is likelier to be nobody, so it must lie where the track expects it. */
-static float likeness(const track *known, bounding_box box, const sighting *seen) {
-    const float growth = box.height / known->found.height;
-    if (!(growth > 0.5F && growth < 2))
+static float likeness(const track *known, const person *seen, const tracked_frame *frame) {
+    const bool is_weak = seen->weight == EVIDENCE_WEAK;
+    const float growth = seen->box.height / known->found.height;
+    if (!(growth > 0.5F && growth < 2) ||
+        (is_weak && frame->time_ns - known->sure_ns > LONGEST_WEAK_NS))
         return 0;
-    const float unseen_s = seconds_between(known->seen_ns, seen->frame->time_ns);
-    const track_distances heights = distances_from(known, box, unseen_s);
-    if (heights.from_path > (seen->are_weak ? WEAK_REACH : 0.8F + 2 * fminf(unseen_s, 1)))
+    const float unseen_s = seconds_between(known->seen_ns, frame->time_ns);
+    const track_distances heights = distances_from(known, seen->box, unseen_s);
+    /* Between the frames of a slow source, a head that stays in sight goes as far as it walks. */
+    const float reach =
+        frame->follows_heads && known->missed <= 1 ? INFINITY : 0.8F + 2 * fminf(unseen_s, 1);
+    if (heights.from_path > (is_weak ? WEAK_REACH : reach))
         return 0;
-    return (seen->frame->follows_heads && known->is_confirmed ? CONFIRMED_ADVANTAGE : 1) /
-           (1 + (heights.from_path + heights.from_end) / 2 + fabsf(growth - 1) + unseen_s);
+    /* A face comes and goes, and shifts, as its head turns: it has no steady walk. */
+    if (!frame->follows_heads)
+        return (is_weak ? WEAK_FACE_ODDS : 1) /
+               (1 + (heights.from_path + heights.from_end) / 2 + fabsf(growth - 1) + unseen_s);
+    const float density =
+        walk_density(&known->walk, seen->box, unseen_s) * (is_weak ? WEAK_HEAD_ODDS : 1);
+    return density < NEWCOMER_DENSITY ? 0
+                                      : density * (known->is_confirmed  ? CONFIRMED_ODDS
+                                                   : known->may_be_twin ? TWIN_ODDS
+                                                                        : 1);
 }
 
 static void find_match(track *known, const sighting *seen) {
     known->match = NO_MATCH;
     known->likeness = 0;
-    if (seen->are_weak &&
-        (!known->missed || seen->frame->time_ns - known->sure_ns > LONGEST_WEAK_NS))
-        return;
     for (int index = 0; index < seen->count; index++) {
         const person *each = &seen->persons[index];
-        const float value = each->track ? 0 : likeness(known, each->box, seen);
+        const bool is_free = !each->track && (index < MAX_TRACKED || index >= seen->reported);
+        const float value = is_free ? likeness(known, each, seen->frame) : 0;
         if (value > known->likeness) {
             known->likeness = value;
             known->match = index;
@@ -103,10 +118,11 @@ static void weigh_evidence(track *known, const person *found, const sighting *se
                             : fminf(fmaxf(seen->interval_s / HEAD_SIGHTING_S, LEAST_SIGHTING), 1);
     const bool strong = found->weight == EVIDENCE_STRONG;
     known->strong_credit = fmaxf(known->strong_credit + (strong ? share : -share / 4), 0);
-    known->credit += strong ? share : found->weight == EVIDENCE_PLAIN ? share / 2 : 0;
+    const float gain = strong ? 1 : found->weight == EVIDENCE_PLAIN ? 0.5F : -0.5F;
+    known->credit = fmaxf(known->credit + gain * share, -SIGHTINGS_TO_CONFIRM);
     const bool moves = hypotf(known->walked[0], known->walked[1]) >= CONFIRMING_WALK;
-    known->is_confirmed |=
-        (moves ? known->credit : known->strong_credit) > SIGHTINGS_TO_CONFIRM - LEAST_SIGHTING / 2;
+    known->is_confirmed |= fmaxf(moves ? known->credit : 0, known->strong_credit) >
+                           SIGHTINGS_TO_CONFIRM - LEAST_SIGHTING / 2;
 }
 
 static void take(track *known, person *found, const sighting *seen) {
@@ -115,7 +131,7 @@ static void take(track *known, person *found, const sighting *seen) {
     known->missed = 0;
     known->match = NO_MATCH;
     known->likeness = 0;
-    if (!seen->are_weak) {
+    if (found->weight != EVIDENCE_WEAK) {
         known->sure_ns = known->seen_ns;
         known->sightings += known->sightings < INT32_MAX;
         weigh_evidence(known, found, seen);
@@ -144,6 +160,7 @@ static void follow(track *known, person *found, const sighting *seen) {
         /* After a gap it may be another box altogether. */
         known->walked[axis] += known->missed <= MISSES_FORGIVEN ? step / known->found.height : 0;
     }
+    walk_take(&known->walk, found->box, elapsed_s);
     take(known, found, seen);
 }
 
@@ -202,15 +219,18 @@ static void forget_lost_tracks(tracker *state, const tracked_frame *frame) {
     state->count = kept;
 }
 
-static track *start_track(tracker *state) {
+static track *start_track(tracker *state, bounding_box box) {
     track *room = &state->tracks[state->count < MAX_TRACKS ? state->count : 0];
     if (state->count < MAX_TRACKS)
         state->count++;
     else
         for (track *known = state->tracks; known < state->tracks + MAX_TRACKS; known++)
             room = known->missed > room->missed ? known : room;
-    state->last_id = state->last_id % UINT32_MAX + 1;
-    *room = (track){.id = state->last_id};
+    *room = (track){.walk = walk_begin(box)};
+    for (const track *known = state->tracks; known < state->tracks + state->count; known++)
+        room->may_be_twin |=
+            known->is_confirmed && !known->missed && box_shared_area(known->found, box) > 0;
+    room->id = state->last_id = state->last_id % UINT32_MAX + 1;
     return room;
 }
 
@@ -229,6 +249,7 @@ static void move_tracks(tracker *state, float across, float down) {
     for (track *known = state->tracks; known < state->tracks + state->count; known++) {
         known->found.x += across;
         known->found.y += down;
+        walk_shift(&known->walk, across, down);
     }
 }
 
@@ -257,6 +278,7 @@ static void resize_tracks(tracker *state, const tracked_frame *frame) {
             known->velocity[axis] *= scale[axis];
             known->course[axis] *= scale[axis];
         }
+        walk_scale(&known->walk, scale);
         known->shown = (steady_boxes){0};
     }
 }
@@ -264,7 +286,8 @@ static void resize_tracks(tracker *state, const tracked_frame *frame) {
 void tracker_update(tracker *state, tracked_frame frame, person_list *persons) {
     sighting seen = {.frame = &frame,
                      .persons = persons->items,
-                     .count = min_int(persons->reported, MAX_TRACKED),
+                     .count = persons->reported,
+                     .reported = persons->reported,
                      .interval_s = seconds_between(state->frame.time_ns, frame.time_ns)};
     resize_tracks(state, &frame);
     state->frame = frame;
@@ -272,14 +295,13 @@ void tracker_update(tracker *state, tracked_frame frame, person_list *persons) {
     forget_lost_tracks(state, &frame);
     for (track *known = state->tracks; known < state->tracks + state->count; known++)
         known->missed++;
+    seen.count = persons->count;
     match_tracks(state, &seen);
-    for (person *found = seen.persons; found < seen.persons + seen.count; found++)
+    for (int index = 0; index < min_int(seen.reported, MAX_TRACKED); index++) {
+        person *found = &seen.persons[index];
         if (!found->track)
-            take(start_track(state), found, &seen);
-    seen.persons += persons->reported;
-    seen.count = min_int(persons->count - persons->reported, MAX_TRACKED);
-    seen.are_weak = true;
-    match_tracks(state, &seen);
+            take(start_track(state, found->box), found, &seen);
+    }
 }
 
 bool tracker_remembers(const tracker *state, uint32_t id) {

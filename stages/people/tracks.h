@@ -6,6 +6,7 @@
 #include "stages/people/lines.h"
 #include "stages/people/persons.h"
 #include "stages/people/steady.h"
+#include "stages/people/walk.h"
 
 /* How long a person who is hidden usually keeps their id. */
 #define TRACK_MEMORY_NS (5 * NS_PER_S / 2)
@@ -20,11 +21,13 @@ typedef struct track {
     bounding_box found;
     /* In pixels a second, without the camera's motion: of late, and over a longer time. */
     float velocity[2], course[2];
+    walk_filter walk;
     int64_t seen_ns, sure_ns; /* when it was last found at all, and last reported */
     int sightings;            /* that were reported */
     int missed;               /* frames that were searched without finding it */
 
     bool is_confirmed;           /* as a person; for good */
+    bool may_be_twin;            /* it began on the head of a confirmed track */
     float credit, strong_credit; /* towards that, in sightings */
     float walked[2];             /* in its own heights, while it was in sight */
 

@@ -3,6 +3,8 @@
 #include "tests/support/random.h"
 #include "tests/unit/people/scene.h"
 
+#include <math.h>
+
 static const int64_t FRAME_NS = NS_PER_S / 30;
 static scene view;
 
@@ -117,6 +119,56 @@ TEST(a_print_on_a_sweater_is_nobody_and_a_child_in_front_is_somebody) {
     }
 }
 
+TEST(a_tiny_head_on_a_body_is_nobody_however_sure) {
+    for (int frame = 0; frame < 60; frame++) {
+        saccade_head heads[] = {head_at(500, 100, 0.95F), {560, 300, 16, 18, STRONG, 0}};
+        scene_show(&view, frame * FRAME_NS, NULL, 0, heads, 2);
+    }
+    assert_int_equal(confirmed(), 1);
+}
+
+TEST(a_second_box_on_a_head_does_not_take_it_over) {
+    for (int frame = 0; frame < 30; frame++)
+        see_head(frame, 500, STRONG);
+    saccade_head heads[] = {head_at(500, 100, STRONG), head_at(530, 100, PLAIN)};
+    scene_show(&view, 30 * FRAME_NS, NULL, 0, heads, 2);
+    for (int frame = 31; frame < 60; frame++)
+        assert_int_equal(see_head(frame, 526, STRONG), 1);
+}
+
+TEST(two_abreast_keep_their_ids_behind_a_pillar) {
+    for (uint64_t round = 1; round <= 30; round++) {
+        uint64_t seed = round;
+        reset(NULL);
+        const int hidden_from[2] = {random_between(&seed, 30, 40), random_between(&seed, 30, 40)};
+        for (int frame = 0; frame < 90; frame++) {
+            saccade_head heads[2];
+            size_t count = 0;
+            for (int who = 0; who < 2; who++)
+                if (frame < hidden_from[who] || frame > hidden_from[who] + 15)
+                    heads[count++] = head_at(
+                        200 + 40.0F * (float)who + 12.0F * (float)frame + 8 * random_signed(&seed),
+                        300 + 55.0F * (float)who + 8 * random_signed(&seed), STRONG);
+            scene_show(&view, frame * FRAME_NS, NULL, 0, heads, count);
+            for (size_t index = 0; index < count; index++)
+                assert_int_equal(heads[index].id, 1 + (heads[index].y > 311));
+        }
+    }
+}
+
+TEST(a_head_that_darts_about_or_walks_is_one_track_at_any_frame_rate) {
+    for (int step = 1; step <= 15; step++) {
+        reset(NULL);
+        for (int frame = 0; frame < 600; frame += step) {
+            const float aside = frame > 60 ? 70 * sinf((float)(frame - 60) / 8) : 0;
+            assert_int_equal(see_head(frame, 500 + aside, STRONG), 1);
+        }
+        reset(NULL);
+        for (int frame = 0; frame < 120; frame += step)
+            assert_int_equal(see_head(frame, 14.0F * (float)frame, STRONG), 1);
+    }
+}
+
 TEST(one_who_stands_is_waited_for) {
     for (int frame = 0; frame < 30; frame++)
         see_head(frame, 500, STRONG);
@@ -159,6 +211,10 @@ int main(void) {
         HEAD_TEST(a_strong_head_needs_a_third_of_a_second),
         HEAD_TEST(a_face_without_a_head_is_a_person_only_if_strong_or_too_small_to_have_one),
         HEAD_TEST(a_print_on_a_sweater_is_nobody_and_a_child_in_front_is_somebody),
+        HEAD_TEST(a_tiny_head_on_a_body_is_nobody_however_sure),
+        HEAD_TEST(a_second_box_on_a_head_does_not_take_it_over),
+        HEAD_TEST(two_abreast_keep_their_ids_behind_a_pillar),
+        HEAD_TEST(a_head_that_darts_about_or_walks_is_one_track_at_any_frame_rate),
         HEAD_TEST(one_who_stands_is_waited_for),
         HEAD_TEST(one_who_comes_in_where_another_just_left_is_another),
         HEAD_TEST(a_head_is_within_the_limits_if_its_face_is),
