@@ -4,6 +4,7 @@
 #include "tests/support/check.h"
 #include "tests/tegra/portrait.h"
 
+#include <gst/base/gstbasetransform.h>
 #include <gst/check/gstharness.h>
 #include <gst/video/video.h>
 #ifdef WITH_ANALYTICS
@@ -75,17 +76,23 @@ static GstBuffer *pass(rig *self, GstBuffer *buffer) {
     return gst_harness_pull(self->harness);
 }
 
-static GstVideoRegionOfInterestMeta *only_region(GstBuffer *buffer) {
-    assert_int_equal(gst_buffer_get_n_meta(buffer, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), 1);
-    return (GstVideoRegionOfInterestMeta *)gst_buffer_get_meta(
-        buffer, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE);
+static GstVideoRegionOfInterestMeta *only_region(GstBuffer *buffer, const char *type) {
+    GstVideoRegionOfInterestMeta *found = NULL;
+    gpointer place = NULL;
+    for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered(
+                             buffer, &place, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) != NULL;)
+        if (((GstVideoRegionOfInterestMeta *)meta)->roi_type == g_quark_from_string(type)) {
+            assert_null(found);
+            found = (GstVideoRegionOfInterestMeta *)meta;
+        }
+    require(found);
+    return found;
 }
 
 /* A copy, without its parameters. */
 static GstVideoRegionOfInterestMeta find_face(rig *self, guint padding) {
     GstBuffer *buffer = pass(self, make_buffer(self, padding));
-    GstVideoRegionOfInterestMeta *region = only_region(buffer), copy = *region;
-    assert_string_equal(g_quark_to_string(region->roi_type), "face");
+    GstVideoRegionOfInterestMeta *region = only_region(buffer, "face"), copy = *region;
     const GstStructure *detection =
         gst_video_region_of_interest_meta_get_param(region, "detection");
     assert_int_equal(gst_value_array_get_size(gst_structure_get_value(detection, "landmarks")), 10);
@@ -143,10 +150,11 @@ static void every_format_and_stride_gives_the_face(void **state) {
 static void the_face_is_also_an_analytics_detection(void **state) {
 #ifdef WITH_ANALYTICS
     GstBuffer *buffer = pass(*state, make_buffer(*state, 0));
-    const GstVideoRegionOfInterestMeta *region = only_region(buffer);
+    const GstVideoRegionOfInterestMeta *region = only_region(buffer, "face");
     GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta(buffer);
     require(meta);
-    assert_int_equal(gst_analytics_relation_get_length(meta), 1);
+    assert_int_equal(gst_analytics_relation_get_length(meta),
+                     gst_buffer_get_n_meta(buffer, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE));
     GstAnalyticsODMtd detection;
     GstVideoRectangle box;
     gfloat confidence = 0;
@@ -192,7 +200,7 @@ static void check_drawing(rig *self, const GstVideoRegionOfInterestMeta *expecte
 }
 
 static void drawing_marks_the_box_and_spares_a_shared_buffer(void **state) {
-    g_object_set(((rig *)*state)->harness->element, "draw", TRUE, NULL);
+    g_object_set(((rig *)*state)->harness->element, "draw", TRUE, "heads", "off", NULL);
     for_each_format(*state, check_drawing);
 }
 
@@ -200,7 +208,7 @@ static void the_pixels_pass_through_with_no_copy(void **state) {
     rig *self = *state;
     GstBuffer *shared = make_buffer(self, 0), *passed = pass(self, gst_buffer_ref(shared));
     assert_ptr_equal(gst_buffer_peek_memory(passed, 0), gst_buffer_peek_memory(shared, 0));
-    assert_non_null(only_region(passed));
+    assert_non_null(only_region(passed, "face"));
     gst_buffer_unref(passed);
     gst_buffer_unref(shared);
 }
@@ -257,10 +265,82 @@ static void frames_that_a_queue_lost_are_counted(void **state) {
         GstBuffer *buffer = make_buffer(self, 0);
         buffer->offset = number, buffer->offset_end = number + 1;
         buffer = pass(self, buffer);
-        assert_non_null(only_region(buffer));
+        assert_non_null(only_region(buffer, "face"));
         gst_buffer_unref(buffer);
     }
     assert_int_equal(latest_number(self, "frame"), 4);
+}
+
+static void a_tagged_picture_is_searched_upright_and_marked_as_it_lies(void **state) {
+    rig *self = *state;
+    const GstVideoRegionOfInterestMeta upright = find_face(self, 0);
+    assert_true(gst_harness_push_event(self->harness, gst_event_new_eos()));
+    flush(self);
+    set_video(self, GST_VIDEO_FORMAT_GRAY8, FRAME_HEIGHT, FRAME_WIDTH);
+    assert_true(gst_harness_push_event(
+        self->harness,
+        gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, "rotate-90", NULL))));
+    uint8_t gray[FRAME_BYTES], *stored = g_malloc(FRAME_BYTES);
+    portrait_draw(gray, FRAME_WIDTH, FRAME_HEIGHT, 0);
+    for (int y = 0; y < FRAME_HEIGHT; y++)
+        for (int x = 0; x < FRAME_WIDTH; x++)
+            stored[(FRAME_WIDTH - 1 - x) * FRAME_HEIGHT + y] = gray[y * FRAME_WIDTH + x];
+    GstBuffer *buffer = pass(self, gst_buffer_new_wrapped(stored, FRAME_BYTES));
+    const GstVideoRegionOfInterestMeta *region = only_region(buffer, "face");
+    assert_true(region->x == upright.y && region->y == FRAME_WIDTH - upright.x - upright.w);
+    assert_true(region->w == upright.h && region->h == upright.w);
+    gst_buffer_unref(buffer);
+}
+
+static void a_crossing_is_posted(void **state) {
+    rig *self = *state;
+    const GstVideoRegionOfInterestMeta face = find_face(self, 0);
+    assert_true(gst_harness_push_event(self->harness, gst_event_new_eos()));
+    flush(self);
+    g_object_set(self->harness->element, "line", "door=0.5,1,0.5,0", NULL);
+    enum {
+        WIDTH = 3 * FRAME_WIDTH
+    };
+    set_video(self, GST_VIDEO_FORMAT_GRAY8, WIDTH, FRAME_HEIGHT);
+    uint8_t gray[FRAME_BYTES];
+    portrait_draw(gray, FRAME_WIDTH, FRAME_HEIGHT, 0);
+    for (size_t left = 0; left <= WIDTH - FRAME_WIDTH; left += face.h / 4) {
+        GstBuffer *buffer = gst_buffer_new_allocate(NULL, (gsize)WIDTH * FRAME_HEIGHT, NULL);
+        gst_buffer_memset(buffer, 0, 128, (gsize)WIDTH * FRAME_HEIGHT);
+        for (size_t y = 0; y < FRAME_HEIGHT; y++)
+            gst_buffer_fill(buffer, y * WIDTH + left, gray + y * FRAME_WIDTH, FRAME_WIDTH);
+        gst_buffer_unref(pass(self, buffer));
+    }
+    int crossings = 0;
+    for (GstMessage *message; (message = gst_bus_pop(self->bus)) != NULL;
+         gst_message_unref(message))
+        if (gst_message_has_name(message, "saccade-crossing")) {
+            assert_string_equal(
+                gst_structure_get_string(gst_message_get_structure(message), "direction"), "in");
+            crossings++;
+        }
+    assert_int_equal(crossings, 1);
+}
+
+static void the_copy_of_a_shared_nvmm_buffer_holds_the_original(void **state) {
+    GstBaseTransform *element = GST_BASE_TRANSFORM(((rig *)*state)->harness->element);
+    const GstBaseTransformClass *calls = GST_BASE_TRANSFORM_GET_CLASS(element);
+    GstCaps *caps = gst_caps_from_string("video/x-raw(memory:NVMM),format=NV12,width=96,height=80");
+    assert_true(calls->set_caps(element, caps, caps));
+    GstBuffer *original = gst_buffer_ref(gst_buffer_new_allocate(NULL, 64, NULL)), *copy = NULL;
+    assert_int_equal(calls->prepare_output_buffer(element, original, &copy), GST_FLOW_OK);
+    assert_int_equal(GST_MINI_OBJECT_REFCOUNT_VALUE(original), 3);
+    gst_buffer_unref(copy);
+    assert_int_equal(GST_MINI_OBJECT_REFCOUNT_VALUE(original), 2);
+    gst_buffer_unref(original);
+    gst_buffer_unref(original);
+    gst_caps_unref(caps);
+}
+
+static void redaction_with_no_picture_to_hide_faces_in_is_refused(void **state) {
+    rig *self = *state;
+    g_object_set(self->harness->element, "redact-with", "blur", NULL);
+    assert_int_equal(gst_harness_push(self->harness, make_buffer(self, 0)), GST_FLOW_ERROR);
 }
 
 int main(void) {
@@ -280,6 +360,10 @@ int main(void) {
         IN_RIG(the_deadline_runs_from_the_timestamp),
         IN_RIG(a_run_outlasts_a_flush_and_ends_with_the_stream),
         IN_RIG(frames_that_a_queue_lost_are_counted),
+        IN_RIG(a_tagged_picture_is_searched_upright_and_marked_as_it_lies),
+        IN_RIG(a_crossing_is_posted),
+        IN_RIG(the_copy_of_a_shared_nvmm_buffer_holds_the_original),
+        IN_RIG(redaction_with_no_picture_to_hide_faces_in_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

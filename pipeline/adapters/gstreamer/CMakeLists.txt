@@ -1,5 +1,6 @@
 # It has only the public headers to include.
-add_library(saccade_element OBJECT draw.c element.c pictures.c properties.c results.c)
+add_library(saccade_element OBJECT draw.c element.c orientation.c pictures.c properties.c
+  results.c)
 target_link_libraries(saccade_element PUBLIC gstreamer::libraries m)
 target_include_directories(saccade_element PRIVATE
   $<TARGET_PROPERTY:saccade_library,INTERFACE_INCLUDE_DIRECTORIES>)

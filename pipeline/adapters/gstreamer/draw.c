@@ -26,16 +26,24 @@ static void fill(GstVideoFrame *frame, float left, float top, float right, float
     }
 }
 
-void draw_faces(GstVideoFrame *frame, const saccade_result *result) {
+static void outline(GstVideoFrame *frame, float left, float top, float width, float height,
+                    float line) {
+    const float right = left + width, bottom = top + height;
+    fill(frame, left, top, right, top + line);
+    fill(frame, left, bottom - line, right, bottom);
+    fill(frame, left, top, left + line, bottom);
+    fill(frame, right - line, top, right, bottom);
+}
+
+void draw_boxes(GstVideoFrame *frame, const saccade_result *result) {
     const float line = (float)MAX(2, MIN(frame->info.width, frame->info.height) / 270);
+    for (size_t index = 0; index < result->head_count; index++) {
+        const saccade_head *head = &result->heads[index];
+        outline(frame, head->x, head->y, head->width, head->height, line / 2);
+    }
     for (const saccade_face *face = result->faces; face < result->faces + result->face_count;
          face++) {
-        const float left = face->x, top = face->y, right = left + face->width,
-                    bottom = top + face->height;
-        fill(frame, left, top, right, top + line);
-        fill(frame, left, bottom - line, right, bottom);
-        fill(frame, left, top, left + line, bottom);
-        fill(frame, right - line, top, right, bottom);
+        outline(frame, face->x, face->y, face->width, face->height, line);
         for (int index = 0; index < SACCADE_LANDMARKS; index++) {
             const float x = face->landmarks[index][0], y = face->landmarks[index][1];
             fill(frame, x - line / 2, y - line / 2, x + line / 2, y + line / 2);

@@ -4,7 +4,7 @@
 #include <gst/video/video.h>
 #include <saccade/saccade.h>
 
-/* Draws each face's box and landmarks, in the frame's own format. */
-void draw_faces(GstVideoFrame *frame, const saccade_result *result);
+/* Draws each head's box, and each face's box and landmarks, in the frame's own format. */
+void draw_boxes(GstVideoFrame *frame, const saccade_result *result);
 
 #endif

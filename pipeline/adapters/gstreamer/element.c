@@ -1,12 +1,14 @@
 #include "element.h"
 
 #include "draw.h"
+#include "orientation.h"
 #include "pictures.h"
 #include "properties.h"
 #include "results.h"
 
 #include <gst/base/gstbasetransform.h>
 #include <saccade/nvmm.h>
+#include <stdlib.h>
 
 GST_DEBUG_CATEGORY_STATIC(category);
 #define GST_CAT_DEFAULT category
@@ -29,9 +31,11 @@ typedef struct {
     /* The rest belongs to the streaming thread. */
     GstCaps *caps;
     GstVideoInfo video;
-    gboolean is_nvmm, is_prepared, told_cannot_draw;
+    gboolean is_nvmm, is_prepared, told_cannot_draw, has_new_tags;
     saccade_pipeline *pipeline; /* from the first buffer to the end of the stream */
     saccade_nvmm *nvmm;
+    int degrees, tagged_degrees; /* by which the run turns its pictures, and by which the tag did */
+    stored_boxes stored;
     GstClockTime last_running_time;
     guint64 next_offset;           /* 0 if unknown */
     gint64 media_ns, monotonic_ns; /* of the last frame; 0 before the first */
@@ -80,8 +84,12 @@ static gboolean begin_run(GstSaccadeDetect *self) {
     GST_OBJECT_UNLOCK(self);
     saccade_settings *settings = saccade_settings_create();
     const GstStructure *video = self->caps ? gst_caps_get_structure(self->caps, 0) : NULL;
+    const gchar *rotate = gst_structure_get_string(chosen, "rotate");
+    self->tagged_degrees = orientation_of(self->parent.sinkpad);
+    self->degrees = rotate ? (int)strtol(rotate, NULL, 10) : self->tagged_degrees;
     saccade_status status =
-        settings ? properties_apply(chosen, video, settings, &error) : error.status;
+        settings ? properties_apply(chosen, video, self->tagged_degrees, settings, &error)
+                 : error.status;
     if (status == SACCADE_OK && video)
         status = saccade_pipeline_open(NULL, settings, &self->pipeline, &error);
     saccade_settings_free(settings);
@@ -170,7 +178,10 @@ static saccade_status detect(GstSaccadeDetect *self, GstBuffer *buffer, saccade_
     }
     stamp(self, running_time_of(self, buffer), input);
     input->lost_before = count_lost(self, buffer);
-    return saccade_pipeline_push_input(self->pipeline, input, result, error);
+    const saccade_status status = saccade_pipeline_push_input(self->pipeline, input, result, error);
+    if (status == SACCADE_OK)
+        *result = orientation_turn_back(&self->stored, *result, self->degrees);
+    return status;
 }
 
 static saccade_status fail_to_map(saccade_error *error) {
@@ -214,13 +225,14 @@ static saccade_status detect_in_system_memory(GstSaccadeDetect *self, GstBuffer 
     saccade_input input = pictures_describe(&frame);
     const saccade_status status = detect(self, buffer, &input, result, error);
     gst_video_frame_unmap(&frame);
-    if (status != SACCADE_OK || !(*result)->face_count || !g_atomic_int_get(&self->draw))
+    if (status != SACCADE_OK || !((*result)->face_count + (*result)->head_count) ||
+        !g_atomic_int_get(&self->draw))
         return status;
     /* Only now, since mapping for writing copies memory that is shared. */
     if (!gst_video_frame_map(&frame, &self->video, buffer,
                              GST_MAP_READWRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
         return fail_to_map(error);
-    draw_faces(&frame, *result);
+    draw_boxes(&frame, *result);
     gst_video_frame_unmap(&frame);
     return SACCADE_OK;
 }
@@ -232,6 +244,19 @@ static void post_result(GstSaccadeDetect *self, GstBuffer *buffer, const saccade
     post(self, described);
     for (size_t index = 0; index < result->visit_count; index++)
         post(self, results_describe_visit(&result->visits[index]));
+    for (size_t index = 0; index < result->crossing_count; index++)
+        post(self, results_describe_crossing(&result->crossings[index]));
+}
+
+static void check_orientation(GstSaccadeDetect *self) {
+    const int degrees = orientation_of(self->parent.sinkpad);
+    if (degrees != self->tagged_degrees && degrees != self->degrees)
+        GST_ELEMENT_WARNING(self, STREAM, FORMAT,
+                            ("the video's orientation changed, and a run keeps its first: put "
+                             "videoflip video-direction=auto before the element"),
+                            (NULL));
+    self->tagged_degrees = degrees;
+    self->has_new_tags = FALSE;
 }
 
 static GstFlowReturn transform_in_place(GstBaseTransform *base, GstBuffer *buffer) {
@@ -242,6 +267,8 @@ static GstFlowReturn transform_in_place(GstBaseTransform *base, GstBuffer *buffe
         return GST_FLOW_NOT_NEGOTIATED;
     if (!self->pipeline && !begin_run(self))
         return GST_FLOW_ERROR;
+    if (self->has_new_tags)
+        check_orientation(self);
     saccade_error error;
     const saccade_result *result = NULL;
     const saccade_status status = self->is_nvmm
@@ -256,6 +283,16 @@ static GstFlowReturn transform_in_place(GstBaseTransform *base, GstBuffer *buffe
     if (g_atomic_int_get(&self->post_messages))
         post_result(self, buffer, result);
     return GST_FLOW_OK;
+}
+
+/* A buffer that is shared, as after a tee, is copied to take the regions. The copy of an NVMM
+ * buffer only names its surface, which its pool would fill again. */
+static GstFlowReturn prepare_output_buffer(GstBaseTransform *base, GstBuffer *in, GstBuffer **out) {
+    const GstFlowReturn flow = GST_BASE_TRANSFORM_CLASS(gst_saccade_detect_parent_class)
+                                   ->prepare_output_buffer(base, in, out);
+    if (flow == GST_FLOW_OK && *out != in && ((GstSaccadeDetect *)base)->is_nvmm)
+        gst_buffer_add_parent_buffer_meta(*out, in);
+    return flow;
 }
 
 static gboolean set_caps(GstBaseTransform *base, GstCaps *in, GstCaps *out) {
@@ -279,6 +316,7 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event) {
         self->next_offset = 0;
         self->last_running_time = GST_CLOCK_TIME_NONE;
     }
+    self->has_new_tags |= GST_EVENT_TYPE(event) == GST_EVENT_TAG;
     return GST_BASE_TRANSFORM_CLASS(gst_saccade_detect_parent_class)->sink_event(base, event);
 }
 
@@ -290,6 +328,7 @@ static gboolean stop(GstBaseTransform *base) {
     GstSaccadeDetect *self = (GstSaccadeDetect *)base;
     end_run(self);
     gst_caps_replace(&self->caps, NULL);
+    orientation_free(&self->stored);
     return TRUE;
 }
 
@@ -340,14 +379,14 @@ static void gst_saccade_detect_class_init(GstSaccadeDetectClass *own_class) {
                                                          FALSE, at_any_time));
     g_object_class_install_property(
         object_class, PROPERTY_POST_MESSAGES,
-        g_param_spec_boolean("post-messages", NULL, "post a message for each frame and each visit",
+        g_param_spec_boolean("post-messages", NULL, "post a message for each frame and each event",
                              TRUE, at_any_time));
     properties_install(object_class, FIRST_SETTING);
 
     GstElementClass *element_class = GST_ELEMENT_CLASS(own_class);
     gst_element_class_set_static_metadata(
         element_class, "Saccade face detector", "Filter/Analyzer/Video",
-        "Finds the faces in each frame, under a deadline", "The Saccade authors");
+        "Finds the faces and heads in each frame, under a deadline", "The Saccade authors");
     GstCaps *caps = pictures_caps();
     GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
     gst_element_class_add_pad_template(
@@ -361,5 +400,6 @@ static void gst_saccade_detect_class_init(GstSaccadeDetectClass *own_class) {
     transform_class->stop = stop;
     transform_class->set_caps = set_caps;
     transform_class->sink_event = sink_event;
+    transform_class->prepare_output_buffer = prepare_output_buffer;
     transform_class->transform_ip = transform_in_place;
 }

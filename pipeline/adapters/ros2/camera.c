@@ -67,6 +67,8 @@ bool camera_open(camera *self, size_t index, const parameters *chosen, rcl_node_
         return REFUSE("out of memory");
     return advertise(self, chosen, node, &self->faces,
                      ROSIDL_GET_MSG_TYPE_SUPPORT(vision_msgs, msg, Detection2DArray), "faces") &&
+           advertise(self, chosen, node, &self->heads,
+                     ROSIDL_GET_MSG_TYPE_SUPPORT(vision_msgs, msg, Detection2DArray), "heads") &&
            advertise(self, chosen, node, &self->visits,
                      ROSIDL_GET_MSG_TYPE_SUPPORT(std_msgs, msg, String), "visits") &&
            subscribe(self, chosen, node);
@@ -77,6 +79,7 @@ void camera_close(camera *self, rcl_node_t *node) {
         return;
     ros_did(rcl_subscription_fini(&self->images, node), "unsubscribe");
     ros_did(rcl_publisher_fini(&self->faces, node), "close a topic");
+    ros_did(rcl_publisher_fini(&self->heads, node), "close a topic");
     ros_did(rcl_publisher_fini(&self->visits, node), "close a topic");
     sensor_msgs__msg__Image__fini(&self->image);
     sensor_msgs__msg__CompressedImage__fini(&self->compressed);
@@ -160,56 +163,84 @@ void camera_take(camera *self, saccade_pipeline *pipeline, const int64_t *sim_ti
     pthread_mutex_unlock(&self->lock);
 }
 
-static void write_detection(const saccade_face *face, const std_msgs__msg__Header *header,
+static void write_detection(saccade_head box, const char *class_id,
+                            const std_msgs__msg__Header *header,
                             vision_msgs__msg__Detection2D *detection) {
     std_msgs__msg__Header__copy(header, &detection->header);
-    detection->bbox.center.position.x = face->x + face->width / 2;
-    detection->bbox.center.position.y = face->y + face->height / 2;
-    detection->bbox.size_x = face->width;
-    detection->bbox.size_y = face->height;
+    detection->bbox.center.position.x = box.x + box.width / 2;
+    detection->bbox.center.position.y = box.y + box.height / 2;
+    detection->bbox.size_x = box.width;
+    detection->bbox.size_y = box.height;
     char id[16] = "";
-    if (face->id)
-        snprintf(id, sizeof id, "%u", face->id);
+    if (box.id)
+        snprintf(id, sizeof id, "%u", box.id);
     rosidl_runtime_c__String__assign(&detection->id, id);
     if (!detection->results.size &&
         !vision_msgs__msg__ObjectHypothesisWithPose__Sequence__init(&detection->results, 1))
         return;
-    rosidl_runtime_c__String__assign(&detection->results.data->hypothesis.class_id, "face");
-    detection->results.data->hypothesis.score = face->score;
+    rosidl_runtime_c__String__assign(&detection->results.data->hypothesis.class_id, class_id);
+    detection->results.data->hypothesis.score = box.score;
 }
 
-static void publish_faces(camera *self, const saccade_result *result) {
+static saccade_head box_of(const saccade_face *face) {
+    return (saccade_head){face->x, face->y, face->width, face->height, face->score, face->id};
+}
+
+static void publish_boxes(camera *self, const saccade_result *result, bool of_heads) {
     vision_msgs__msg__Detection2D__Sequence *list = &self->detections.detections;
-    if (list->capacity < result->face_count) {
+    const size_t count = of_heads ? result->head_count : result->face_count;
+    if (list->capacity < count) {
         vision_msgs__msg__Detection2D__Sequence__fini(list);
-        if (!vision_msgs__msg__Detection2D__Sequence__init(list, result->face_count))
+        if (!vision_msgs__msg__Detection2D__Sequence__init(list, count))
             return;
     }
-    list->size = result->face_count;
+    list->size = count;
     const std_msgs__msg__Header *header =
         &self->headers.data[self->published % MOST_PENDING_HEADERS];
     std_msgs__msg__Header__copy(header, &self->detections.header);
-    for (size_t index = 0; index < list->size; index++)
-        write_detection(&result->faces[index], header, &list->data[index]);
-    ros_did(rcl_publish(&self->faces, &self->detections, NULL), "publish the faces");
+    for (size_t index = 0; index < count; index++)
+        write_detection(of_heads ? result->heads[index] : box_of(&result->faces[index]),
+                        of_heads ? "head" : "face", header, &list->data[index]);
+    ros_did(rcl_publish(of_heads ? &self->heads : &self->faces, &self->detections, NULL),
+            "publish the boxes");
+}
+
+/* It frees `json`, which is NULL if memory ran out. */
+static void publish_event(camera *self, char *json, size_t size) {
+    const std_msgs__msg__String line = {.data = {.data = json, .size = size, .capacity = size + 1}};
+    if (json && size && strlen(json) == size)
+        ros_did(rcl_publish(&self->visits, &line, NULL), "publish an event");
+    free(json);
 }
 
 void camera_publish_visit(camera *self, const saccade_visit *visit) {
     const size_t size = saccade_visit_json(visit, NULL, 0);
-    const std_msgs__msg__String line = {
-        .data = {.data = malloc(size + 1), .size = size, .capacity = size + 1}};
-    if (line.data.data && saccade_visit_json(visit, line.data.data, size + 1) == size)
-        ros_did(rcl_publish(&self->visits, &line, NULL), "publish a visit");
-    free(line.data.data);
+    char *json = malloc(size + 1);
+    if (json)
+        saccade_visit_json(visit, json, size + 1);
+    publish_event(self, json, size);
+}
+
+static void publish_crossing(camera *self, const saccade_crossing *crossing) {
+    const size_t size = saccade_crossing_json(crossing, NULL, 0);
+    char *json = malloc(size + 1);
+    if (json)
+        saccade_crossing_json(crossing, json, size + 1);
+    publish_event(self, json, size);
 }
 
 /* A frame without a result publishes nothing: an empty list would say that nobody is there. */
 void camera_publish(camera *self, const saccade_result *result) {
-    if (result->status == SACCADE_ON_TIME || result->status == SACCADE_LATE)
-        publish_faces(self, result);
+    if (result->status == SACCADE_ON_TIME || result->status == SACCADE_LATE) {
+        publish_boxes(self, result, false);
+        if (result->heads)
+            publish_boxes(self, result, true);
+    }
     self->published += result->cause != SACCADE_CAUSE_SOURCE_LOST;
     for (size_t index = 0; index < result->visit_count; index++)
         camera_publish_visit(self, &result->visits[index]);
+    for (size_t index = 0; index < result->crossing_count; index++)
+        publish_crossing(self, &result->crossings[index]);
     pthread_mutex_lock(&self->lock);
     self->news.outcomes[result->status]++;
     if (result->status != SACCADE_ON_TIME)

@@ -31,7 +31,7 @@ typedef struct {
     const char *name;
     bool is_compressed;
     rcl_subscription_t images;
-    rcl_publisher_t faces, visits;
+    rcl_publisher_t faces, heads, visits;
 
     /* The taking thread's. */
     sensor_msgs__msg__Image image;
