@@ -196,8 +196,7 @@ def test_the_element_posts_errors(shell, properties, words):
 
 def test_the_manuals_examples(shell, clip, portrait, tmp_path):
     portrait.save(tmp_path / "photo.jpg")
-    source, element = map(shell, examples("gstreamer.md", "sh"))
-    assert '"box"' in source
+    (element,) = map(shell, examples("gstreamer.md", "sh"))
     (((box, _, _),),) = faces_in_messages(element)
     assert (box[0] + box[2] / 2, box[1] + box[3] / 2) == pytest.approx((225, 120), abs=25)
     assert (tmp_path / "marked.mjpeg").stat().st_size and (tmp_path / "run.html").stat().st_size

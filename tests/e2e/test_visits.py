@@ -1,4 +1,4 @@
-"""Events, crops, zones, ignored regions and limits on size."""
+"""Events, crops, lines, zones, ignored regions and limits on size."""
 
 import json
 from datetime import datetime, timezone
@@ -57,6 +57,21 @@ def test_open_visits_leave_when_the_run_ends_with_their_zones(saccade, film):
     events = saccade("run", clip, *RAW, "--events", "-", *flags).log
     assert story(events) == [("arrived", 1, 0), ("left", 1, 9)]
     assert [event["zones"] for event in events] == [["path"], ["path", 'porch "1"']]
+
+
+def test_crossings_are_counted_for_each_line_and_run(saccade, film):
+    there = [*range(60, 260, 20)]
+    clip = film(
+        [[x] for x in [*there, *reversed(there[5:]), *[156, 164] * 5, *reversed(there[:5])]]
+    )
+    lines = ("--line", 'the "door"=0.5,1,0.5,0', "--line", "above=0.5,0.1,0.5,0")
+    first, second = (saccade("run", clip, *RAW, "--events", "-", *lines).log for _ in range(2))
+    assert [event["event"] for event in first] == ["arrived", "crossed", "crossed", "left"]
+    assert [(e["line"], e["id"], e["direction"], e["in"], e["out"]) for e in first[1:3]] == [
+        ('the "door"', 1, "in", 1, 0),
+        ('the "door"', 1, "out", 1, 1),
+    ]
+    assert len({event["run"] for event in first}) == 1 and first[0]["run"] != second[0]["run"]
 
 
 def test_the_crop_is_the_best_face_upright_and_in_colour(saccade, head, tmp_path):
@@ -155,6 +170,7 @@ def test_a_rotated_events_file_loses_and_repeats_nothing(start, film, wait_until
         ("--ignore 0,0,1,0,1,nan", "X,Y"),
         ("--ignore " + "0,0,1,0,1,1," * 22 + "0,1", "up to 64 corners"),
         ("--ignore 0,0,1,0,1,1 " * 17, "up to 16 regions"),
+        ("--line door=0,0,1,1,1,0", "two different points"),
         ("--min-face 90 --max-face 80", "min-face"),
         ("--crops -", "a folder"),
     ],
