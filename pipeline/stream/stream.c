@@ -195,8 +195,12 @@ static saccade_status plan_for_later_frames(frame_stream *stream, const saccade_
 saccade_status stream_warm_up(frame_stream *stream, saccade_frame *first, int frame_count,
                               saccade_error *error) {
     engine_costs costs = {0};
-    TRY(device_warm_up(&stream->context->device, stream->lane, first, stream->decode_ns, &costs,
-                       error));
+    const source_facts *facts = stream->context->sinks.sources[stream->lane].facts;
+    int64_t lead_ns = stream->decode_ns;
+    /* A file's video is decoded ahead of its release, and a camera's after it. */
+    if (facts && facts->networked)
+        lead_ns += later_ns(later_ns(facts->decode_cpu_ns, facts->decode_engine_ns), 0);
+    TRY(device_warm_up(&stream->context->device, stream->lane, first, lead_ns, &costs, error));
     memcpy(stream->degrade.cost_ns, costs.level_ns, sizeof costs.level_ns);
     stream->degrade.load = 1;
     return plan_for_later_frames(stream, first, frame_count, error);
