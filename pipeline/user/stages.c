@@ -114,7 +114,7 @@ static void run_stages(user_stages *self) {
         if (!work->frame)
             make_up_face(work);
         profile_range_begin(note->stage);
-        const saccade_status status = work_run(work, index, &self->stages[index], &cause);
+        const saccade_status status = work_call_stage(work, index, &self->stages[index], &cause);
         profile_range_end();
         self->ended_ns = clock_now_ns();
         note->time_ns = self->ended_ns - since_ns;

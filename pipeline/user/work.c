@@ -59,8 +59,8 @@ saccade_status work_take_result(stage_work *work, const saccade_result *result,
                       error);
 }
 
-saccade_status work_run(stage_work *work, int index, const saccade_user_stage *stage,
-                        saccade_error *error) {
+saccade_status work_call_stage(stage_work *work, int index, const saccade_user_stage *stage,
+                               saccade_error *error) {
     byte_buffer *text = &work->note_texts[index];
     bytes_clear(text);
     work->place = stage->place;

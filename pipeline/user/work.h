@@ -35,7 +35,7 @@ saccade_status work_take_result(stage_work *work, const saccade_result *result,
                                 saccade_error *error);
 
 /* Runs the stage at `index`, waits for its GPU work, and leaves its answer in `notes`. */
-saccade_status work_run(stage_work *work, int index, const saccade_user_stage *stage,
-                        saccade_error *error);
+saccade_status work_call_stage(stage_work *work, int index, const saccade_user_stage *stage,
+                               saccade_error *error);
 
 #endif

@@ -44,7 +44,7 @@ static void describe_pairs(warp_source *source, const frame_pixels *pixels) {
         return;
     source->channels[1] = channel_at(image->data + blue_at, image->stride, 4, 1, 0);
     source->channels[2] = channel_at(image->data + (blue_at ^ 2), image->stride, 4, 1, 0);
-    source->last_x = (image->width & ~1) - 1;
+    source->last_chroma_x = (image->width & ~1) - 1;
 }
 
 static void describe_tones(warp_source *source, const saccade_image *image, uint8_t *tones) {
@@ -73,8 +73,8 @@ static void describe_bayer(warp_source *source, const saccade_image *image, baye
         source->channels[colour] = channel_at(image->data + (ptrdiff_t)places[colour][0] * step +
                                                   (size_t)places[colour][1] * image->stride,
                                               2 * image->stride, 2 * step, 1, 1);
-    source->last_x = (image->width & ~1) - 1;
-    source->last_y = (image->height & ~1) - 1;
+    source->width &= ~1;
+    source->height &= ~1;
 }
 
 warp_source warp_describe(const frame_pixels *pixels, uint8_t tones[WARP_TONES]) {
@@ -86,8 +86,7 @@ warp_source warp_describe(const frame_pixels *pixels, uint8_t tones[WARP_TONES])
     warp_source source = {.channels = {first, first, first},
                           .width = image->width,
                           .height = image->height,
-                          .last_x = image->width - 1,
-                          .last_y = image->height - 1,
+                          .last_chroma_x = image->width - 1,
                           .to_rgb = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
     switch (image->format) {
     case SACCADE_FORMAT_GREY:

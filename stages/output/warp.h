@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     warp_channel channels[3];
     int width, height;
-    int last_x, last_y; /* the last column and row that have all three channels */
+    int last_chroma_x;  /* an odd row of YUYV ends in half a pair */
     float to_rgb[3][4]; /* each colour's weights of the channels, and its offset */
     /* A sensor's samples go through this table; NULL for all others. */
     const uint8_t *tones;
@@ -58,10 +58,10 @@ HOST_DEVICE void warp_add_tap(const warp_source *frame, float x, float y, float 
                               float sums[4]) {
     if (!(weight > 0 && x >= 0 && y >= 0 && x < (float)frame->width && y < (float)frame->height))
         return;
-    const int column = min_int((int)x, frame->last_x), row = min_int((int)y, frame->last_y);
+    const int column = (int)x, row = (int)y, chroma_column = min_int(column, frame->last_chroma_x);
     sums[0] += weight * (float)warp_sample(frame, frame->channels[0], column, row);
-    sums[1] += weight * (float)warp_sample(frame, frame->channels[1], column, row);
-    sums[2] += weight * (float)warp_sample(frame, frame->channels[2], column, row);
+    sums[1] += weight * (float)warp_sample(frame, frame->channels[1], chroma_column, row);
+    sums[2] += weight * (float)warp_sample(frame, frame->channels[2], chroma_column, row);
     sums[3] += weight;
 }
 

@@ -1,11 +1,19 @@
-foreach(name allocation hold locale push several source visits)
+foreach(name allocation hold locale push several source stages visits)
   saccade_add_test(api_${name} SOURCES test_${name}.c client.c
     MODULES saccade_library Threads::Threads m LABELS api)
 endforeach()
 
 if(SACCADE_HAS_CUDA)
-  saccade_add_test(api_cuda_frames SOURCES test_cuda_frames.c client.c
-    MODULES saccade_library cuda::headers cuda::runtime LABELS api gpu)
+  foreach(name cuda_frames cuda_stages)
+    saccade_add_test(api_${name} SOURCES test_${name}.c client.c
+      MODULES saccade_library cuda::headers cuda::runtime LABELS api gpu)
+  endforeach()
+
+  # The manual's example of a plugin, which tests/e2e/test_examples.py runs.
+  add_library(brightness MODULE ${PROJECT_SOURCE_DIR}/docs/examples/brightness.cu)
+  target_link_libraries(brightness PRIVATE saccade_library cuda::runtime)
+  set_target_properties(brightness PROPERTIES LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples BUILD_RPATH_USE_ORIGIN ON)
 endif()
 
 if(SACCADE_SANITIZE OR SACCADE_FUZZ)

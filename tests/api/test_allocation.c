@@ -136,12 +136,35 @@ TEST(submitted_and_held_frames) {
     assert_int_equal(after - before, 0);
 }
 
+static saccade_status crop_and_answer(void *state, saccade_work *work, saccade_error *failure) {
+    const uint8_t *crops;
+    (void)state;
+    const saccade_face face = {.x = 9, .y = 9, .width = 30, .height = 40, .score = 1};
+    return saccade_work_set_boxes(work, &face, 1, NULL, 0, failure) ||
+                   saccade_work_crops(work, 16, SACCADE_MEMORY_HOST, &crops, failure)
+               ? SACCADE_ERROR_FRAME
+               : saccade_work_note(work, "{\"names\": [\"a\"]}", failure);
+}
+
+TEST(a_stage_with_crops_and_a_note) {
+    saccade_settings *settings = make_settings(
+        (const char *[]){"model", "none", "pace", "none", "loop", "0", "output", "log", NULL});
+    saccade_pipeline *pipeline;
+    assert_ok(saccade_settings_add_stage(
+        settings, NULL, "mine",
+        &(saccade_user_stage){.place = SACCADE_BEFORE_TRACKING, .run = crop_and_answer}, &error));
+    assert_ok(saccade_pipeline_open("clip.y4m", settings, &pipeline, &error));
+    saccade_settings_free(settings);
+    assert_steady(pipeline, NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(y4m_with_a_log_and_a_trace),
         cmocka_unit_test(y4m_paced_and_degraded),
         cmocka_unit_test(mjpeg_with_a_log),
         cmocka_unit_test(pushed_frames),
+        cmocka_unit_test(a_stage_with_crops_and_a_note),
         cmocka_unit_test(several_sources_with_a_shared_log_and_trace),
         cmocka_unit_test(submitted_and_held_frames),
     };

@@ -1,9 +1,13 @@
-# The programs that speed.py runs.
+# The programs that speed.py runs, and stage_times.
 add_executable(frame_time frame_time.c)
 target_link_libraries(frame_time PRIVATE saccade_library)
-set(programs frame_time)
+add_executable(stage_times stage_times.c)
+target_link_libraries(stage_times PRIVATE saccade_library m)
+set(programs frame_time stage_times)
 
 if(SACCADE_HAS_CUDA)
+  target_compile_definitions(stage_times PRIVATE WITH_CUDA)
+  target_link_libraries(stage_times PRIVATE cuda::runtime)
   add_executable(kernel_times kernel_times.c)
   target_link_libraries(kernel_times PRIVATE ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES})
   add_executable(jpeg_times jpeg_times.c)

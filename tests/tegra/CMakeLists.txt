@@ -39,9 +39,11 @@ foreach(topic IN ITEMS capture several)
   target_link_options(test_tegra_${topic} PRIVATE LINKER:--wrap=camera_open)
 endforeach()
 
-saccade_add_test(tegra_cuda_frames SOURCES ../api/test_cuda_frames.c ../api/client.c
-  MODULES ${SACCADE_HOST_MODULES} cuda_stand_in LABELS tegra)
-target_compile_definitions(test_tegra_cuda_frames PRIVATE ON_STAND_IN)
+foreach(name IN ITEMS cuda_frames cuda_stages)
+  saccade_add_test(tegra_${name} SOURCES ../api/test_${name}.c ../api/client.c
+    MODULES ${SACCADE_HOST_MODULES} cuda_stand_in LABELS tegra)
+  target_compile_definitions(test_tegra_${name} PRIVATE ON_STAND_IN)
+endforeach()
 
 if(SACCADE_SANITIZE MATCHES thread)
   foreach(topic IN ITEMS failures frames jpeg commands)

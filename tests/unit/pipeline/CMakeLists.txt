@@ -19,6 +19,7 @@ foreach(name policies sharing)
   endif()
 endforeach()
 
+saccade_add_test(warp SOURCES test_warp.c MODULES ${all_modules})
 saccade_add_test(timetable SOURCES test_timetable.c MODULES ${all_modules})
 saccade_add_test(settings SOURCES test_settings.c MODULES ${settings_modules})
 saccade_add_fuzzer(settings SOURCES fuzz_settings.c MODULES ${settings_modules})
