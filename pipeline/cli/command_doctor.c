@@ -139,24 +139,13 @@ int command_doctor(int argc, char **argv) {
     doctor_request request = {.settings = saccade_settings_create()};
     saccade_error error = {SACCADE_ERROR_SYSTEM, "out of memory"};
     int status = EXIT_DONE;
-    const flag flags[] = {{.name = "memory",
-                           .value = "auto|managed|pinned|device",
-                           .meaning = "the buffers to test with (auto)",
-                           .takes = "one kind of memory",
-                           .read = flag_read_word,
-                           .target = &request.memory},
-                          {.name = "model",
-                           .value = "FILE.onnx",
-                           .meaning = "another model than the built-in one",
-                           .takes = "one file",
-                           .read = flag_read_word,
-                           .target = &request.model},
-                          {.name = "root",
-                           .value = "DIR",
-                           .meaning = "only judge a copy of a board's /sys, /proc, /etc and /var",
-                           .takes = "one folder",
-                           .read = flag_read_word,
-                           .target = &request.root}};
+    const flag flags[] = {
+        {NULL, "memory", "auto|managed|pinned|device", "the buffers to test with (auto)",
+         "one kind of memory", flag_read_word, &request.memory},
+        {NULL, "model", "FILE.onnx", "another model than the built-in one", "one file",
+         flag_read_word, &request.model},
+        {NULL, "root", "DIR", "only judge a copy of a board's /sys, /proc, /etc and /var",
+         "one folder", flag_read_word, &request.root}};
     const flag_reader reader = {.command = "doctor",
                                 .flags = flags,
                                 .count = sizeof flags / sizeof *flags,

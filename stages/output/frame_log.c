@@ -96,10 +96,8 @@ static void append_reading(byte_buffer *text, const char *key, double value) {
 
 static void append_telemetry(byte_buffer *text, const board_telemetry *telemetry) {
     json_open(text, "telemetry", '{');
-    append_reading(text, "cpu_mhz", telemetry->cpu_mhz);
-    append_reading(text, "gpu_mhz", telemetry->gpu_mhz);
-    append_reading(text, "memory_mhz", telemetry->memory_mhz);
-    append_reading(text, "temperature_c", telemetry->temperature_c);
+    for (int sensor = 0; sensor < SENSOR_COUNT; sensor++)
+        append_reading(text, SENSOR_KEYS[sensor], sensor_reading(telemetry, sensor));
     append_reading(text, "other_gpu_processes", telemetry->other_gpu_processes);
     if (telemetry->power_mode[0])
         json_string(text, "power_mode", telemetry->power_mode);

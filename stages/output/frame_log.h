@@ -10,10 +10,20 @@
 
 enum {
     LONE_LOG_VERSION = 1,
-    SHARED_LOG_VERSION = 2
+    SHARED_LOG_VERSION = 2,
+    SENSOR_COUNT = 4
 };
 
 typedef board_telemetry frame_telemetry;
+
+/* The readings that are logged and charted, in the order of their keys. */
+static const char *const SENSOR_KEYS[SENSOR_COUNT] = {"cpu_mhz", "gpu_mhz", "memory_mhz",
+                                                      "temperature_c"};
+
+static inline double sensor_reading(const board_telemetry *board, int sensor) {
+    return (const double[]){board->cpu_mhz, board->gpu_mhz, board->memory_mhz,
+                            board->temperature_c}[sensor];
+}
 
 /* All that a line holds, and all that a report is made from. */
 typedef struct {

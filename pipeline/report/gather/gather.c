@@ -30,6 +30,35 @@ static void slide_windows(miss_streaks *streaks, uint64_t frame, bool missed) {
     streaks->history[streaks->position++ % STREAK_HISTORY] = missed;
 }
 
+static void merge_neighbours(timeline *history) {
+    for (size_t index = 0; index < TIMELINE_BINS / 2; index++) {
+        timeline_bin merged = history->bins[2 * index];
+        const timeline_bin *next = &history->bins[2 * index + 1];
+        merged.frames += next->frames;
+        for (int outcome = 0; outcome < SACCADE_OUTCOME_COUNT; outcome++)
+            merged.outcomes[outcome] += next->outcomes[outcome];
+        for (int which = 0; which < SERIES_COUNT; which++)
+            range_merge(&merged.values[which], &next->values[which]);
+        history->bins[index] = merged;
+    }
+    history->bin_count = TIMELINE_BINS / 2;
+    history->merges++;
+}
+
+/* Counts the frame, and returns its bin for the caller to add values to. */
+static timeline_bin *timeline_add(timeline *history, const saccade_result *result) {
+    if (!history->bin_count || history->bins[history->bin_count - 1].frames >> history->merges) {
+        if (history->bin_count == TIMELINE_BINS)
+            merge_neighbours(history);
+        history->bins[history->bin_count++] =
+            (timeline_bin){.first_frame = result->frame, .start_ns = result->capture_ns};
+    }
+    timeline_bin *bin = &history->bins[history->bin_count - 1];
+    bin->frames++;
+    bin->outcomes[result->status]++;
+    return bin;
+}
+
 static void take_run_info(source_statistics *report, const char *run) {
     run_info_set(&report->info, run);
     report->clock_untrusted |= strcmp(run_info_text(&report->info, "clock_trusted"), "false") == 0;
@@ -196,12 +225,9 @@ static void add_work(source_statistics *report, const saccade_result *result, ti
 
 static void add_telemetry(source_statistics *report, const board_telemetry *telemetry,
                           timeline_bin *bin) {
-    const double readings[SERIES_COUNT] = {[SERIES_CPU_MHZ] = telemetry->cpu_mhz,
-                                           [SERIES_GPU_MHZ] = telemetry->gpu_mhz,
-                                           [SERIES_MEMORY_MHZ] = telemetry->memory_mhz,
-                                           [SERIES_TEMPERATURE_C] = telemetry->temperature_c};
-    for (int which = FIRST_SENSOR_SERIES; which < SERIES_COUNT; which++)
-        range_add(&bin->values[which], json_rounded(readings[which], SENSOR_DECIMALS));
+    for (int sensor = 0; sensor < SENSOR_COUNT; sensor++)
+        range_add(&bin->values[FIRST_SENSOR_SERIES + sensor],
+                  json_rounded(sensor_reading(telemetry, sensor), SENSOR_DECIMALS));
     report->gpu_readings += telemetry->other_gpu_processes >= 0;
     report->shared_gpu_readings += telemetry->other_gpu_processes >= 1;
     char mode[sizeof telemetry->power_mode];

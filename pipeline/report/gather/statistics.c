@@ -44,6 +44,33 @@ bool statistics_copy(source_statistics *copy, const source_statistics *report) {
            (!baseline || (copy->baseline.run && statistics_copy(copy->baseline.run, baseline)));
 }
 
+void range_merge(value_range *range, const value_range *other) {
+    if (!other->count)
+        return;
+    if (!range->count || other->min < range->min)
+        range->min = other->min;
+    if (!range->count || other->max > range->max)
+        range->max = other->max;
+    range->count += other->count;
+    range->sum += other->sum;
+}
+
+void range_add(value_range *range, double value) {
+    if (!isnan(value))
+        range_merge(range, &(value_range){1, value, value, value});
+}
+
+double range_mean(const value_range *range) {
+    return range->count ? range->sum / (double)range->count : NAN;
+}
+
+value_range timeline_total(const timeline *history, series which) {
+    value_range total = {0};
+    for (int index = 0; index < history->bin_count; index++)
+        range_merge(&total, &history->bins[index].values[which]);
+    return total;
+}
+
 event_total report_events(const source_statistics *report, const char *kind) {
     for (int index = 0; index < report->events.kind_count; index++)
         if (strcmp(report->events.kinds[index].kind, kind) == 0)

@@ -4,8 +4,7 @@
 
 #include "pipeline/report/gather/histogram.h"
 #include "pipeline/report/gather/run_info.h"
-#include "pipeline/report/gather/timeline.h"
-#include "pipeline/report/user_text.h"
+#include "pipeline/report/text.h"
 #include "stages/output/frame_log.h"
 
 #include <saccade/report.h>
@@ -17,10 +16,49 @@ enum {
     STREAK_HISTORY = 1000, /* the widest window */
     KEPT_EVENTS = 32,
     EVENT_KINDS = 16,
-    WORST_FRAMES = 10
+    WORST_FRAMES = 10,
+    TIMELINE_BINS = 400
 };
 
 static const uint64_t STREAK_WINDOW_FRAMES[STREAK_WINDOWS] = {10, 100, STREAK_HISTORY};
+
+typedef enum {
+    SERIES_LATENCY_NS,
+    SERIES_DEADLINE_NS,
+    SERIES_LEVEL,
+    SERIES_CPU_MHZ,
+    SERIES_GPU_MHZ,
+    SERIES_MEMORY_MHZ,
+    SERIES_TEMPERATURE_C,
+    SERIES_COUNT,
+    FIRST_SENSOR_SERIES = SERIES_CPU_MHZ
+} series;
+
+/* All zeros is empty. */
+typedef struct {
+    uint64_t count;
+    double min, max, sum;
+} value_range;
+
+void range_merge(value_range *range, const value_range *other);
+void range_add(value_range *range, double value); /* ignores NAN */
+double range_mean(const value_range *range);      /* NAN when it is empty */
+
+typedef struct {
+    uint64_t first_frame;
+    int64_t start_ns;
+    uint64_t frames;
+    uint64_t outcomes[SACCADE_OUTCOME_COUNT];
+    value_range values[SERIES_COUNT];
+} timeline_bin;
+
+/* A whole run in a fixed number of bins. When they fill up, neighbours merge. Bins keep extremes,
+ * so that one slow frame in a million still shows. */
+typedef struct {
+    int bin_count;
+    int merges; /* a full bin holds 2^merges frames */
+    timeline_bin bins[TIMELINE_BINS];
+} timeline;
 
 typedef struct {
     uint64_t now;
@@ -157,6 +195,7 @@ void statistics_add(source_statistics *report, const frame_record *record);
 
 /* Figures that follow from the above. A double is NAN where there is nothing to work it out from,
  * and a duration SACCADE_NOT_MEASURED. */
+value_range timeline_total(const timeline *history, series which);
 event_total report_events(const source_statistics *report, const char *kind);
 int64_t report_open_outage_ns(const source_statistics *report); /* if it ends in one */
 uint64_t report_misses(const source_statistics *report);

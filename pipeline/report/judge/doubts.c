@@ -1,6 +1,6 @@
 #include "pipeline/report/judge/doubts.h"
 
-#include "pipeline/report/quantity.h"
+#include "pipeline/report/text.h"
 #include "platform/inline.h"
 
 #include <inttypes.h>

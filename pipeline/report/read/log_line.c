@@ -1,6 +1,6 @@
 #include "pipeline/report/read/log_line.h"
 
-#include "pipeline/report/user_text.h"
+#include "pipeline/report/text.h"
 #include "platform/inline.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "pipeline/report/render/sections.h"
 
 #include "pipeline/report/judge/doubts.h"
-#include "pipeline/report/quantity.h"
+#include "pipeline/report/text.h"
 #include "platform/inline.h"
 
 #include <math.h>

@@ -62,9 +62,19 @@ static void write_range(byte_buffer *text, const char *key, value_range range, d
     json_close(text, '}');
 }
 
-static void write_outcomes(byte_buffer *text, const uint64_t *counts, saccade_outcome first) {
-    for (saccade_outcome outcome = first; outcome < SACCADE_OUTCOME_COUNT; outcome++)
+static void write_outcomes(byte_buffer *text, const uint64_t *counts) {
+    for (saccade_outcome outcome = 0; outcome < SACCADE_OUTCOME_COUNT; outcome++)
         json_count(text, saccade_outcome_name(outcome), counts[outcome]);
+}
+
+static void write_counts(byte_buffer *text, const uint64_t *outcomes, uint64_t total) {
+    open_section(text, "frames", '{');
+    json_count(text, "total", total);
+    write_outcomes(text, outcomes);
+    json_close(text, '}');
+    json_new_line(text, 1);
+    const double misses = (double)(total - outcomes[SACCADE_ON_TIME]);
+    json_number(text, "miss_rate", total ? misses / (double)total : NAN, RATE_DECIMALS);
 }
 
 static void write_frames(byte_buffer *text, const source_statistics *report) {
@@ -74,12 +84,7 @@ static void write_frames(byte_buffer *text, const source_statistics *report) {
     json_bool(text, "starts_mid_run", report->starts_mid_run);
     json_count(text, "overruled_lines", report->overruled_lines);
     json_close(text, '}');
-    open_section(text, "frames", '{');
-    json_count(text, "total", report->total);
-    write_outcomes(text, report->outcomes, SACCADE_ON_TIME);
-    json_close(text, '}');
-    json_new_line(text, 1);
-    json_number(text, "miss_rate", report_miss_rate(report), RATE_DECIMALS);
+    write_counts(text, report->outcomes, report->total);
     write_measured(text, "deadline_us", report_deadline_ns(report));
     write_time(text, "duration_us", report_duration_ns(report));
     write_measured(text, "open_outage_us", report_open_outage_ns(report));
@@ -248,11 +253,6 @@ static void write_events(byte_buffer *text, const event_list *events) {
     json_close(text, ']');
 }
 
-static const char *const SENSOR_KEYS[SERIES_COUNT] = {[SERIES_CPU_MHZ] = "cpu_mhz",
-                                                      [SERIES_GPU_MHZ] = "gpu_mhz",
-                                                      [SERIES_MEMORY_MHZ] = "memory_mhz",
-                                                      [SERIES_TEMPERATURE_C] = "temperature_c"};
-
 static void write_telemetry(byte_buffer *text, const source_statistics *report) {
     open_section(text, "telemetry", '{');
     if (report->gpu_readings)
@@ -264,7 +264,8 @@ static void write_telemetry(byte_buffer *text, const source_statistics *report) 
         json_count(text, "power_mode_changes", report->power_mode_changes);
     }
     for (series which = FIRST_SENSOR_SERIES; which < SERIES_COUNT; which++)
-        write_range(text, SENSOR_KEYS[which], timeline_total(&report->history, which), 1);
+        write_range(text, SENSOR_KEYS[which - FIRST_SENSOR_SERIES],
+                    timeline_total(&report->history, which), 1);
     json_close(text, '}');
 }
 
@@ -276,10 +277,10 @@ static void write_timeline(byte_buffer *text, const timeline *history) {
         json_open(text, NULL, '{');
         json_count(text, "frame", bin->first_frame);
         json_microseconds(text, "capture_us", bin->start_ns);
-        write_outcomes(text, bin->outcomes, SACCADE_ON_TIME);
+        write_outcomes(text, bin->outcomes);
         write_range(text, "latency_us", bin->values[SERIES_LATENCY_NS], 1e3);
         for (series which = FIRST_SENSOR_SERIES; which < SERIES_COUNT; which++)
-            write_range(text, SENSOR_KEYS[which], bin->values[which], 1);
+            write_range(text, SENSOR_KEYS[which - FIRST_SENSOR_SERIES], bin->values[which], 1);
         json_close(text, '}');
     }
     json_close(text, ']');
@@ -345,12 +346,7 @@ static void write_totals(byte_buffer *text, const saccade_report *report) {
     uint64_t outcomes[SACCADE_OUTCOME_COUNT], total = 0;
     for (saccade_outcome outcome = 0; outcome < SACCADE_OUTCOME_COUNT; outcome++)
         total += outcomes[outcome] = saccade_report_count(report, outcome);
-    open_section(text, "frames", '{');
-    json_count(text, "total", total);
-    write_outcomes(text, outcomes, SACCADE_ON_TIME);
-    json_close(text, '}');
-    const double misses = (double)(total - outcomes[SACCADE_ON_TIME]);
-    json_number(text, "miss_rate", total ? misses / (double)total : NAN, RATE_DECIMALS);
+    write_counts(text, outcomes, total);
     open_section(text, "latency_us", '{');
     for (const percentile *at = PERCENTILES; at < PERCENTILES + PERCENTILE_COUNT; at++)
         write_measured(text, at->key, saccade_report_latency_ns(report, at->quantile));

@@ -1,6 +1,6 @@
 #include "pipeline/report/render/sections.h"
 
-#include "pipeline/report/quantity.h"
+#include "pipeline/report/text.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #ifndef SACCADE_REPORT_PLOT_H
 #define SACCADE_REPORT_PLOT_H
 
-#include "pipeline/report/quantity.h"
+#include "pipeline/report/text.h"
 #include "platform/bytes.h"
 
 typedef struct {

@@ -50,27 +50,17 @@ static void close_arguments_and_event(const track_group *group) {
     bytes_append_text(group->text, "}}");
 }
 
-static void name_track(const track_group *group, track where, const char *name) {
-    open_event(group, "M", "thread_name", where, 0);
+static void append_name(const track_group *group, const char *of, track where, const char *name) {
+    open_event(group, "M", of, where, 0);
     json_open(group->text, "args", '{');
     json_string(group->text, "name", name);
     close_arguments_and_event(group);
 }
 
 static void name_tracks(const track_group *group) {
-    name_track(group, TRACK_CAPTURE, "capture");
-    name_track(group, TRACK_DETECTOR, "detector");
-    name_track(group, TRACK_MISSES, "misses");
-    name_track(group, TRACK_EVENTS, "events");
-    name_track(group, TRACK_USER_STAGES, "your stages");
-}
-
-static void name_source(const track_group *group, const char *name) {
-    open_event(group, "M", "process_name", TRACK_CAPTURE, 0);
-    json_open(group->text, "args", '{');
-    json_string(group->text, "name", name);
-    close_arguments_and_event(group);
-    name_tracks(group);
+    static const char *const NAMES[] = {"capture", "detector", "misses", "events", "your stages"};
+    for (track where = TRACK_CAPTURE; where <= TRACK_USER_STAGES; where++)
+        append_name(group, "thread_name", where, NAMES[where - TRACK_CAPTURE]);
 }
 
 void trace_begin(byte_buffer *text) {
@@ -169,14 +159,6 @@ static void append_counter(const track_group *group, const char *name, int64_t t
     close_arguments_and_event(group);
 }
 
-static void append_telemetry(const track_group *group, const board_telemetry *telemetry,
-                             int64_t time_ns) {
-    append_counter(group, "cpu_mhz", time_ns, telemetry->cpu_mhz, SENSOR_DECIMALS);
-    append_counter(group, "gpu_mhz", time_ns, telemetry->gpu_mhz, SENSOR_DECIMALS);
-    append_counter(group, "memory_mhz", time_ns, telemetry->memory_mhz, SENSOR_DECIMALS);
-    append_counter(group, "temperature_c", time_ns, telemetry->temperature_c, SENSOR_DECIMALS);
-}
-
 static void open_instant(const track_group *group, const char *name, track where, int64_t time_ns,
                          const saccade_result *result) {
     open_event(group, "i", name, where, time_ns);
@@ -199,8 +181,10 @@ void trace_append(byte_buffer *text, const frame_record *record) {
         .text = text,
         .process_id = is_shared ? IDS_FOR_A_SOURCE * (result->source_index + 1) : LONE_PROCESS_ID,
         .capture_ns = is_shared ? result->monotonic_ns : result->capture_ns};
-    if (is_shared && record->run)
-        name_source(group, result->source);
+    if (is_shared && record->run) {
+        append_name(group, "process_name", TRACK_CAPTURE, result->source);
+        name_tracks(group);
+    }
     if (frame_has_result(result) && result->latency_ns >= 0) {
         append_frame(group, result);
         append_stages(group, result);
@@ -208,8 +192,9 @@ void trace_append(byte_buffer *text, const frame_record *record) {
     }
     if (result->status != SACCADE_ON_TIME)
         append_miss(group, result);
-    if (record->telemetry)
-        append_telemetry(group, record->telemetry, group->capture_ns);
+    for (int sensor = 0; record->telemetry && sensor < SENSOR_COUNT; sensor++)
+        append_counter(group, SENSOR_KEYS[sensor], group->capture_ns,
+                       sensor_reading(record->telemetry, sensor), SENSOR_DECIMALS);
     for (size_t index = 0; index < record->event_count; index++) {
         const run_event *event = &record->events[index];
         open_instant(group, event->kind, TRACK_EVENTS, group->capture_ns, result);

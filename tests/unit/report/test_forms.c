@@ -1,6 +1,6 @@
 #include "records.h"
 
-#include "pipeline/report/quantity.h"
+#include "pipeline/report/text.h"
 #include "pipeline/report/trace.h"
 #include "tests/support/check.h"
 

@@ -1,7 +1,10 @@
-#include "pipeline/report/quantity.h"
+#include "pipeline/report/text.h"
+
+#include "platform/json.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <saccade/report.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -101,4 +104,32 @@ quantity points_change_text(double before, double now) {
     quantity points = percent_text(fabs(now - before));
     points.text[strcspn(points.text, "%")] = 0;
     return joined(now > before ? "+" : "-", points, " points");
+}
+
+void keep_text(char *copy, size_t capacity, const char *text) {
+    static const char CUT[] = "...";
+    size_t size = 0, cut_at = 0;
+    while (text && *text) {
+        const size_t length = utf8_length(text);
+        const size_t written = length ? length : strlen(UTF8_REPLACEMENT);
+        if (size + sizeof CUT <= capacity)
+            cut_at = size;
+        if (size + written >= capacity) {
+            memcpy(copy + cut_at, CUT, sizeof CUT);
+            return;
+        }
+        memcpy(copy + size, length ? text : UTF8_REPLACEMENT, written);
+        size += written;
+        text += length ? length : 1;
+    }
+    copy[size] = 0;
+}
+
+void saccade_text_make_printable(char *text) {
+    while (text && *text) {
+        const size_t length = utf8_length(text), size = length ? length : 1;
+        if (!length || utf8_is_control(text))
+            memset(text, '?', size);
+        text += size;
+    }
 }

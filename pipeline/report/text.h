@@ -1,10 +1,20 @@
-/* Numbers for people to read, the same in every locale. They come back by value, so that
- * `duration_text(ns).text` can be an argument. NAN is written as "-". */
-#ifndef SACCADE_REPORT_QUANTITY_H
-#define SACCADE_REPORT_QUANTITY_H
+/* Text for people to read: numbers, and the names, paths and messages of users and logs. */
+#ifndef SACCADE_REPORT_TEXT_H
+#define SACCADE_REPORT_TEXT_H
 
+#include <stddef.h>
 #include <stdint.h>
 
+enum {
+    KEPT_TEXT_BYTES = 512,
+    KEPT_NAME_BYTES = 100
+};
+
+/* Copies `text`, or NULL, as the log would hold it, and ends it with "..." if it is too long. */
+void keep_text(char *copy, size_t capacity, const char *text);
+
+/* Numbers are the same in every locale. They come back by value, so that
+ * `duration_text(ns).text` can be an argument. NAN is written as "-". */
 typedef struct {
     char text[48];
 } quantity;
