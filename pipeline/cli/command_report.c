@@ -118,30 +118,27 @@ static saccade_status check_inputs(const report_request *request, saccade_error 
     return SACCADE_OK;
 }
 
-/* Reports, then the trace, then the printed report; NULL for a trace that is not wanted. */
-static const char *output_at(const report_request *request, size_t index) {
-    const size_t reports = request->reports.count;
-    return index < reports    ? request->reports.items[index]
-           : index == reports ? request->trace
-                              : "-";
-}
-
-static bool spares(const char *output, const word_list *inputs, saccade_error *error) {
-    for (size_t index = 0; index < inputs->count; index++)
-        if (saccade_output_check(output, inputs->items[index], error) != SACCADE_OK)
+static bool spares_inputs(const report_request *request, const char *output, saccade_error *error) {
+    const word_list *logs = &request->logs, *baselines = &request->baselines;
+    for (size_t index = 0; index < logs->count + baselines->count; index++) {
+        const char *input =
+            index < logs->count ? logs->items[index] : baselines->items[index - logs->count];
+        if (saccade_output_check(output, input, error) != SACCADE_OK)
             return false;
+    }
     return true;
 }
 
 static saccade_status check_outputs(const report_request *request, saccade_error *error) {
-    for (size_t index = 0; index < request->reports.count + 2; index++) {
-        const char *path = output_at(request, index);
-        if (!spares(path, &request->logs, error) || !spares(path, &request->baselines, error))
+    if (!spares_inputs(request, "-", error) || !spares_inputs(request, request->trace, error))
+        return error->status;
+    for (size_t index = 0; index < request->reports.count; index++) {
+        const char *path = request->reports.items[index];
+        if (!spares_inputs(request, path, error) ||
+            saccade_report_form_of(path, &(saccade_report_form){0}, error) != SACCADE_OK)
             return error->status;
-        if (index < request->reports.count &&
-            (saccade_report_form_of(path, &(saccade_report_form){0}, error) != SACCADE_OK ||
-             saccade_output_check(request->trace, path, error) != SACCADE_OK))
-            return error->status;
+        if (saccade_output_check(request->trace, path, NULL) != SACCADE_OK)
+            return usage_error(error, "%s cannot be both the report and the trace", path);
     }
     return SACCADE_OK;
 }
