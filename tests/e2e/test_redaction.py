@@ -11,6 +11,7 @@ import pytest
 
 WIDTH, HEIGHT = 256, 144
 FACE = (110, 55, 146, 95)  # inside the face of `scene`
+UPRIGHT = "--roll=upright"  # a quarter of the work
 FAR = (0, 0, 40, HEIGHT)
 
 
@@ -128,7 +129,7 @@ def test_a_video_keeps_its_frames_times_colour_and_sound(saccade, ffmpeg, contai
         r"select=not(between(n\,5\,11)),scale=out_color_matrix=bt709,format=yuv420p "
         f"-colorspace bt709 -color_primaries bt709 -color_trc bt709 -c:v libx264 {source}"
     )
-    saccade("run", source, "--redact", hidden, "--redact-with", "solid", "--deadline", "1us")
+    saccade("run", source, "--redact", hidden, "--redact-with=solid", "--deadline=1us", UPRIGHT)
     assert frame_times(ffmpeg, hidden) == pytest.approx(frame_times(ffmpeg, source), abs=0.001)
     # FFmpeg 4.2 counts the sound's silent lead-in of 23 ms in an MP4's duration.
     assert duration(ffmpeg, hidden) == pytest.approx(duration(ffmpeg, source), abs=0.025)
@@ -184,10 +185,10 @@ def loudness(ffmpeg, path, track=0):
 def test_sound_is_copied_or_else_converted(saccade, ffmpeg, source, sound, hidden, codec):
     tone = "sine=d=1,volume=0:enable=lt(t\\,0.5)"
     ffmpeg(
-        f"-loop 1 -framerate 5 -t 1 -i scene.png -f lavfi -i {tone} -map 0 -map 1 -map 1 "
+        f"-f lavfi -i color=s=32x32:r=5:d=1 -f lavfi -i {tone} -map 0 -map 1 -map 1 "
         f"-pix_fmt yuv420p -c:v libx264 -bf 0 -c:a {sound} {source}"
     )
-    saccade("run", source, "--redact", hidden, "--roll", "upright")
+    saccade("run", source, "--redact", hidden, UPRIGHT)
     tracks = probe(ffmpeg, "stream=codec_name", hidden, "a")["streams"]
     assert [track["codec_name"] for track in tracks] == [codec] * 2
     assert len(frame_times(ffmpeg, hidden)) == 5
@@ -199,11 +200,11 @@ def test_sound_is_copied_or_else_converted(saccade, ffmpeg, source, sound, hidde
 @pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
 def test_no_tag_and_nothing_that_was_trimmed_away_leaves(saccade, ffmpeg, tmp_path, name):
     tags = "title=Mallory handler_name=Mallory creation_time=2019-05-06T07:08:09Z language=fra"
-    ffmpeg("-loop 1 -framerate 5 -t 3 -i scene.png -f lavfi -i sine=d=3 -pix_fmt yuv420p whole.mp4")
+    ffmpeg("-f lavfi -i color=s=32x32:r=5:d=3 -f lavfi -i sine=d=3 -pix_fmt yuv420p whole.mp4")
     tagging = " ".join(f"-metadata {tag} -metadata:s {tag}" for tag in tags.split())
     ffmpeg(f"-ss 2 -i whole.mp4 -c copy {tagging} -metadata location=+48.85+002.29/ in.mp4")
     assert len(probe(ffmpeg, "packet=pts", "in.mp4", "a")["packets"]) > 80
-    saccade("run", "in.mp4", "--redact", name, "--roll", "upright")
+    saccade("run", "in.mp4", "--redact", name, UPRIGHT)
     told = ffmpeg(f"-show_format -show_streams {name}", "ffprobe").decode()
     assert "language=fra" in told and "2019" not in told and "48.85" not in told
     assert b"Mallory" not in (tmp_path / name).read_bytes()
@@ -219,7 +220,7 @@ def test_masks_start_early_and_hold_as_the_log_says(saccade, scene, tmp_path):
     frames = blank * 7 + scene.tobytes() + blank * 12
     raw = ("--size", f"{WIDTH}x{HEIGHT}", "--format", "rgb24", "--fps", 10, "--output", "-")
     outputs = ("--redact", "hidden", "--annotate", "drawn", "--redact-with", "solid")
-    run = saccade("run", "-", *raw, *outputs, stdin=frames)
+    run = saccade("run", "-", *raw, *outputs, UPRIGHT, stdin=frames)
     for folder in ("hidden", "drawn"):
         pictures = map(Image.open, sorted((tmp_path / folder).iterdir()))
         dark = [statistics.median(each.convert("L").crop(FACE).getdata()) < 8 for each in pictures]
@@ -270,7 +271,7 @@ def test_a_still_keeps_its_colours_and_no_text(saccade, scene, tmp_path):
     (tmp_path / "in").mkdir()
     for ending in ("jpg", "png"):
         scene.save(tmp_path / f"in/a.{ending}", icc_profile=bytes(profile))
-    saccade("run", "in", "--redact", "out", "--roll", "upright")
+    saccade("run", "in", "--redact", "out", UPRIGHT)
     for ending in ("jpg", "png"):
         picture = Image.open(tmp_path / f"out/a.{ending}")
         kept = picture.info["icc_profile"]
@@ -298,7 +299,7 @@ def test_an_overloaded_live_run_writes_no_bare_frame(saccade, ffmpeg):
 @pytest.mark.parametrize(("name", "pace"), [("a.mp4", "50"), ("a.mp4", "none"), ("a.mkv", "50")])
 def test_a_video_plays_after_a_kill(start, ffmpeg, wait_until, tmp_path, name, pace):
     ffmpeg("-loop 1 -framerate 5 -i scene.png -frames:v 2 -pix_fmt yuv420p in.y4m")
-    process = start("run", "in.y4m", "--loop=0", "--pace", pace, "--roll=upright", "--redact", name)
+    process = start("run", "in.y4m", "--loop=0", "--pace", pace, UPRIGHT, "--redact", name)
     path = tmp_path / name
     wait_until(lambda: path.exists() and path.stat().st_size > 10_000)
     process.kill()

@@ -22,6 +22,7 @@ static const double LEAD_IN_S = 0.1;
          (uint64_t)ffmpeg.av_get_default_channel_layout((of)->channels = (count)))
 #endif
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): FFmpeg sets the type */
 static int discard(void *owner, ffmpeg_written_byte *data, int size) {
     (void)owner, (void)data;
     return size;

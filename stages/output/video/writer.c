@@ -87,6 +87,9 @@ static saccade_status start(video_writer *writer, const picture *first, saccade_
     writer->stream->avg_frame_rate = codec->framerate;
     writer->stream->sample_aspect_ratio = codec->sample_aspect_ratio;
     ffmpeg.av_dict_set(&writer->stream->metadata, "encoder", OUTPUT_MARK, 0);
+    /* Before version 5, FFmpeg leaves the encoder's name out of an MP4. */
+    if (LIBAVFORMAT_VERSION_MAJOR < 59)
+        ffmpeg.av_dict_set(&writer->stream->metadata, "handler_name", OUTPUT_MARK, 0);
     /* Each second is written whole, as an MP4's fragment or a Matroska cluster. */
     AVDictionary *settings = NULL;
     ffmpeg.av_dict_set(&settings, "movflags", "frag_keyframe+delay_moov", 0);

@@ -1,3 +1,4 @@
+#include "stages/output/encode/colour_profile.h"
 #include "stages/output/redact/account.h"
 #include "stages/output/redact/hide.h"
 #include "tests/support/check.h"
@@ -229,6 +230,28 @@ TEST(the_summary_names_the_time_when_someone_was_missed) {
     assert_contains((char *)masks.data, "at 1:05.2 to 1:05.7.");
 }
 
+TEST(a_profile_loses_its_texts_and_a_damaged_one_stays_in_bounds) {
+    uint8_t file[200] = "RIFF", *const start = file + 20;
+    start[3] = 164;
+    start[131] = 1;
+    memcpy(start + 16, "RGB XYZ ", sizeof "RGB XYZ ");
+    memcpy(start + 36, "acsp", sizeof "acsp");
+    memcpy(start + 132, "cprt\0\0\0\220\0\0\0\024text\0\0\0\0Mallory", 28);
+    colour_profile_read(file, sizeof file, &masks);
+    assert_int_equal(masks.size, 164);
+    assert_null(memmem(masks.data, masks.size, "Mallory", 7));
+    uint64_t seed = 3;
+    for (int trial = 0; trial < 3000; trial++) {
+        uint8_t damaged[sizeof file];
+        memcpy(damaged, file, sizeof file);
+        for (int count = 0; count < 4; count++)
+            damaged[random_between(&seed, 0, 199)] = (uint8_t)random_between(&seed, 0, 255);
+        const size_t size = (size_t)random_between(&seed, 150, 200);
+        colour_profile_read(damaged, size, &masks);
+        assert_true(masks.size <= size);
+    }
+}
+
 #define FRESH_TEST(name) cmocka_unit_test_teardown(name, start_anew)
 
 int main(void) {
@@ -244,6 +267,7 @@ int main(void) {
         FRESH_TEST(a_face_has_its_own_mask_only_outside_a_head),
         FRESH_TEST(a_box_at_no_number_or_a_lack_of_memory_hides_everything),
         FRESH_TEST(stills_share_no_mask),
+        FRESH_TEST(a_profile_loses_its_texts_and_a_damaged_one_stays_in_bounds),
         FRESH_TEST(the_summary_names_the_time_when_someone_was_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
