@@ -146,7 +146,7 @@ static void assert_shows(saccade_frame *held, int frame) {
 TEST(a_held_frame_keeps_its_pixels_when_the_caller_writes_the_next) {
     for (int with_sink = 0; with_sink < 2; with_sink++) {
         saccade_pipeline *pipeline =
-            OPEN(NULL, ON_GPU, with_sink ? "annotate" : "output", "seen.mjpeg");
+            OPEN(NULL, ON_GPU, with_sink ? "annotate" : "output", with_sink ? "seen.mjpeg" : "log");
         uint8_t *memory = allocate(IN_DEVICE);
         const saccade_input input = nv12_at(memory, SACCADE_MEMORY_CUDA);
         saccade_frame *held[3];
