@@ -218,12 +218,13 @@ static void write_visit(page *out, const history_visit *visit) {
     cJSON *event = cJSON_Parse(visit->json);
     const cJSON *duration = cJSON_GetObjectItemCaseSensitive(event, "duration_s");
     const cJSON *zones = cJSON_GetObjectItemCaseSensitive(event, "zones");
+    const cJSON *first = zones ? zones->child : NULL;
     page_cells(
         out, local_time_of(visit->arrived_utc, true).text, visit->source,
         count_text(visit->id).text,
         elapsed_text(cJSON_IsNumber(duration) ? 1e9 * fmin(duration->valuedouble, 1e9) : NAN).text);
-    for (const cJSON *zone = zones ? zones->child : NULL; cJSON_IsString(zone); zone = zone->next)
-        page_write(out, "%s%s", zone == zones->child ? "" : ", ", zone->valuestring);
+    for (const cJSON *zone = first; zone && cJSON_IsString(zone); zone = zone->next)
+        page_write(out, "%s%s", zone == first ? "" : ", ", zone->valuestring);
     page_end_cell(out);
     cJSON_Delete(event);
 }
