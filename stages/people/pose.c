@@ -75,6 +75,14 @@ void pose_from_landmarks(saccade_face *face) {
         atan2f(nose_offset / NOSE_DEPTH, eye_distance > 0 ? eye_distance : 0) * DEGREES_PER_RADIAN;
 }
 
+/* The network places landmarks plausibly even where it errs. On the training pictures, their error
+ * doubles with a tilt of 20 degrees, or a score of 0.85 in place of 0.93. */
+float pose_landmark_trust(const saccade_face *face) {
+    static const float HALVING_TILT = 35;
+    const float tilt = remainderf(face->roll, 90) / HALVING_TILT;
+    return face->score * face->score * face->score / (1 + tilt * tilt);
+}
+
 static float share_within(float start, float size, int limit) {
     const float length = fminf(start + size, (float)limit) - fmaxf(start, 0);
     return length > 0 ? fminf(length / size, 1) : 0;

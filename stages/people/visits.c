@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* A view of a higher rank is the better one, whatever its quality. */
+/* A view of a higher rank is the better one, whatever its merit. */
 typedef enum {
     VIEW_NONE,
     VIEW_HEAD,
@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct {
     view_rank rank;
-    float quality;
+    float merit;
     saccade_sighting seen;
     saccade_face face; /* of a head: its box, score and id */
     uint32_t index;
@@ -124,13 +124,14 @@ static view view_of(const person *seen, bool has_arrived, const visit_frame *fra
         return (view){.rank = !has_arrived                    ? VIEW_UNCROPPED
                               : pose_is_plausible(seen->face) ? VIEW_SOUND
                                                               : VIEW_ASTRAY,
-                      .quality = seen->face->quality,
+                      .merit = seen->face->quality *
+                               (result->heads ? pose_landmark_trust(seen->face) : 1),
                       .seen = frame->now,
                       .face = *seen->face,
                       .index = (uint32_t)(seen->face - result->faces)};
     const saccade_head *head = seen->head;
     return (view){.rank = VIEW_HEAD,
-                  .quality = pose_head_quality(head, result->width, result->height),
+                  .merit = pose_head_quality(head, result->width, result->height),
                   .seen = frame->now,
                   .face = {.x = head->x,
                            .y = head->y,
@@ -144,7 +145,7 @@ static view view_of(const person *seen, bool has_arrived, const visit_frame *fra
 static void note_best(const visit_book *book, followed_person *followed, view seen,
                       const visit_frame *frame) {
     const view *best = &followed->best;
-    if (seen.rank < best->rank || (seen.rank == best->rank && seen.quality <= best->quality))
+    if (seen.rank < best->rank || (seen.rank == best->rank && seen.merit <= best->merit))
         return;
     seen.notes = followed->earlier_best.notes;
     write_notes(&seen.notes, frame->result);

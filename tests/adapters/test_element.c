@@ -322,6 +322,24 @@ static void a_crossing_is_posted(void **state) {
     assert_int_equal(crossings, 1);
 }
 
+static void an_outage_ends_the_visit_and_the_leaving_is_posted(void **state) {
+    rig *self = *state;
+    for (guint64 number = 1; number <= 200; number += number < 12 ? 1 : 188) {
+        self->time = number * GST_SECOND / 25;
+        GstBuffer *buffer = make_buffer(self, 0);
+        buffer->offset = number, buffer->offset_end = number + 1;
+        gst_buffer_unref(pass(self, buffer));
+    }
+    char events[8] = "";
+    size_t count = 0;
+    for (GstMessage *message; (message = gst_bus_pop(self->bus)) != NULL;
+         gst_message_unref(message))
+        if (gst_message_has_name(message, "saccade-visit") && count < sizeof events - 1)
+            events[count++] =
+                *gst_structure_get_string(gst_message_get_structure(message), "event");
+    assert_string_equal(events, "al");
+}
+
 static void the_copy_of_a_shared_nvmm_buffer_holds_the_original(void **state) {
     GstBaseTransform *element = GST_BASE_TRANSFORM(((rig *)*state)->harness->element);
     const GstBaseTransformClass *calls = GST_BASE_TRANSFORM_GET_CLASS(element);
@@ -362,6 +380,7 @@ int main(void) {
         IN_RIG(frames_that_a_queue_lost_are_counted),
         IN_RIG(a_tagged_picture_is_searched_upright_and_marked_as_it_lies),
         IN_RIG(a_crossing_is_posted),
+        IN_RIG(an_outage_ends_the_visit_and_the_leaving_is_posted),
         IN_RIG(the_copy_of_a_shared_nvmm_buffer_holds_the_original),
         IN_RIG(redaction_with_no_picture_to_hide_faces_in_is_refused),
     };

@@ -32,7 +32,7 @@ static walker beside_a_random_line(uint64_t seed, float ahead, float right) {
         for (int axis = 0; axis < 2; axis++)
             self.list.lines[0].ends[end][axis] =
                 (self.middle[axis] + ((float)end - 0.5F) * self.length * self.forward[axis]) /
-                (axis ? HEIGHT : WIDTH);
+                (float)(axis ? HEIGHT : WIDTH);
     self.seed = seed;
     return self;
 }

@@ -165,12 +165,24 @@ TEST(a_visit_whose_only_crop_was_lost_names_none) {
 TEST(a_face_with_a_landmark_astray_is_the_best_only_if_no_sound_one_was_seen) {
     for (int frame = 0; frame < 20; frame++) {
         saccade_face face = face_in_place(0, frame == 8 ? 0.1F : 0.5F + 0.01F * (float)frame);
-        face.landmarks[frame % SACCADE_LANDMARKS][1] += frame == 8 ? 0 : frame % 2 ? 12 : -12;
+        face.landmarks[frame % SACCADE_LANDMARKS][1] += frame == 8 ? 0 : frame % 2 ? 12.0F : -12.0F;
         show(frame, &face, 1, NULL);
         assert_int_equal(count_of(&crops), frame >= 2 && frame <= 8);
     }
     visits_end(&book, &events);
     assert_int_equal(visit_in(&events, 1)->best.frame, 8);
+}
+
+TEST(with_heads_a_tilted_face_loses_to_an_upright_one_that_is_nearly_as_good) {
+    scene_begin(&view, true);
+    for (int frame = 0; frame < 10; frame++) {
+        saccade_face face = face_in_place(0, frame == 4 ? 0.5F : 0.53F);
+        saccade_head head = head_at(0, 100, STRONG);
+        face.roll = frame == 4 ? 2 : -17;
+        show(frame, &face, 1, &head);
+    }
+    visits_end(&book, &events);
+    assert_int_equal(visit_in(&events, 1)->best.frame, 4);
 }
 
 TEST(a_faceless_visit_has_its_best_head_and_no_crop) {
@@ -240,6 +252,7 @@ int main(void) {
         VISIT_TEST(a_frame_whose_crop_was_lost_is_not_the_best),
         VISIT_TEST(a_visit_whose_only_crop_was_lost_names_none),
         VISIT_TEST(a_face_with_a_landmark_astray_is_the_best_only_if_no_sound_one_was_seen),
+        VISIT_TEST(with_heads_a_tilted_face_loses_to_an_upright_one_that_is_nearly_as_good),
         VISIT_TEST(a_faceless_visit_has_its_best_head_and_no_crop),
         VISIT_TEST(one_glimpse_of_the_face_beats_every_view_of_the_head),
         VISIT_TEST(a_copy_of_a_visit_has_the_notes_of_its_best_face_or_none),
