@@ -142,8 +142,9 @@ void warp_run(const warp_job *job) {
     uint8_t *rgb = job->rgb;
     for (int index = 0; index < job->count; index++) {
         const warp_map map = job->maps[index];
+        const int columns = warp_taps(map.across), rows = warp_taps(map.down);
         for (int y = 0; y < height; y++)
             for (int x = 0; x < width; x++, rgb += 3)
-                warp_pixel(&source, map, x, y, rgb);
+                warp_pixel(&source, map, columns, rows, x, y, rgb);
     }
 }

@@ -93,11 +93,12 @@ HOST_DEVICE void warp_add_area(const warp_source *frame, warp_map map, float x, 
         }
 }
 
-/* What lies outside the frame is black. */
-HOST_DEVICE void warp_pixel(const warp_source *frame, warp_map map, int x, int y, uint8_t *rgb) {
+/* `columns` and `rows` are the taps of the map's two steps. What lies outside the frame is black.
+ */
+HOST_DEVICE void warp_pixel(const warp_source *frame, warp_map map, int columns, int rows, int x,
+                            int y, uint8_t *rgb) {
     const float from_x = map.origin[0] + (float)x * map.across[0] + (float)y * map.down[0],
                 from_y = map.origin[1] + (float)x * map.across[1] + (float)y * map.down[1];
-    const int columns = warp_taps(map.across), rows = warp_taps(map.down);
     float sums[4] = {0, 0, 0, 0};
     if (columns || rows)
         warp_add_area(frame, map, from_x, from_y, max_int(columns, 2), max_int(rows, 2), sums);
@@ -108,7 +109,7 @@ HOST_DEVICE void warp_pixel(const warp_source *frame, warp_map map, int x, int y
         const float *weights = frame->to_rgb[colour];
         const float value = share * (weights[0] * sums[0] + weights[1] * sums[1] +
                                      weights[2] * sums[2] + weights[3] * sums[3]);
-        rgb[colour] = (uint8_t)fminf(fmaxf(value + 0.5F, 0), 255);
+        rgb[colour] = (uint8_t)clamp_int((int)(value + 0.5F), 0, 255);
     }
 }
 

@@ -11,7 +11,8 @@ static __global__ void warp_kernel(const warp_job job) {
         return;
     const warp_source source = job.source;
     const size_t pixel = ((size_t)blockIdx.z * job.height + y) * job.width + x;
-    warp_pixel(&source, job.maps[blockIdx.z], x, y, job.rgb + 3 * pixel);
+    const warp_map map = job.maps[blockIdx.z];
+    warp_pixel(&source, map, warp_taps(map.across), warp_taps(map.down), x, y, job.rgb + 3 * pixel);
 }
 
 void warp_launch(const warp_job *job, gpu_stream stream) {

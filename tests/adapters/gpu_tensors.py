@@ -73,6 +73,19 @@ class Cases:
         self.assertTrue((result.hold().to_array() == self.bgr).all())
         self.assertEqual(self.detector.detect(other), [])
 
+    def test_a_stage_gets_pixels_and_crops_on_the_gpu(self):
+        def compare(frame):
+            with self.frames_stream(frame.stream):
+                pixels = self.download(frame.cuda_pixels)
+                crops = self.download(frame.crops(cuda=True))
+            same = np.array_equal(pixels, self.bgr) and np.array_equal(crops, frame.crops())
+            return [same, len(crops), bool(crops.any())]
+
+        with saccade.Detector(stages={"compare": compare}, **SETTINGS) as detector:
+            for image in (self.bgr, self.upload(self.bgr)):
+                result = detector.process(image)
+                self.assertEqual(result.notes["compare"], [True, 1, True], result.detail)
+
     def test_floats_are_refused(self):
         with self.assertRaisesRegex(saccade.UsageError, "float32"):
             self.detector.detect(self.upload(self.bgr.astype(np.float32)))
@@ -83,6 +96,12 @@ class PyTorch(Cases, unittest.TestCase):
 
     def upload(self, array):
         return self.library.from_numpy(array).cuda()
+
+    def download(self, view):
+        return self.library.as_tensor(view, device="cuda").cpu().numpy()
+
+    def frames_stream(self, pointer):
+        return self.library.cuda.stream(self.library.cuda.ExternalStream(pointer))
 
     def stream(self):
         return self.library.cuda.stream(self.library.cuda.Stream())
@@ -97,6 +116,12 @@ class CuPy(Cases, unittest.TestCase):
 
     def upload(self, array):
         return self.library.asarray(array)
+
+    def download(self, view):
+        return self.library.asarray(view).get()
+
+    def frames_stream(self, pointer):
+        return self.library.cuda.ExternalStream(pointer)
 
     def stream(self):
         return self.library.cuda.Stream(non_blocking=True)

@@ -12,7 +12,7 @@ if(SACCADE_HAS_CUDA)
   # The manual's example of a plugin, which tests/e2e/test_examples.py runs.
   add_library(brightness MODULE ${PROJECT_SOURCE_DIR}/docs/examples/brightness.cu)
   target_link_libraries(brightness PRIVATE saccade_library cuda::runtime)
-  set_target_properties(brightness PROPERTIES LINKER_LANGUAGE CXX
+  set_target_properties(brightness PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples BUILD_RPATH_USE_ORIGIN ON)
 endif()
 
