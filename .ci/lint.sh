@@ -29,7 +29,7 @@ step_python() {
     mapfile -t files < <(sources '*.py')
     "$work/lint/bin/ruff" check --no-cache "${files[@]}"
     "$work/lint/bin/ruff" format --no-cache --diff "${files[@]}"
-    mapfile -t files < <(sources 'pipeline/*.py' 'stages/*.py' 'tests/bench/*.py' 'toolchains/*.py')
+    mapfile -t files < <(sources 'pipeline/*.py' 'docs/*.py' 'tests/bench/*.py' 'toolchains/*.py')
     "$work/lint/bin/mypy" --cache-dir "$work/mypy" "${files[@]}"
 }
 

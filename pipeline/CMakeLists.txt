@@ -4,7 +4,7 @@ saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/gp
   engine/level.c engine/plan.c engine/search.c)
 saccade_add_module(device FOLDERS device)
 saccade_add_module(stream FOLDERS stream)
-include(user/user.cmake OPTIONAL)
+include(user/user.cmake)
 file(GLOB sinks CONFIGURE_DEPENDS sinks/*.c)
 saccade_add_module(sinks SOURCES ${sinks} FOLDERS sinks/kinds)
 include(sinks/live/live.cmake)

@@ -25,7 +25,8 @@ endif()
 install(DIRECTORY platform/include/saccade pipeline/include/saccade TYPE INCLUDE)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/saccade
   FILES_MATCHING PATTERN *.ini PATTERN *.service)
-install(DIRECTORY docs/ TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.svg)
+install(DIRECTORY docs/ TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.svg
+  PATTERN *.py PATTERN *.cu)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES config/model/NOTICE TYPE DOC RENAME model-notice OPTIONAL)
 
