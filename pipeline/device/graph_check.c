@@ -21,7 +21,9 @@ static saccade_status find_best_face(engine *detector, saccade_frame *frame, sac
     picture->full_width = picture->full_height = SIDE;
     TRY(engine_submit(detector, frame, 0, error));
     TRY(engine_collect(detector, true, error));
-    *best = frame->result.face_count ? frame->result.faces[0] : (saccade_face){0};
+    /* With no model there is no face, and the measures alone are compared. */
+    *best = frame->result.face_count ? frame->result.faces[0]
+                                     : (saccade_face){.width = SIDE, .height = SIDE};
     best->sharpness = engine_sharpness(detector, &frame->result, best);
     return SACCADE_OK;
 }

@@ -153,6 +153,16 @@ TEST(auto_falls_back_to_the_cpu_and_says_why) {
     assert_contains(text_of("log"), "\"backend\":\"cpu\",\"backend_reason\":\"CUDA failed");
 }
 
+TEST(auto_takes_pinned_memory_if_managed_memory_fails_its_check) {
+    save_clip();
+    const sweep plan = {.choices = "backend=auto", .failure = FAIL_ONCE};
+    /* Of the calls that open the back end, the middle ones are the check's. */
+    assert_int_equal(run_with_failure(&plan, calls_to_open() / 2), COMPLETED);
+    assert_contains(text_of("log"),
+                    "\"backend\":\"cuda\",\"backend_reason\":\"managed memory failed");
+    assert_contains(text_of("log"), "\"memory\":\"pinned\"");
+}
+
 TEST(a_gpu_lost_with_frames_in_flight_leaves_a_whole_log_and_report) {
     enum {
         GOOD_FRAMES = 3
@@ -191,6 +201,7 @@ int main(void) {
         TRIAL(with_device_memory_and_a_dump),
         TRIAL(with_a_capture_thread),
         TRIAL(auto_falls_back_to_the_cpu_and_says_why),
+        TRIAL(auto_takes_pinned_memory_if_managed_memory_fails_its_check),
         TRIAL(a_gpu_lost_with_frames_in_flight_leaves_a_whole_log_and_report),
     };
     return portrait_load() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;

@@ -79,9 +79,18 @@ def _pairs(settings: Mapping[str, Any]) -> Iterator[tuple[bytes, bytes]]:
 
 def _apply(made: Owned, source_name: bytes | None, settings: Mapping[str, Any]) -> None:
     """To one source, or to all."""
-    plain, error = dict(settings), _abi.Error()
+    error = _abi.Error()
+    plain = {name: value for name, value in settings.items() if name not in _STAGE_PLACES}
+    for name, value in _pairs(plain):
+        if source_name is None:
+            status = library.saccade_settings_set(made.pointer, name, value, byref(error))
+        else:
+            status = library.saccade_settings_set_for(
+                made.pointer, source_name, name, value, byref(error)
+            )
+        check(status, error)
     for keyword, place in _STAGE_PLACES.items():
-        stages = plain.pop(keyword, None) or {}
+        stages = settings.get(keyword) or {}
         if not isinstance(stages, Mapping) or not all(map(callable, stages.values())):
             raise UsageError(f"{keyword} takes a dict of names and functions")
         for name, function in stages.items():
@@ -91,14 +100,6 @@ def _apply(made: Owned, source_name: bytes | None, settings: Mapping[str, Any]) 
                 made.pointer, source_name, encode(name), byref(stage.calls), byref(error)
             )
             check(status, error)
-    for name, value in _pairs(plain):
-        if source_name is None:
-            status = library.saccade_settings_set(made.pointer, name, value, byref(error))
-        else:
-            status = library.saccade_settings_set_for(
-                made.pointer, source_name, name, value, byref(error)
-            )
-        check(status, error)
 
 
 def make_settings(config: Path | None, settings: Mapping[str, Any]) -> Owned:

@@ -9,7 +9,7 @@ import logging
 import operator
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ctypes import byref, c_void_p
 from typing import Any
 
@@ -45,6 +45,11 @@ def _side(value: int) -> int:
     return operator.index(value)
 
 
+def _are_same(boxes: Sequence[object], others: Sequence[object]) -> bool:
+    """By identity, since boxes that are arrays cannot be compared."""
+    return len(boxes) == len(others) and all(map(operator.is_, boxes, others))
+
+
 class StageFrame:
     """One frame in one stage. Its pixels can be had only until the stage returns."""
 
@@ -78,11 +83,7 @@ class StageFrame:
         check(function(self._work(), *arguments, byref(error)), error)
 
     def _send_boxes(self) -> None:
-        # By identity, since boxes that are arrays cannot be compared.
-        if all(
-            len(now) == len(sent) and all(map(operator.is_, now, sent))
-            for now, sent in zip((self.faces, self.heads), self._sent)
-        ):
+        if _are_same(self.faces, self._sent[0]) and _are_same(self.heads, self._sent[1]):
             return
         faces = (_abi.Face * len(self.faces))()
         for index, face in enumerate(self.faces):
