@@ -16,12 +16,13 @@ fetch_promtool() {
 }
 
 step_live() {
-    toolchains/setup mosquitto mosquitto-clients openssl logrotate systemd \
+    toolchains/setup mosquitto mosquitto-clients openssl systemd \
         chromium chromium-driver python3-selenium fonts-dejavu-core
     fetch_promtool
     build_native
     PATH=$work/promtool/usr/bin:$PATH SACCADE_PROGRAM=$work/native/saccade SACCADE_TEST_BROWSER=1 \
-        /usr/bin/python3 -m pytest -q -p no:cacheprovider tests/e2e/test_{serve,page,mqtt,service}.py |
+        /usr/bin/python3 -m pytest -q -p no:cacheprovider \
+        tests/e2e/test_{serve,page,mqtt,mqtt_delivery,live_news,service}.py |
         tee "$work/live.txt"
     if grep -q SKIPPED "$work/live.txt"; then
         echo "Every peer is installed, so no test may be skipped." >&2

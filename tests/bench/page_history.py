@@ -15,6 +15,7 @@ import time
 import urllib.request
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 USUAL_EVENTS = 100_000
 WIDTH, HEIGHT = 320, 240
@@ -46,14 +47,14 @@ def peak_megabytes(pid: int) -> float:
 
 
 def measure(program: str, folder: Path, seconds: float) -> str:
-    """Asks without a pause, which is ten times what the page does."""
+    """Asks without a pause, which is five times what the page does."""
     command = [program, "run", str(folder / "clip.y4m"), "--loop", "0", "--serve", "0"]
     command += ["--events", str(folder / "events.jsonl"), "--threads", "1"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={"TZ": "UTC"}) as run:
         assert run.stderr
         address = next(filter(None, (re.search(r"http://\S+/", line) for line in run.stderr)))[0]
 
-        def get(path: str) -> dict:
+        def get(path: str) -> Any:
             opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             with opener.open(address + path) as response:
                 return json.load(response)

@@ -33,6 +33,13 @@ class Broker:
         self.process = None
         self.subscribers = []
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self.holder.close()
+
     def start(self, *settings):
         lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1"]
         path = self.folder / "mosquitto.conf"

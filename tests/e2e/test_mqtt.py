@@ -33,10 +33,8 @@ def built(saccade, tiny_clip):
 
 @pytest.fixture
 def broker(tmp_path):
-    made = Broker(tmp_path)
-    yield made
-    made.stop()
-    made.holder.close()
+    with Broker(tmp_path) as made:
+        yield made
 
 
 @pytest.fixture

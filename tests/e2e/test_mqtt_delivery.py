@@ -25,10 +25,8 @@ KEPT_EVENTS = 1024
 @pytest.fixture
 def broker(saccade, tiny_clip, tmp_path):
     skip_unless_built(saccade, tiny_clip, "--mqtt")
-    made = Broker(tmp_path)
-    yield made
-    made.stop()
-    made.holder.close()
+    with Broker(tmp_path) as made:
+        yield made
 
 
 @pytest.fixture

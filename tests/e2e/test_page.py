@@ -228,7 +228,7 @@ def test_earlier_days_and_the_cause_of_misses(start, browser, tmp_path):
     with run.showing(EMPTY):
         browser.driver.get(f"http://127.0.0.1:{run.port}/")
         eventually(lambda: browser.each("#totals dd") == ["70", "1 in 0 out"])
-        eventually(lambda: browser.each(".state")[0].startswith("Missing: "))
+        eventually(lambda: browser.each(".state")[0].startswith("Misses: "))
         assert "--" in browser.each(".advice")[0]
     assert browser.each("#hours div", "e.title")[10] == "10:00  10 visits, 1 in, 0 out"
     assert "1 damaged line" in browser.each("#history-note")[0]

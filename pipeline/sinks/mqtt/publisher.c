@@ -206,7 +206,8 @@ void publisher_begin(mqtt_publisher *publisher, mqtt_session *session) {
 }
 
 bool publisher_send_round(mqtt_publisher *publisher, mqtt_session *session) {
-    const uint64_t first_event = publisher->settled_event = publisher->sent_event;
+    const uint64_t first_event = publisher->sent_event;
+    publisher->settled_event = first_event;
     if (publisher->owes_availability) {
         publisher->owes_availability = false;
         send_availability(publisher, session, NULL, true);

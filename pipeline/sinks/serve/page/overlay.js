@@ -86,7 +86,10 @@ function drawOverlay(tile) {
   const [heads, faces] = [view.heads.map(placed), view.faces.map(placed)];
   const hasHead = (face) => heads.some((head) => (face.id ? head.id === face.id : overlaps(head.box, face.box)));
   const people = [...heads, ...faces.filter((face) => !hasHead(face))];
-  const taken = [...heads, ...faces].map((found) => found.box);
+  // A face's box leaves out the brow and the hair.
+  const withHair = ([x, y, width, height]) => [x, y - 0.35 * height, width, 1.35 * height];
+  for (const face of faces) face.room = hasHead(face) ? face.box : withHair(face.box);
+  const taken = [...heads, ...faces].map((found) => found.room ?? found.box);
   const [shapes, labels] = [[], []];
   const isEdited = editor.tile === tile;
   for (const region of isEdited ? tile.drafts : tile.regions) {
@@ -95,8 +98,8 @@ function drawOverlay(tile) {
   if (isEdited && editor.sketch) drawRegion(editor.sketch, true, size, taken, shapes, labels);
   for (const person of people) shapes.push(rectangle("person", person.box));
   for (const face of faces.filter(hasHead)) shapes.push(rectangle("person face", face.box));
-  for (const { id, box } of people.slice(0, MOST_LABELS)) {
-    if (id) labels.push(...label("person", `#${id}`, [box], taken, size));
+  for (const { id, box, room } of people.slice(0, MOST_LABELS)) {
+    if (id) labels.push(...label("person", `#${id}`, [room ?? box], taken, size));
   }
   tile.overlay.replaceChildren(...shapes, ...labels, ...(isEdited ? drawHandles(size) : []));
 }

@@ -68,7 +68,7 @@ function showSource(source) {
   tile.isHealthy = source.healthy;
   tile.card.classList.toggle("silent", !source.healthy);
   if (!source.healthy) say(tile.part(".state"), "No results", "bad");
-  else if (cause) say(tile.part(".state"), `Missing: ${cause.replaceAll("_", " ")}`, "warn");
+  else if (cause) say(tile.part(".state"), `Misses: ${cause.replaceAll("_", " ")}`, "warn");
   else say(tile.part(".state"), "On time", "good");
   if (source.width) tile.picture.style.setProperty("--shape", source.width / source.height);
   say(tile.part(".present"), source.healthy ? String(source.present) : "–");
@@ -137,11 +137,12 @@ async function showPicture(tile) {
   const path = `view/${encodeURIComponent(tile.name)}.bin`;
   const bytes = new Uint8Array(await load(address(path), "arrayBuffer"));
   const end = bytes.indexOf("\n".charCodeAt(0));
-  const { image } = tile;
-  const earlier = image.src;
+  // Decoded aside, so that the picture and its boxes change together.
+  const image = Object.assign(new Image(), { alt: tile.image.alt, draggable: false });
   image.src = URL.createObjectURL(new Blob([bytes.subarray(end + 1)], { type: "image/jpeg" }));
-  await image.decode().finally(() => URL.revokeObjectURL(earlier));
-  image.hidden = false;
+  await image.decode().finally(() => URL.revokeObjectURL(image.src));
+  tile.image.replaceWith(image);
+  tile.image = image;
   tile.view = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
   drawOverlay(tile);
 }

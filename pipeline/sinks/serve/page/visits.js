@@ -11,7 +11,8 @@ const rows = new Map(); // of the visits that are listed, by key
 const shown = { summary: null, hasPaged: false, run: null, lastEvent: "", asked: 0, owed: 0, dueMs: 0 };
 
 const keyOf = (visit) => `${visit.arrived_utc} ${String(visit.id).padStart(10)} ${visit.source}`;
-const isHere = (visit) => visit.event.event !== "left" && Boolean(shown.run) && visit.event.run === shown.run;
+const isOfThisRun = (visit) => Boolean(shown.run) && visit.event.run === shown.run;
+const isHere = (visit) => visit.event.event !== "left" && isOfThisRun(visit);
 
 function describeStay({ event }) {
   const seconds = Math.round(event.duration_s);
@@ -33,7 +34,7 @@ function loadThumbnail({ visit, node }) {
 function showVisit(visit) {
   const key = keyOf(visit);
   const row = rows.get(key) ?? { node: fromTemplate("visit") };
-  const hasChanged = row.visit?.event.event !== visit.event.event;
+  const pictured = (visit.has_crop || isOfThisRun(visit)) && visit.event.event;
   const part = (selector) => row.node.querySelector(selector);
   const { zones, best } = visit.event;
   row.visit = visit;
@@ -43,7 +44,8 @@ function showVisit(visit) {
   say(part(".stay"), isHere(visit) ? "here" : describeStay(visit), isHere(visit) && "good");
   say(part(".zones"), Array.isArray(zones) ? zones.join(", ") : "");
   say(part(".notes"), (part(".notes").title = describeNotes(best?.notes)));
-  if (hasChanged) loadThumbnail(row);
+  if (pictured && pictured !== row.pictured) loadThumbnail(row);
+  row.pictured = pictured;
 }
 
 function showTotals(sources) {
@@ -117,9 +119,9 @@ async function loadDay(until = null) {
   } catch (failure) {
     if (asked === shown.asked) say(element("history-note"), `The visits cannot be read. ${failure.message}`, "bad");
   }
-  // A large day is read less often, so that the board spends a tenth of a core on it at most.
+  // A large day is read less often, so that the board spends a fifth of a core on it at most.
   const nowMs = performance.now();
-  if (asked === shown.asked) shown.dueMs = nowMs + Math.max(HISTORY_PERIOD_MS.busy, 10 * (nowMs - beganMs));
+  if (asked === shown.asked) shown.dueMs = nowMs + Math.max(HISTORY_PERIOD_MS.busy, 4 * (nowMs - beganMs));
 }
 
 /** With each status. A new event is looked for twice, since the file is written a moment later. */
