@@ -1,6 +1,6 @@
 /* Times each of a frame's shipped kernels alone, and counts its work. It prints JSON lines.
  *
- *     kernel_times MODEL GRAY_FILE WIDTH HEIGHT SMS
+ *     kernel_times MODEL GRAY_FILE WIDTH HEIGHT SMS [wmma|portable]
  *
  * Bytes count each array in global memory once a kernel. SMS of 0 is the whole GPU. */
 #include "pipeline/engine/level.h"
@@ -8,6 +8,8 @@
 #include "platform/gpu.h"
 #include "stages/detect/cuda/gpu_network.h"
 #include "tests/bench/gpu_bench.h"
+
+#include <string.h>
 
 enum {
     LAUNCHES = 20,
@@ -131,10 +133,12 @@ static double set_up(bench *run, const byte_buffer *picture, int width, int heig
     settings = DEFAULT_SETTINGS;
     settings.scale = (word_or_number){1, 1};
     const shared_buffer pixels = {.host = picture->data, .capacity = picture->size};
-    const source_frame frame = {
-        .image = {.data = picture->data, .width = width, .height = height, .stride = (size_t)width},
-        .full_width = width,
-        .full_height = height};
+    const source_frame frame = {.pixels.image = {.data = picture->data,
+                                                 .width = width,
+                                                 .height = height,
+                                                 .stride = (size_t)width},
+                                .full_width = width,
+                                .full_height = height};
     check(level_size(&run->jobs, &settings, run->net, &frame,
                      image_is_plane(&frame.pixels.image, &pixels), 0, &error) == SACCADE_OK,
           error.message);
@@ -164,7 +168,7 @@ int main(int argc, char **argv) {
     saccade_error error = {0};
     byte_buffer model = {0}, picture = {0};
     gpu_facts gpu;
-    check(argc == 6, "see the top of kernel_times.c for its arguments");
+    check(argc == 6 || argc == 7, "see the top of kernel_times.c for its arguments");
     check(file_read(argv[1], 1 << 28, &model, &error) == SACCADE_OK &&
               file_read(argv[2], 1 << 28, &picture, &error) == SACCADE_OK &&
               network_from_onnx(model.data, model.size, true, &run.net, &error) == SACCADE_OK &&
@@ -174,6 +178,8 @@ int main(int argc, char **argv) {
           error.message);
     run.weights = (gpu_network){
         .net = run.net, .method = gpu_best_method(gpu.sm_version), .sm_count = run.share.sm_count};
+    if (argc == 7)
+        run.weights.method = strcmp(argv[6], "wmma") == 0 ? MATRIX_WMMA : MATRIX_PORTABLE;
     const int width = atoi(argv[3]), height = atoi(argv[4]);
     const double measures = set_up(&run, &picture, width, height);
     report(&run, "binarize and gradient", launch_measures,
