@@ -33,4 +33,4 @@ if(SACCADE_HAS_CUDA)
   target_compile_definitions(detect_jobs PRIVATE BUILT_SM_VERSIONS=${sm_versions})
 endif()
 saccade_add_kernels(detect_kernels cuda/candidates_cuda.cu cuda/chain_narrow_cuda.cu
-  cuda/chain_wide_cuda.cu)
+  cuda/chain_older_cuda.cu cuda/chain_wide_cuda.cu)

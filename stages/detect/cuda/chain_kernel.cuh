@@ -1,38 +1,31 @@
 // A chain of units as one kernel. A block streams down a strip like an assembly line: each warp
 // has one job, and hands its rows to the next unit's warps through shared memory.
-// Each width's file defines STRIP_CELLS and BOUNDING_WARPS, and then includes this.
+// Each kernel's file defines STRIP_CELLS, BOUNDING_WARPS and METHOD_IS_MMA, and then includes this.
+// Its `Units` runs a warp's share of a unit.
 #pragma once
 
 #include "stages/detect/cuda/loaders.cuh"
+#include "stages/detect/cuda/stem.cuh"
 #include "stages/detect/cuda/strip.cuh"
 #include "stages/detect/cuda/unit.cuh"
 
 namespace {
 
+constexpr int ENLARGING_LOADER_SLICES =
+    STRIP_CELLS == WIDE_CELLS ? int(SLICES_PER_WIDE_ENLARGER) : int(SLICES_PER_LOADER);
+
 __device__ __forceinline__ void load_input(const chain_job &job, const Strip &strip, int warp) {
     if (job.stem)
         run_loader<StemLoader>(job, strip, warp);
     else if (job.coarse.data)
-        run_loader<TensorLoader<SLICES_PER_LOADER, true>>(job, strip, warp);
+        run_loader<TensorLoader<ENLARGING_LOADER_SLICES, true>>(job, strip, warp);
     else if (job.units[0].in_slices == 1)
         run_loader<TensorLoader<1, false>>(job, strip, warp);
     else
         run_loader<TensorLoader<SLICES_PER_LOADER, false>>(job, strip, warp);
 }
 
-// For a unit with a ReLU, and no residual but its input.
-template <typename Pointwise>
-__device__ __forceinline__ void run_common_unit(const chain_job &job, const unit_job &unit,
-                                                const Strip &strip, const UnitPlace &place) {
-    if (place.index == job.unit_count - 1)
-        run_unit<Pointwise, WRITES, true>(job, unit, strip, place);
-    else if (unit.output.data || unit.pooled.data)
-        run_unit<Pointwise, HANDS_ON | WRITES, true>(job, unit, strip, place);
-    else
-        run_unit<Pointwise, HANDS_ON, true>(job, unit, strip, place);
-}
-
-template <matrix_method METHOD>
+template <typename Units>
 __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip,
                                         const UnitPlace &place) {
     // Indexing the kernel's argument by a variable would copy all of it to local memory.
@@ -41,32 +34,10 @@ __device__ __forceinline__ void compute(const chain_job &job, const Strip &strip
     for (int index = 1; index < MAX_CHAIN_UNITS; index++)
         if (index == place.index)
             unit = job.units[index];
-#if __CUDA_ARCH__ >= 750
-    if (METHOD == MATRIX_MMA) {
-        const bool common = !unit.residual.data && unit.relu;
-        const bool like_predictor =
-            !unit.residual.data && !unit.relu && place.index == job.unit_count - 1;
-        if (place.index == 0 && job.loader_warps == 0)
-            return run_common_unit<StemThenMma>(job, job.units[0], strip, place);
-        if (common && unit.in_slices == 1)
-            return run_common_unit<ResidentMma<1>>(job, unit, strip, place);
-        if (common && unit.in_slices == 2)
-            return run_common_unit<ResidentMma<2>>(job, unit, strip, place);
-        if (common && unit.in_slices == 4)
-            return run_common_unit<ResidentMma<4>>(job, unit, strip, place);
-        if (like_predictor && unit.in_slices == 4)
-            return run_unit<ResidentMma<4>, WRITES>(job, unit, strip, place);
-        return run_unit<CachedMma, ANY_DUTY>(job, unit, strip, place);
-    }
-#endif
-#if __CUDA_ARCH__ >= 700
-    if (METHOD == MATRIX_WMMA)
-        return run_unit<PairedWmma, ANY_DUTY>(job, unit, strip, place);
-#endif
-    run_unit<PortableHalf2, ANY_DUTY>(job, unit, strip, place);
+    Units::run(job, unit, strip, place);
 }
 
-template <matrix_method METHOD>
+template <typename Units>
 __device__ __forceinline__ void take_part(const chain_job &job, const Strip &strip) {
     const int role = kept_by_all(role_of_warp(job.roles, threadIdx.x / WARP));
     if (role < job.loader_warps)
@@ -84,10 +55,10 @@ __device__ __forceinline__ void take_part(const chain_job &job, const Strip &str
             place.first_row++;
         }
     }
-    compute<METHOD>(job, strip, place);
+    compute<Units>(job, strip, place);
 }
 
-template <matrix_method METHOD>
+template <typename Units>
 __global__ void __launch_bounds__(BOUNDING_WARPS *WARP)
     chain_kernel(const chain_job job, const chain_shares shares) {
     const row_span share = find_share(job, shares);
@@ -101,12 +72,12 @@ __global__ void __launch_bounds__(BOUNDING_WARPS *WARP)
             continue;
         const Strip strip = find_strip(job, index, top, bottom);
         if (strip.rows)
-            take_part<METHOD>(job, strip);
+            take_part<Units>(job, strip);
     }
 }
 
-template <matrix_method METHOD> void launch(const chain_job *job, gpu_stream stream) {
-    const auto kernel = chain_kernel<METHOD>;
+template <typename Units> void launch(const chain_job *job, gpu_stream stream) {
+    const auto kernel = chain_kernel<Units>;
     const int threads = job->warps * WARP, shared_bytes = chain_shared_bytes(job, STRIP_CELLS);
     int resident_blocks = 0;
     // If this fails, so does the launch, whose error the caller reads.

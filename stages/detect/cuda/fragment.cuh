@@ -4,12 +4,17 @@
 #include "stages/detect/cuda/jobs.h"
 
 #include <cuda_fp16.h>
+#include <type_traits>
 
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffU;
 constexpr int LANE_CELLS = STRIP_CELLS / 8, LANE_PAIRS = LANE_CELLS / 2;
 constexpr int SLICE_ROW_BYTES = STRIP_CELLS * SLICE_CELL_BYTES;
-constexpr int SLICE_ROW_VECTORS = SLICE_ROW_BYTES / sizeof(uint4);
+
+// In shared memory a lane's values lie as pairs of cells for mma. Otherwise they lie cell by cell,
+// which makes a slice's row a plain matrix of cells by channels.
+using SharedVector = std::conditional<METHOD_IS_MMA, uint4, uint2>::type;
+constexpr int SLICE_ROW_VECTORS = SLICE_ROW_BYTES / sizeof(SharedVector);
 
 // Lane 4g + t has the g-th run of LANE_CELLS, and channels 4t to 4t + 3 in two parts. That is the
 // layout of mma's result and of its first operand, so a unit feeds the next with no shuffling.
@@ -34,9 +39,14 @@ __device__ __forceinline__ int kept(int value) {
     return __shfl_sync(ALL_LANES, value, lane());
 }
 
-// The same, for a value that all lanes share, so that branches on it stay cheap.
+// The same, for a value that all lanes share, so that it stays in the warp's uniform registers.
+// For Ampere, ptxas sees that only after a reduction; for later GPUs the shuffle is cheaper.
 __device__ __forceinline__ int kept_by_all(int value) {
+#if __CUDA_ARCH__ >= 800 && __CUDA_ARCH__ < 900
+    return __reduce_max_sync(ALL_LANES, value);
+#else
     return __shfl_sync(ALL_LANES, value, 0);
+#endif
 }
 
 __device__ __forceinline__ half2 as_half2(unsigned bits) {
@@ -97,10 +107,27 @@ __device__ __forceinline__ void store_shared(uint4 *own, const Fragment &row) {
         own[pair * WARP] = pair_of(row, pair);
 }
 
+__device__ __forceinline__ Fragment load_shared(const uint2 *own) {
+    Fragment row;
+#pragma unroll
+    for (int cell = 0; cell < LANE_CELLS; cell++) {
+        const uint2 bits = own[cell * WARP];
+        row.at[cell][0] = as_half2(bits.x);
+        row.at[cell][1] = as_half2(bits.y);
+    }
+    return row;
+}
+
+__device__ __forceinline__ void store_shared(uint2 *own, const Fragment &row) {
+#pragma unroll
+    for (int cell = 0; cell < LANE_CELLS; cell++)
+        own[cell * WARP] = make_uint2(as_bits(row.at[cell][0]), as_bits(row.at[cell][1]));
+}
+
 // The block's shared memory.
-__device__ __forceinline__ uint4 *shared_vectors() {
+__device__ __forceinline__ SharedVector *shared_vectors() {
     extern __shared__ __align__(32) uint4 vectors[];
-    return vectors;
+    return reinterpret_cast<SharedVector *>(vectors);
 }
 
 // A lane's place in a ring of rows, in which some are written while another is read.
@@ -114,9 +141,9 @@ struct Ring {
           offset(first * slices * SLICE_ROW_BYTES), row_bytes(slices * SLICE_ROW_BYTES),
           bytes(rows * row_bytes) {}
 
-    __device__ __forceinline__ uint4 *next() {
-        uint4 *own =
-            static_cast<uint4 *>(__cvta_shared_to_generic(unsigned(lane_address + offset)));
+    __device__ __forceinline__ SharedVector *next() {
+        SharedVector *own =
+            static_cast<SharedVector *>(__cvta_shared_to_generic(unsigned(lane_address + offset)));
         offset = offset + row_bytes == bytes ? 0 : offset + row_bytes;
         return own;
     }

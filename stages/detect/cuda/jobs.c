@@ -49,23 +49,18 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         .height = input.height,
         .sm_count = placed->sm_count,
         .halo = round_up(span.count, 2),
-        .loader_warps = divide_up(units->in_channels / SLICE, SLICES_PER_LOADER),
         .activity = cell_activity_of(net, span, pass),
         .method = placed->method,
     };
-    if (job.stem && job.method == MATRIX_MMA && units->in_channels == SLICE && units->relu)
-        job.loader_warps = 0;
-    job.warps = job.loader_warps;
     for (int index = 0; index < span.count; index++) {
         unit_job *unit = &job.units[index];
         *unit = placed->units[span.first + index];
         unit->residual = tensor_at(tensors, units[index].residual);
         unit->output = tensor_at(tensors, units[index].output);
         unit->pooled = tensor_at(tensors, units[index].pooled);
-        job.warps += unit->out_slices;
     }
-    job.strip_cells = chain_best_width(&job);
-    job.roles = chain_deal_roles(&job);
+    chain_set_width(&job, NARROW_CELLS);
+    chain_set_width(&job, chain_best_width(&job));
     return job;
 }
 

@@ -8,7 +8,9 @@ enum {
     /* A block streams down a strip of one of these widths, less a halo on each side. */
     NARROW_CELLS = 32,
     WIDE_CELLS = 48,
-    NARROW_RESIDENT_WARPS = 20, /* that an SM has registers for */
+    NARROW_RESIDENT_WARPS = 20,   /* that an SM has registers for */
+    SLICES_PER_WIDE_ENLARGER = 2, /* a loader of wide strips that adds a coarse tensor too */
+    STEM_SUM_ROW = TAPS + 1,
     SLICE_CELL_BYTES = SLICE * 2,
     STEPS_PER_UNIT = 3, /* that a block takes to fill its line */
     ROLE_BITS = 4,
@@ -40,10 +42,7 @@ HOST_DEVICE size_t half_index(half_tensor tensor, int x, int y, int channel) {
 
 typedef struct {
     const uint16_t *pointwise; /* [out][in] */
-    /* For MATRIX_WMMA, which multiplies pairs of cells: [out slice][in slice][out][in] by
-     * pair_index. */
-    const uint16_t *paired;
-    const uint16_t *taps; /* [TAPS + 2][out]: depthwise, its bias, then the pointwise bias */
+    const uint16_t *taps;      /* [TAPS + 2][out]: depthwise, its bias, then the pointwise bias */
     half_tensor residual, output, pooled;
     int in_slices, out_slices;
     bool adds_input, relu;
@@ -51,7 +50,7 @@ typedef struct {
 
 typedef struct {
     plane gray;           /* what the stem reads, if `stem` is not NULL */
-    const uint16_t *stem; /* [TAPS + 1][channels], the bias last */
+    const uint16_t *stem; /* [TAPS + 2][channels]: the taps, the bias, then the taps' sum */
     bool stem_relu;
     half_tensor fine, coarse;
     half_tensor predictions; /* the last unit's output, if the chain ends in predictions */
@@ -98,10 +97,14 @@ typedef struct {
     candidate_list candidates;
 } candidates_job;
 
-C_LINKAGE uint64_t chain_deal_roles(const chain_job *job);
+/* Sets the width, and the warps and roles that follow from it. */
+C_LINKAGE void chain_set_width(chain_job *job, int strip_cells);
 
 C_LINKAGE void chain_launch(const chain_job *job, gpu_stream stream);
-C_LINKAGE void wide_chain_launch(const chain_job *job, gpu_stream stream); /* for chain_launch */
+/* For chain_launch. */
+C_LINKAGE void wide_chain_launch(const chain_job *job, gpu_stream stream);
+C_LINKAGE void older_chain_launch(const chain_job *job, gpu_stream stream);
+
 C_LINKAGE void candidates_launch(const candidates_job *job, gpu_stream stream);
 
 #endif

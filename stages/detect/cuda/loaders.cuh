@@ -4,8 +4,9 @@
 #include "stages/detect/cuda/fragment.cuh"
 
 // Cells outside the tensor repeat its edge, which saves branches: a unit zeroes them itself.
-// With SLICES of SLICES_PER_LOADER it also takes fewer, by repeating the last.
-template <int SLICES, bool WITH_COARSE> struct TensorLoader {
+// It takes fewer than SLICES by repeating the last.
+template <int MOST_SLICES, bool WITH_COARSE> struct TensorLoader {
+    static constexpr int SLICES = MOST_SLICES;
     const chain_job &job;
     int last_slice;
     int fine_pairs[LANE_PAIRS], coarse_words[LANE_PAIRS];
@@ -46,7 +47,7 @@ template <int SLICES, bool WITH_COARSE> struct TensorLoader {
         }
     }
 
-    __device__ __forceinline__ void store(int row, uint4 *own) const {
+    __device__ __forceinline__ void store(int row, SharedVector *own) const {
 #pragma unroll
         for (int slice = 0; slice < SLICES; slice++) {
             Fragment sum, enlarged;
@@ -68,8 +69,8 @@ template <int SLICES, bool WITH_COARSE> struct TensorLoader {
 template <typename Loader>
 __device__ __forceinline__ void run_loader(const chain_job &job, const Strip &strip, int warp) {
     const int first = strip.top - job.unit_count, end = strip.top + strip.rows + job.unit_count;
-    Loader loader(job, strip, warp * SLICES_PER_LOADER);
-    Ring ring(0, job.units[0].in_slices, warp * SLICES_PER_LOADER, ring_rows(0), 0);
+    Loader loader(job, strip, warp * Loader::SLICES);
+    Ring ring(0, job.units[0].in_slices, warp * Loader::SLICES, ring_rows(0), 0);
     int y = first & ~1;
     loader.fetch_two(y);
 #pragma unroll 1

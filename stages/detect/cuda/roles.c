@@ -45,7 +45,7 @@ static bool even_out_once(const chain_job *job, int *roles) {
     return false;
 }
 
-uint64_t chain_deal_roles(const chain_job *job) {
+static uint64_t deal_roles(const chain_job *job) {
     int roles[MAX_CHAIN_WARPS] = {0};
     for (int warp = 0; warp < job->warps; warp++)
         roles[warp] = warp;
@@ -55,4 +55,21 @@ uint64_t chain_deal_roles(const chain_job *job) {
     for (int warp = 0; warp < job->warps; warp++)
         packed |= (uint64_t)roles[warp] << ROLE_BITS * warp;
     return packed;
+}
+
+static int count_loaders(const chain_job *job) {
+    const unit_job *first = job->units;
+    if (job->stem && job->method == MATRIX_MMA && first->in_slices == 1 && first->relu)
+        return 0;
+    const bool is_short_of_registers = job->coarse.data && job->strip_cells == WIDE_CELLS;
+    return divide_up(first->in_slices,
+                     is_short_of_registers ? SLICES_PER_WIDE_ENLARGER : SLICES_PER_LOADER);
+}
+
+void chain_set_width(chain_job *job, int strip_cells) {
+    job->strip_cells = strip_cells;
+    job->warps = job->loader_warps = count_loaders(job);
+    for (int index = 0; index < job->unit_count; index++)
+        job->warps += job->units[index].out_slices;
+    job->roles = job->warps <= MAX_CHAIN_WARPS ? deal_roles(job) : 0;
 }

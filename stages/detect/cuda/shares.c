@@ -12,6 +12,7 @@ enum {
 enum {
     MAX_SHARED_BYTES = 48 * 1024,
     MOST_GATED_ROWS = 72,
+    MOST_GATED_STEM_ROWS = 24,
     GAP_ROWS = 6 /* after each strip, for what it costs a block to start on the next */
 };
 
@@ -24,7 +25,10 @@ static int steps_to_start(const chain_job *job) {
 }
 
 bool chain_can_be_wide(const chain_job *job) {
-    return job->method == MATRIX_MMA && chain_shared_bytes(job, WIDE_CELLS) <= MAX_SHARED_BYTES;
+    chain_job wide = *job;
+    chain_set_width(&wide, WIDE_CELLS);
+    return job->method == MATRIX_MMA && wide.warps <= MAX_CHAIN_WARPS &&
+           chain_shared_bytes(&wide, WIDE_CELLS) <= MAX_SHARED_BYTES;
 }
 
 /* With one block to an SM. */
@@ -34,10 +38,10 @@ static int cells_streamed(const chain_job *job, int strip_cells) {
 }
 
 /* A wide strip spends less on its halo, but takes more registers. Those are free if the block has
- * its SM to itself anyway, or is as small as a stem's; a loader that also enlarges has too few. */
+ * its SM to itself anyway, or is as small as a stem's. */
 int chain_best_width(const chain_job *job) {
     const bool is_alone = 2 * job->warps > NARROW_RESIDENT_WARPS;
-    const bool has_registers = (is_alone || job->stem) && !job->coarse.data;
+    const bool has_registers = is_alone || job->stem;
     const bool gains = cells_streamed(job, WIDE_CELLS) < cells_streamed(job, NARROW_CELLS);
     return has_registers && gains && chain_can_be_wide(job) ? WIDE_CELLS : NARROW_CELLS;
 }
@@ -86,12 +90,13 @@ static chain_shares cheaper(const chain_job *job, int resident_blocks, chain_sha
 chain_shares chain_share_out(const chain_job *job, int resident_blocks) {
     const bool gated = job->activity.tiles.sums;
     /* Blocks can agree on the due rows unless those depend on predictions that they are
-     * overwriting. The stem's blocks are too small to look at every strip, and a short chain does
-     * not repay it. */
-    if (gated && !job->predictions.data && job->loader_warps && job->height > MOST_GATED_ROWS)
+     * overwriting. The stem's blocks are too small to look at every strip. */
+    if (gated && !job->predictions.data && job->loader_warps)
         return leave_to_blocks(job, resident_blocks * job->sm_count);
     /* Fixed blocks finish unevenly under the gate, so there they stay short. */
-    const int most_rows = gated ? MOST_GATED_ROWS : round_up(job->height, 2);
+    const int most_rows = !gated              ? round_up(job->height, 2)
+                          : job->loader_warps ? MOST_GATED_ROWS
+                                              : MOST_GATED_STEM_ROWS;
     chain_shares best = cut_each_strip(job, 2);
     for (int rows = 4; rows <= most_rows; rows += 2)
         best = cheaper(job, resident_blocks, best, cut_each_strip(job, rows));

@@ -4,6 +4,7 @@
 #include "stages/detect/cuda/fragment.cuh"
 
 constexpr int WINDOW_WORDS = LANE_PAIRS + 1;
+constexpr unsigned PIXEL_OFFSET = 0x64006400; // 1024, twice
 
 // The pixels of a row that a lane's stem cells lie in, with zeros outside the plane.
 struct PixelWindow {
@@ -18,6 +19,13 @@ struct PixelWindow {
             const int x = first + 4 * word, inside = x < 0 ? 0 : clamp_int(gray.width - x, 0, 4);
             masks[word] = kept(inside == 4 ? ~0U : (1U << 8 * inside) - 1);
         }
+    }
+
+    // Pixels 2 * index and the next, each plus 1024: a byte under that exponent is such a half.
+    __device__ __forceinline__ half2 two_pixels(const unsigned (&words)[WINDOW_WORDS],
+                                                int index) const {
+        return as_half2(
+            __byte_perm(words[index / 2] & masks[index / 2], 0x64, index % 2 ? 0x4342 : 0x4140));
     }
 
     // The words still need their masks, which is left for later so that nothing waits here.
@@ -61,11 +69,8 @@ struct MmaStem {
         }
     }
 
-    // Pixels 2 * index and the next. A byte under the exponent of 1024 is a half of 1024 more.
     __device__ __forceinline__ unsigned two_pixels(int index) const {
-        const unsigned word = words[index / 2] & window.masks[index / 2];
-        return as_bits(__hsub2(as_half2(__byte_perm(word, 0x64, index % 2 ? 0x4342 : 0x4140)),
-                               as_half2(0x64006400)));
+        return as_bits(__hsub2(window.two_pixels(words, index), as_half2(PIXEL_OFFSET)));
     }
 
     __device__ __forceinline__ Fragment next_row() {
@@ -85,16 +90,31 @@ struct MmaStem {
 };
 #endif
 
-// A loader for any GPU and any width. It sums in FP32, as the large pixel values mostly cancel.
+// A loader for any GPU and any width. Large pixel values mostly cancel, which FP16 would round
+// badly. So the outer taps take each pixel less the middle one, which takes the sum of all taps.
 struct StemLoader {
+    static constexpr int SLICES = SLICES_PER_LOADER;
     const chain_job &job;
     PixelWindow window;
     unsigned words[5][WINDOW_WORDS];
     int first_slice, slices;
+    uint2 taps[TAPS + 1];
+    half2 floor;
 
     __device__ StemLoader(const chain_job &job, const Strip &strip, int first_slice)
         : job(job), window(job.gray, strip), first_slice(first_slice),
-          slices(min(SLICES_PER_LOADER, job.units[0].in_slices - first_slice)) {}
+          slices(min(SLICES, job.units[0].in_slices - first_slice)),
+          floor(relu_floor(job.stem_relu)) {
+        load_taps(0);
+    }
+
+    __device__ __forceinline__ void load_taps(int slice) {
+#pragma unroll
+        for (int tap = 0; tap <= TAPS; tap++)
+            taps[tap] = load_channels(
+                stem_tap(job, tap == TAPS / 2 ? STEM_SUM_ROW : tap, first_slice + slice) +
+                lane_first_channel());
+    }
 
     __device__ __forceinline__ void fetch_two(int y) {
 #pragma unroll
@@ -102,34 +122,32 @@ struct StemLoader {
             window.fetch(2 * y - 1 + line, words[line]);
     }
 
-    __device__ __forceinline__ float2 weights(int tap, int slice, int part) const {
-        return __half22float2(__ldg(
-            reinterpret_cast<const half2 *>(stem_tap(job, tap, slice) + lane_first_channel()) +
-            part));
-    }
-
-    __device__ __forceinline__ half2 convolve(int row, int slice, int cell, int part) const {
-        float2 sum = weights(TAPS, slice, part);
+    __device__ __forceinline__ void convolve(int row, int cell, half2 (&sums)[2]) const {
+        const half2 middle = __low2half2(window.two_pixels(words[2 * row + 1], cell + 2));
+        sums[0] = as_half2(taps[TAPS].x);
+        sums[1] = as_half2(taps[TAPS].y);
 #pragma unroll
         for (int tap = 0; tap < TAPS; tap++) {
             const int x = 2 * cell + 3 + tap % 3;
-            const float pixel =
-                (words[2 * row + tap / 3][x / 4] & window.masks[x / 4]) >> x % 4 * 8 & 0xff;
-            const float2 factors = weights(tap, slice, part);
-            sum = make_float2(fmaf(pixel, factors.x, sum.x), fmaf(pixel, factors.y, sum.y));
+            const half2 both = __hsub2(window.two_pixels(words[2 * row + tap / 3], x / 2), middle);
+            const half2 pixel = tap == TAPS / 2 ? __hsub2(middle, as_half2(PIXEL_OFFSET))
+                                : x % 2         ? __high2half2(both)
+                                                : __low2half2(both);
+            sums[0] = __hfma2(pixel, as_half2(taps[tap].x), sums[0]);
+            sums[1] = __hfma2(pixel, as_half2(taps[tap].y), sums[1]);
         }
-        return __float22half2_rn(sum);
     }
 
-    __device__ __forceinline__ void store(int row, uint4 *own) const {
+    __device__ __forceinline__ void store(int row, SharedVector *own) {
 #pragma unroll 1
         for (int slice = 0; slice < slices; slice++) {
+            if (slices > 1)
+                load_taps(slice);
             Fragment sum;
 #pragma unroll
-            for (int index = 0; index < 2 * LANE_CELLS; index++)
-                sum.at[index % LANE_CELLS][index / LANE_CELLS] =
-                    convolve(row, first_slice + slice, index % LANE_CELLS, index / LANE_CELLS);
-            raise_to(sum, relu_floor(job.stem_relu));
+            for (int cell = 0; cell < LANE_CELLS; cell++)
+                convolve(row, cell, sum.at[cell]);
+            raise_to(sum, floor);
             store_shared(own + slice * SLICE_ROW_VECTORS, sum);
         }
     }

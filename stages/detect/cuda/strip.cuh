@@ -11,15 +11,16 @@ __device__ __forceinline__ unsigned find_warm_shares(const chain_job &job, int l
     if (threadIdx.x == 0)
         *found = 0;
     __syncthreads();
-    const int x = left + lane();
-    for (int y = top + int(threadIdx.x) / WARP; y < bottom && x < right; y += job.warps) {
-        const auto obj = [&](int finds) {
-            return __half2float(__ushort_as_half(job.predictions.data[half_index(
-                job.predictions, x, y, job.activity.obj_channels[finds])]));
-        };
-        if (cell_is_warm(job.activity, obj(FINDS_FACES), obj(FINDS_HEADS)))
-            atomicOr(found, 1U << (y - top) / share);
-    }
+    for (int y = top + int(threadIdx.x) / WARP; y < bottom; y += job.warps)
+#pragma unroll 1
+        for (int x = left + lane(); x < right; x += WARP) {
+            const auto obj = [&](int finds) {
+                return __half2float(__ushort_as_half(job.predictions.data[half_index(
+                    job.predictions, x, y, job.activity.obj_channels[finds])]));
+            };
+            if (cell_is_warm(job.activity, obj(FINDS_FACES), obj(FINDS_HEADS)))
+                atomicOr(found, 1U << (y - top) / share);
+        }
     __syncthreads();
     const unsigned shares = *found;
     __syncthreads(); // the rings take this memory next

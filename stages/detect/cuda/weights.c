@@ -22,20 +22,7 @@ static void pack_pointwise(const network_unit *unit, uint16_t *packed) {
             *packed++ = half_from_float(unit->pointwise[pointwise_index(unit, out, in)]);
 }
 
-static void pack_paired(const network_unit *unit, uint16_t *packed) {
-    memset(packed, 0, sizeof *packed * 4 * unit->in_channels * unit->out_channels);
-    for (int out = 0; out < unit->out_channels; out++)
-        for (int in = 0; in < unit->in_channels; in++)
-            for (int cell = 0; cell < 2; cell++) {
-                const int block = out / SLICE * (unit->in_channels / SLICE) + in / SLICE;
-                const int row = block * PAIR_VALUES + pair_index(cell, out % SLICE);
-                packed[row * PAIR_VALUES + pair_index(cell, in % SLICE)] =
-                    half_from_float(unit->pointwise[pointwise_index(unit, out, in)]);
-            }
-}
-
-static unit_job place_unit(const network_unit *unit, matrix_method method, arena *weights,
-                           uint8_t *staging) {
+static unit_job place_unit(const network_unit *unit, arena *weights, uint8_t *staging) {
     const int in = unit->in_channels, out = unit->out_channels;
     unit_job job = {.in_slices = in / SLICE,
                     .out_slices = out / SLICE,
@@ -45,11 +32,6 @@ static unit_job place_unit(const network_unit *unit, matrix_method method, arena
     job.pointwise = take_halves(weights, staging, in * out, &copy);
     if (copy)
         pack_pointwise(unit, copy);
-    if (method == MATRIX_WMMA) {
-        job.paired = take_halves(weights, staging, 4 * in * out, &copy);
-        if (copy)
-            pack_paired(unit, copy);
-    }
     job.taps = take_halves(weights, staging, (TAPS + 2) * out, &copy);
     if (copy) {
         pack_row(copy, 0, unit->depthwise, TAPS * out);
@@ -59,13 +41,24 @@ static unit_job place_unit(const network_unit *unit, matrix_method method, arena
     return job;
 }
 
+static void pack_stem(const network *net, int channels, uint16_t *packed) {
+    float sums[MAX_CHANNELS] = {0};
+    for (int tap = 0; tap < TAPS; tap++) {
+        pack_row(packed, tap, net->stem[tap], channels);
+        for (int channel = 0; channel < channels; channel++)
+            sums[channel] += net->stem[tap][channel];
+    }
+    pack_row(packed, TAPS, net->stem_bias, channels);
+    pack_row(packed, STEM_SUM_ROW, sums, channels);
+}
+
 void gpu_network_place(gpu_network *placed, arena *weights, uint8_t *staging) {
     const network *net = placed->net;
     const int channels = net->tensors[STEM_TENSOR].channels;
     uint16_t *copy = NULL;
-    placed->stem = take_halves(weights, staging, (TAPS + 1) * channels, &copy);
-    for (int tap = 0; copy && tap <= TAPS; tap++)
-        pack_row(copy, tap, tap < TAPS ? net->stem[tap] : net->stem_bias, channels);
+    placed->stem = take_halves(weights, staging, (TAPS + 2) * channels, &copy);
+    if (copy)
+        pack_stem(net, channels, copy);
     for (int index = 0; index < net->unit_count; index++)
-        placed->units[index] = place_unit(&net->units[index], placed->method, weights, staging);
+        placed->units[index] = place_unit(&net->units[index], weights, staging);
 }

@@ -34,15 +34,6 @@ enum {
 };
 
 enum {
-    HEAD_CLS = CELL_CLS,
-    HEAD_OBJ = CELL_OBJ,
-    HEAD_BOX = CELL_BOX,
-    HEAD_LANDMARKS = CELL_LANDMARKS,
-    HEAD_VALUES = CELL_VALUES
-};
-#define network_head_cells network_most_candidates
-
-enum {
     FINDS_FACES,
     FINDS_HEADS,
     FINDS_COUNT
@@ -130,7 +121,6 @@ static inline int network_cells(const network *net, int pixels, int stride) {
 /* Reads an ONNX file's bytes. Without `with_heads`, what only heads need is left out. */
 saccade_status network_from_onnx(const uint8_t *data, size_t size, bool with_heads,
                                  network **loaded, saccade_error *error);
-#define network_load(data, size, loaded, error) network_from_onnx(data, size, false, loaded, error)
 void network_free(network *net);
 
 /* For those who build a network. */

@@ -12,7 +12,7 @@
 
 #define assert_cuda(call) assert_string_equal(cudaGetErrorName(call), "cudaSuccess")
 
-static int trial_count = 40;
+static bool quick;
 static gpu_facts gpu;
 
 /* Each array is an allocation of its own, so that memcheck sees a step outside it. */
@@ -85,7 +85,7 @@ static void run_network(const trial *test, gpu_run *run, bool gated) {
         (tile_activity){gated ? run->sums : NULL, test->changed.columns, test->changed.rows};
     for (int chain = 0; chain < test->net->chain_count; chain++) {
         chain_job job = gpu_chain_job(&run->weights, &run->tensors, &run->pass, chain);
-        job.strip_cells = run->is_wide && chain_can_be_wide(&job) ? WIDE_CELLS : NARROW_CELLS;
+        chain_set_width(&job, run->is_wide && chain_can_be_wide(&job) ? WIDE_CELLS : NARROW_CELLS);
         chain_launch(&job, NULL);
     }
     const candidates_job job = gpu_candidates_job(&run->weights, &run->tensors, &run->pass);
@@ -154,8 +154,8 @@ static void check_candidates(const trial *test, const gpu_run *run) {
 }
 
 TEST(every_method_matches_plain_arithmetic) {
-    for (int seed = 1; seed <= trial_count; seed++) {
-        trial *test = trial_create((uint64_t)seed, seed % 4 ? 70 : 260);
+    for (int seed = 1; seed <= (quick ? 4 : 40); seed++) {
+        trial *test = trial_create((uint64_t)seed, quick ? 40 : seed % 4 ? 70 : 260);
         const int best = (int)gpu_best_method(gpu.sm_version);
         for (int way = MATRIX_PORTABLE; way <= best + 1; way++) {
             gpu_run *run = start(test, (matrix_method)min_int(way, best), seed % 3 ? 1 : 100);
@@ -178,8 +178,8 @@ TEST(every_method_matches_plain_arithmetic) {
 }
 
 TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
-    for (int seed = 1; seed <= trial_count / 2; seed++) {
-        trial *test = trial_create((uint64_t)seed + 20, 400);
+    for (int seed = 1; seed <= (quick ? 2 : 20); seed++) {
+        trial *test = trial_create((uint64_t)seed + 20, quick ? 100 : 400);
         gpu_run *gated = start(test, gpu_best_method(gpu.sm_version), 2),
                 *whole = start(test, gpu_best_method(gpu.sm_version), 100);
         gated->is_wide = seed % 2;
@@ -212,8 +212,8 @@ TEST(recomputing_around_changed_tiles_equals_recomputing_all) {
 
 TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
     int stale = 0;
-    for (int seed = 21; seed <= 26; seed++) {
-        trial *test = trial_create((uint64_t)seed, 600);
+    for (int seed = 21; seed <= (quick ? 22 : 40); seed++) {
+        trial *test = trial_create((uint64_t)seed, quick ? 300 : 600);
         gpu_run *runs[3]; /* before, gated, whole */
         for (size_t index = 0; index < COUNT_OF(runs); index++) {
             runs[index] = start(test, gpu_best_method(gpu.sm_version), 8);
@@ -229,7 +229,7 @@ TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
             finish(runs[index]);
         trial_free(test);
     }
-    assert_true(stale > 0);
+    assert_true(stale > 0 || quick);
 }
 
 int main(int argc, char **argv) {
@@ -238,8 +238,7 @@ int main(int argc, char **argv) {
         printf("skipped: %s\n", error.message);
         return EXIT_SKIPPED;
     }
-    if (argc > 1 && strcmp(argv[1], "--quick") == 0)
-        trial_count = 4;
+    quick = argc > 1 && strcmp(argv[1], "--quick") == 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_matches_plain_arithmetic),
         cmocka_unit_test(recomputing_around_changed_tiles_equals_recomputing_all),

@@ -40,26 +40,35 @@ TEST(a_large_ungated_chain_fills_each_sm_once) {
     assert_int_equal(chain_share_out(&job, 2).blocks, 16);
 }
 
+/* At stride 4 of 1080p on 8 SMs, with units of these many slices. */
+static chain_job job_of(int first, int second, int third) {
+    chain_job job = {.unit_count = 3,
+                     .units = {{.in_slices = 4, .out_slices = first},
+                               {.in_slices = first, .out_slices = second},
+                               {.in_slices = second, .out_slices = third}},
+                     .width = 480,
+                     .height = 272,
+                     .halo = 4,
+                     .sm_count = 8,
+                     .method = MATRIX_MMA};
+    chain_set_width(&job, NARROW_CELLS);
+    return job;
+}
+
 TEST(strips_are_wide_only_where_registers_allow_and_halos_shrink) {
     static uint16_t values[1];
-    const chain_job alone = {.unit_count = 4,
-                             .width = 480,
-                             .height = 272,
-                             .halo = 4,
-                             .sm_count = 8,
-                             .warps = 14,
-                             .method = MATRIX_MMA};
-    chain_job paired = alone, enlarging = alone, slim = alone, older = alone;
-    paired.warps = NARROW_RESIDENT_WARPS / 2;
-    enlarging.coarse.data = values;
+    const chain_job alone = job_of(4, 4, 4), paired = job_of(4, 4, 1);
+    chain_job enlarging = alone, crowded = job_of(4, 4, 7), slim = alone, older = alone,
+              stem = paired;
+    enlarging.coarse.data = crowded.coarse.data = values;
     slim.width = 20;
     older.method = MATRIX_WMMA;
-    chain_job stem = paired;
     stem.stem = values;
     assert_int_equal(chain_best_width(&alone), WIDE_CELLS);
     assert_int_equal(chain_best_width(&stem), WIDE_CELLS);
+    assert_int_equal(chain_best_width(&enlarging), WIDE_CELLS);
     assert_int_equal(chain_best_width(&paired), NARROW_CELLS);
-    assert_int_equal(chain_best_width(&enlarging), NARROW_CELLS);
+    assert_int_equal(chain_best_width(&crowded), NARROW_CELLS);
     assert_int_equal(chain_best_width(&slim), NARROW_CELLS);
     assert_int_equal(chain_best_width(&older), NARROW_CELLS);
 }
@@ -111,18 +120,17 @@ TEST(each_due_row_falls_to_one_block_and_no_block_gets_more_than_its_share) {
 TEST(every_role_is_dealt_to_one_warp) {
     uint64_t seed = 3;
     for (int round = 0; round < 500; round++) {
-        chain_job job = {.loader_warps = random_between(&seed, 0, 3)};
-        job.warps = job.loader_warps;
+        chain_job job = {.warps = MAX_CHANNELS / SLICE / SLICES_PER_LOADER};
         for (; job.unit_count < MAX_CHAIN_UNITS && job.warps < MAX_CHAIN_WARPS; job.unit_count++) {
             unit_job *unit = &job.units[job.unit_count];
             unit->in_slices = random_between(&seed, 1, MAX_CHANNELS / SLICE);
             unit->out_slices = random_between(&seed, 1, min_int(6, MAX_CHAIN_WARPS - job.warps));
             job.warps += unit->out_slices;
         }
-        const uint64_t roles = chain_deal_roles(&job);
+        chain_set_width(&job, NARROW_CELLS);
         unsigned dealt = 0;
         for (int warp = 0; warp < job.warps; warp++)
-            dealt |= 1U << role_of_warp(roles, warp);
+            dealt |= 1U << role_of_warp(job.roles, warp);
         assert_int_equal(dealt, (1U << job.warps) - 1);
     }
 }

@@ -51,7 +51,7 @@ static network_unit *add_stage(trial *test, operand input, int channels) {
     return unit;
 }
 
-static void add_predictor(network *net, const network_unit *unit, int finds) {
+static void add_predictor(network *net, network_unit *unit, int finds) {
     network_predictor *predictor = &net->predictors[net->predictor_count++];
     *predictor = (network_predictor){.stride = net->tensors[unit->output].stride, .finds = finds};
     for (int value = 0; value < predicted_values(finds); value++) {
@@ -60,13 +60,15 @@ static void add_predictor(network *net, const network_unit *unit, int finds) {
             finds == FINDS_HEADS ? unit->out_channels - SLICE + max_int(value, CELL_OBJ)
                                  : (value + 5) % CELL_VALUES;
     }
+    /* As in a real model, most cells score low. */
+    unit->depthwise_bias[predictor->values[CELL_OBJ].channel] -= 1;
 }
 
 /* Faces alone, heads from the same unit, or heads from one of their own. */
 static void add_predictors(trial *test, int features) {
     const operand input = {features, NO_TENSOR};
     const int layout = random_between(&test->seed, 0, 3);
-    const network_unit *unit = add_unit(test, input, layout >= 2 ? 2 * SLICE : SLICE);
+    network_unit *unit = add_unit(test, input, layout >= 2 ? 2 * SLICE : SLICE);
     add_predictor(test->net, unit, FINDS_FACES);
     if (layout)
         add_predictor(test->net, layout >= 2 ? unit : add_unit(test, input, SLICE), FINDS_HEADS);

@@ -34,13 +34,12 @@ static void reach_chain(chain_job *job) {
                                                 (size_t)(tiles->rows + 1));
     if (job->stem)
         job->gray = kernel_reach_plane(job->gray);
-    reach_halves(&job->stem, (TAPS + 1) * channels);
+    reach_halves(&job->stem, (TAPS + 2) * channels);
     reach_tensor(&job->fine, channels);
     reach_tensor(&job->coarse, channels);
     for (unit_job *unit = job->units; unit < job->units + job->unit_count; unit++) {
         const int in = unit->in_slices * SLICE, out = unit->out_slices * SLICE;
         reach_halves(&unit->pointwise, in * out);
-        reach_halves(&unit->paired, 4 * in * out);
         reach_halves(&unit->taps, (TAPS + 2) * out);
         reach_tensor(&unit->residual, out);
         reach_tensor(&unit->output, out);
