@@ -1,6 +1,6 @@
 /* Binarize and gradient in one pass over the gray plane.
  *
- * A thread takes a run of 16 pixels down one row of cells, a warp 15 tiles side by side, and a
+ * A thread takes a run of 16 pixels down a few rows of cells, a warp 15 tiles side by side, and a
  * block their whole height. The first and last lanes only lend their pixels to their neighbours.
  * Sums of pixels are dot products, which run beside the integer unit instead of queueing for it. */
 #include "stages/binarize/binarize.h"
@@ -15,7 +15,10 @@ constexpr int RUN_WORDS = RUN / 4;
 constexpr int RUN_PAIRS = RUN / 2;
 constexpr int BLOCK_RUNS = WARP - 2;
 constexpr int BLOCK_TILES = BLOCK_RUNS * RUN / TILE_SIDE;
-constexpr int BLOCK_THREADS = CELLS_ACROSS * WARP;
+constexpr int THREAD_CELLS = 2; /* down. More share the start of their column sums. */
+constexpr int BLOC20 = CELLS_ACROSS / THREAD_CELLS;
+constexpr int BLOCK_THREADS = BLOC20 * WARP;
+constexpr int RESIDENT_WARPS = 20;
 constexpr uint32_t EACH_BYTE = 0x01010101;
 
 /* sum + the four unsigned bytes times their weights */
@@ -87,12 +90,18 @@ __device__ __forceinline__ lane_view view_lane(const plane &gray) {
     return view;
 }
 
-__device__ __forceinline__ size_t row_offset(const plane &gray, int y) {
-    return uint64_t(uint32_t(clamp_int(y, 0, gray.height - 1))) * uint32_t(gray.stride);
+/* One instruction, where the compiler would split the pointer up again and take three. */
+__device__ __forceinline__ const uint8_t *in_row(const plane &gray, const uint8_t *in_first,
+                                                 int y) {
+    const uint8_t *address;
+    asm("mad.wide.u32 %0, %1, %2, %3;"
+        : "=l"(address)
+        : "r"(clamp_int(y, 0, gray.height - 1)), "r"(uint32_t(gray.stride)), "l"(in_first));
+    return address;
 }
 
 __device__ __forceinline__ run load_run(const plane &gray, const lane_view &view, int y) {
-    const uint4 loaded = __ldg(reinterpret_cast<const uint4 *>(view.pixels + row_offset(gray, y)));
+    const uint4 loaded = __ldg(reinterpret_cast<const uint4 *>(in_row(gray, view.pixels, y)));
     return {{loaded.x, loaded.y, loaded.z, loaded.w}};
 }
 
@@ -100,7 +109,7 @@ __device__ __forceinline__ run load_run(const plane &gray, const lane_view &view
 __device__ __forceinline__ void add_row(const plane &gray, const lane_view &view, int y, int sign,
                                         uint32_t (&columns)[RUN_PAIRS]) {
     const run row = load_run(gray, view, y);
-    const uint32_t edge = __ldg(view.edge + row_offset(gray, y));
+    const uint32_t edge = __ldg(in_row(gray, view.edge, y));
 #pragma unroll
     for (int pair = 0; pair < RUN_PAIRS; pair++)
         columns[pair] += sign * pick_bytes(row.words[pair / 2], edge, view.pair_selectors[pair]);
@@ -149,11 +158,16 @@ __device__ __forceinline__ uint32_t fixed_bits(const run &row, int threshold) {
     return bits;
 }
 
-__device__ __forceinline__ run magnitudes_of(const lane_view &view, const run &above,
-                                             const run &row, const run &below) {
+/* |gx| and |gy| of each pixel. */
+struct run_slopes {
+    run across, down;
+};
+
+__device__ __forceinline__ run_slopes slopes_of(const lane_view &view, const run &above,
+                                                const run &row, const run &below) {
     const uint32_t before = __shfl_up_sync(ALL_LANES, row.words[RUN_WORDS - 1], 1);
     const uint32_t after = __shfl_down_sync(ALL_LANES, row.words[0], 1);
-    run magnitudes;
+    run_slopes slopes;
 #pragma unroll
     for (int word = 0; word < RUN_WORDS; word++) {
         const uint32_t left = word ? pick_bytes(row.words[word - 1], row.words[word], 0x6543)
@@ -161,39 +175,63 @@ __device__ __forceinline__ run magnitudes_of(const lane_view &view, const run &a
         const uint32_t right =
             pick_bytes(row.words[word], word + 1 < RUN_WORDS ? row.words[word + 1] : after,
                        view.right_selectors[word]);
-        magnitudes.words[word] = __vaddus4(__vabsdiffu4(left, right),
-                                           __vabsdiffu4(above.words[word], below.words[word]));
+        slopes.across.words[word] = __vabsdiffu4(left, right);
+        slopes.down.words[word] = __vabsdiffu4(above.words[word], below.words[word]);
     }
-    return magnitudes;
+    return slopes;
 }
 
-/* 128 in each byte that is above EDGE_MAGNITUDE */
-__device__ __forceinline__ uint32_t edge_flags(uint32_t magnitudes) {
-    const uint32_t carried = (magnitudes & 127 * EACH_BYTE) + (127 - EDGE_MAGNITUDE) * EACH_BYTE;
-    return (carried | magnitudes) & 128 * EACH_BYTE;
-}
+/* A saturating sum of bytes takes seven instructions. But with gap = |a + b - 255|, which takes
+ * two, min(a + b, 255) is (a + b + 255 - gap) / 2, and a dot product can sum each term. */
+struct cell_sums {
+    uint32_t gray[2] = {}, slopes[2] = {}, gaps[2] = {};
+    uint32_t flat_x128 = 0;
+
+    __device__ __forceinline__ void add(const lane_view &view, const run &row,
+                                        const run_slopes &of_row) {
+#pragma unroll
+        for (int word = 0; word < RUN_WORDS; word++) {
+            const int cell = word / 2;
+            const uint32_t weights = view.weights[word];
+            const uint32_t a = of_row.across.words[word], b = of_row.down.words[word];
+            const uint32_t gap = __vabsdiffu4(a, ~b);
+            gray[cell] = dot_bytes(row.words[word], weights, gray[cell]);
+            slopes[cell] = dot_bytes(a, weights, dot_bytes(b, weights, slopes[cell]));
+            gaps[cell] = dot_bytes(gap, weights, gaps[cell]);
+            /* A pixel is no edge if its gap is at least 255 - EDGE_MAGNITUDE, and `a` is small. */
+            const uint32_t carried = (gap & 127 * EACH_BYTE) + (EDGE_MAGNITUDE + 1) * EACH_BYTE;
+            flat_x128 = dot_bytes(carried & gap & ~a & 128 * EACH_BYTE, weights, flat_x128);
+        }
+    }
+
+    __device__ __forceinline__ uint32_t gradient(int cell, int pixels) const {
+        return (slopes[cell] + 255 * pixels - gaps[cell]) / 2;
+    }
+};
 
 /* Planes are for dumps, which are rare and may have any alignment. */
 __device__ __forceinline__ void draw_run(const plane &binary, const plane &magnitude,
                                          const lane_view &view, int y, uint32_t bits,
-                                         const run &magnitudes) {
+                                         const run_slopes &slopes) {
 #pragma unroll
     for (int pixel = 0; pixel < RUN; pixel++) {
         if (pixel < view.inside && binary.data)
             plane_row(binary, y)[view.x + pixel] = bits >> pixel & 1 ? 0 : 255;
         if (pixel < view.inside && magnitude.data)
             plane_row(magnitude, y)[view.x + pixel] =
-                uint8_t(magnitudes.words[pixel / 4] >> 8 * (pixel % 4));
+                uint8_t(__vaddus4(slopes.across.words[pixel / 4], slopes.down.words[pixel / 4]) >>
+                        8 * (pixel % 4));
     }
 }
 
-/* A block's results, gathered so that they leave in whole sectors. */
+/* A block's results, gathered so that they leave in whole sectors. The two lanes that own no run
+ * write to a spare tile, which saves a branch. */
 struct __align__(16) block_measures {
-    uint32_t cell_gradient[BLOCK_TILES][CELLS_ACROSS][2];
-    uint32_t cell_gray[BLOCK_TILES][CELLS_ACROSS][2];
-    uint32_t edges[BLOCK_TILES][CELLS_ACROSS][2];
+    uint32_t cell_gradient[BLOCK_TILES + 1][CELLS_ACROSS][2];
+    uint32_t cell_gray[BLOCK_TILES + 1][CELLS_ACROSS][2];
+    uint32_t edges[BLOCK_TILES + 1][CELLS_ACROSS][2];
     /* One more row spreads the tiles over the banks. */
-    uint32_t black[BLOCK_TILES][TILE_SIDE + 1];
+    uint32_t black[BLOCK_TILES + 1][TILE_SIDE + 1];
 };
 
 __device__ __forceinline__ void store_measures(const tile_measures &tiles,
@@ -201,18 +239,22 @@ __device__ __forceinline__ void store_measures(const tile_measures &tiles,
     const int thread = threadIdx.y * WARP + threadIdx.x;
     const int count = min(BLOCK_TILES, tiles.columns - int(blockIdx.x) * BLOCK_TILES);
     const int first = blockIdx.y * tiles.columns + blockIdx.x * BLOCK_TILES;
-    for (int tile = threadIdx.y; tile < count; tile += CELLS_ACROSS)
-        tiles.black[(first + tile) * TILE_SIDE + threadIdx.x] = measures.black[tile][threadIdx.x];
+#pragma unroll
+    for (int turn = 0; turn < (BLOCK_TILES + BLOC20 - 1) / BLOC20; turn++) {
+        const int tile = turn * BLOC20 + threadIdx.y;
+        if (tile < count)
+            tiles.black[(first + tile) * TILE_SIDE + threadIdx.x] =
+                measures.black[tile][threadIdx.x];
+    }
 
-    constexpr int TILE_WORDS = TILE_CELLS / 2;
-    if (thread < count * TILE_WORDS) {
-        const int word = first * TILE_WORDS + thread;
-        const uint32_t gradient =
-            reinterpret_cast<const uint32_t *>(measures.cell_gradient)[thread];
-        reinterpret_cast<uint32_t *>(tiles.cell_gradient)[word] = gradient;
-        reinterpret_cast<uint32_t *>(tiles.cell_texture)[word] = gradient;
-        reinterpret_cast<uint32_t *>(tiles.cell_gray)[word] =
-            reinterpret_cast<const uint32_t *>(measures.cell_gray)[thread];
+    constexpr int TILE_VECTORS = TILE_CELLS * sizeof(uint16_t) / sizeof(uint4);
+    if (thread < count * TILE_VECTORS) {
+        const int vector = first * TILE_VECTORS + thread;
+        const uint4 gradient = reinterpret_cast<const uint4 *>(measures.cell_gradient)[thread];
+        reinterpret_cast<uint4 *>(tiles.cell_gradient)[vector] = gradient;
+        reinterpret_cast<uint4 *>(tiles.cell_texture)[vector] = gradient;
+        reinterpret_cast<uint4 *>(tiles.cell_gray)[vector] =
+            reinterpret_cast<const uint4 *>(measures.cell_gray)[thread];
     }
     if (thread < count) {
         uint32_t edges = 0;
@@ -223,15 +265,14 @@ __device__ __forceinline__ void store_measures(const tile_measures &tiles,
     }
 }
 
-template <bool ADAPTIVE, bool DRAWS>
-__global__ void __launch_bounds__(BLOCK_THREADS, 4)
-    binarize_gradient(const binarize_job job, const plane magnitude) {
-    __shared__ block_measures measures;
+/* Only with CAREFUL can it draw, or meet the picture's last row. */
+template <bool ADAPTIVE, bool CAREFUL>
+__device__ __forceinline__ void measure(const binarize_job &job, const plane &magnitude,
+                                        block_measures &measures) {
     const plane &gray = job.gray;
     const lane_view view = view_lane(gray);
-    const bool owns_run = threadIdx.x >= 1 && threadIdx.x <= BLOCK_RUNS;
-    const int tile = (threadIdx.x - 1) / 2, half = (threadIdx.x - 1) % 2;
-    const int top = blockIdx.y * TILE_SIDE + threadIdx.y * CELL_SIDE;
+    const int tile = (threadIdx.x - 1) % WARP / 2, half = (threadIdx.x - 1) % 2;
+    const int top = blockIdx.y * TILE_SIDE + threadIdx.y * THREAD_CELLS * CELL_SIDE;
     const int threshold = !ADAPTIVE && job.method == BINARIZE_OTSU
                               ? job.tiles.otsu->threshold
                               : clamp_int(job.threshold, 0, 255);
@@ -239,61 +280,54 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 4)
     uint32_t columns[RUN_PAIRS] = {};
     if (ADAPTIVE) {
 #pragma unroll
-        for (int dy = -ADAPTIVE_RADIUS; dy < ADAPTIVE_RADIUS; dy++)
+        for (int dy = -ADAPTIVE_RADIUS - 1; dy < ADAPTIVE_RADIUS; dy++)
             add_row(gray, view, top + dy, 1, columns);
     }
 
-    uint32_t gradient_sums[2] = {}, gray_sums[2] = {}, edges_x128 = 0;
     run above = load_run(gray, view, top - 1), row = load_run(gray, view, top);
-#pragma unroll(DRAWS ? 1 : CELL_SIDE)
-    for (int dy = 0; dy < CELL_SIDE; dy++) {
-        const int y = top + dy;
-        const run below = load_run(gray, view, y + 1);
-        if (ADAPTIVE) {
-            add_row(gray, view, y + ADAPTIVE_RADIUS, 1, columns);
-            if (dy > 0)
+#pragma unroll 1
+    for (int cell = 0; cell < THREAD_CELLS; cell++) {
+        const int first = top + cell * CELL_SIDE, cell_row = threadIdx.y * THREAD_CELLS + cell;
+        const int rows = CAREFUL ? clamp_int(gray.height - first, 0, CELL_SIDE) : CELL_SIDE;
+        cell_sums sums;
+#pragma unroll(CAREFUL ? 1 : CELL_SIDE)
+        for (int dy = 0; dy < CELL_SIDE; dy++) {
+            const int y = first + dy;
+            const run below = load_run(gray, view, y + 1);
+            if (ADAPTIVE) {
+                add_row(gray, view, y + ADAPTIVE_RADIUS, 1, columns);
                 add_row(gray, view, y - ADAPTIVE_RADIUS - 1, -1, columns);
-        }
-        uint32_t bits = ADAPTIVE ? adaptive_bits(row, columns) : fixed_bits(row, threshold);
-        const run magnitudes = magnitudes_of(view, above, row, below);
-        if (y < gray.height) {
-            bits &= (1 << view.inside) - 1;
-#pragma unroll
-            for (int word = 0; word < RUN_WORDS; word++) {
-                const uint32_t weights = view.weights[word];
-                gray_sums[word / 2] = dot_bytes(row.words[word], weights, gray_sums[word / 2]);
-                gradient_sums[word / 2] =
-                    dot_bytes(magnitudes.words[word], weights, gradient_sums[word / 2]);
-                edges_x128 = dot_bytes(edge_flags(magnitudes.words[word]), weights, edges_x128);
             }
-            if (DRAWS && owns_run)
-                draw_run(job.binary, magnitude, view, y, bits, magnitudes);
-        } else {
-            bits = 0;
+            uint32_t bits = ADAPTIVE ? adaptive_bits(row, columns) : fixed_bits(row, threshold);
+            const run_slopes slopes = slopes_of(view, above, row, below);
+            bits &= dy < rows ? (1 << view.inside) - 1 : 0;
+            if (dy < rows)
+                sums.add(view, row, slopes);
+            if (CAREFUL && tile < BLOCK_TILES && (job.binary.data || magnitude.data) && dy < rows)
+                draw_run(job.binary, magnitude, view, y, bits, slopes);
+            reinterpret_cast<uint16_t *>(&measures.black[tile][cell_row * CELL_SIDE + dy])[half] =
+                uint16_t(bits);
+            above = row;
+            row = below;
         }
-        if (owns_run)
-            reinterpret_cast<uint16_t *>(
-                &measures.black[tile][threadIdx.y * CELL_SIDE + dy])[half] = uint16_t(bits);
-        above = row;
-        row = below;
+        const int left = min(view.inside, CELL_SIDE) * rows, all = view.inside * rows;
+        measures.cell_gradient[tile][cell_row][half] =
+            sums.gradient(0, left) | sums.gradient(1, all - left) << 16;
+        measures.cell_gray[tile][cell_row][half] = sums.gray[0] | sums.gray[1] << 16;
+        measures.edges[tile][cell_row][half] = all - sums.flat_x128 / 128;
     }
-
-    if (owns_run) {
-        measures.cell_gradient[tile][threadIdx.y][half] = gradient_sums[0] | gradient_sums[1] << 16;
-        measures.cell_gray[tile][threadIdx.y][half] = gray_sums[0] | gray_sums[1] << 16;
-        measures.edges[tile][threadIdx.y][half] = edges_x128 / 128;
-    }
-    __syncthreads();
-    store_measures(job.tiles, measures);
 }
 
-template <bool ADAPTIVE> void launch(const binarize_job &job, plane magnitude, gpu_stream stream) {
-    const dim3 grid(divide_up(job.tiles.columns, BLOCK_TILES), job.tiles.rows),
-        block(WARP, CELLS_ACROSS);
-    if (job.binary.data || magnitude.data)
-        binarize_gradient<ADAPTIVE, true><<<grid, block, 0, stream>>>(job, magnitude);
+template <bool ADAPTIVE>
+__global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_WARPS / BLOC20)
+    binarize_gradient(const binarize_job job, const plane magnitude) {
+    __shared__ block_measures measures;
+    if (job.binary.data || magnitude.data || int(blockIdx.y + 1) * TILE_SIDE > job.gray.height)
+        measure<ADAPTIVE, true>(job, magnitude, measures);
     else
-        binarize_gradient<ADAPTIVE, false><<<grid, block, 0, stream>>>(job, magnitude);
+        measure<ADAPTIVE, false>(job, magnitude, measures);
+    __syncthreads();
+    store_measures(job.tiles, measures);
 }
 
 } // namespace
@@ -301,8 +335,8 @@ template <bool ADAPTIVE> void launch(const binarize_job &job, plane magnitude, g
 void binarize_gradient_launch(const binarize_job *job, plane magnitude, gpu_stream stream) {
     if (job->method == BINARIZE_OTSU)
         otsu_launch(job->gray, job->tiles.otsu, stream);
-    if (job->method == BINARIZE_ADAPTIVE)
-        launch<true>(*job, magnitude, stream);
-    else
-        launch<false>(*job, magnitude, stream);
+    const auto kernel =
+        job->method == BINARIZE_ADAPTIVE ? binarize_gradient<true> : binarize_gradient<false>;
+    const dim3 grid(divide_up(job->tiles.columns, BLOCK_TILES), job->tiles.rows);
+    kernel<<<grid, dim3(WARP, BLOC20), 0, stream>>>(*job, magnitude);
 }

@@ -31,6 +31,8 @@ __device__ __forceinline__ uint4 load_piece(const tile_measures &tiles, int inde
     return static_cast<const uint4 *>(array)[piece];
 }
 
+static_assert(offsetof(gate_tile, edges) == TILE_PIECES * PIECE_BYTES, "edges are the last piece");
+
 union tile_pieces {
     gate_tile tile;
     uint4 pieces[sizeof(gate_tile) / PIECE_BYTES];
@@ -43,35 +45,46 @@ __device__ __forceinline__ uint32_t warp_sum(uint32_t value) {
     return value;
 }
 
-__device__ __forceinline__ gate_verdict judge_tile(const gate_job &job, int index) {
-    tile_pieces now, then;
-    uint4 *earlier = reinterpret_cast<uint4 *>(job.earlier + index);
+/* Copies one array's pieces of the block's tiles, from `first` on, to their place in each tile. */
+template <int PIECES>
+__device__ __forceinline__ void fetch_array(tile_pieces *tiles, int place, const void *array,
+                                            int first, int count) {
 #pragma unroll
-    for (int piece = 0; piece < TILE_PIECES; piece++) {
-        now.pieces[piece] = load_piece(job.tiles, index, piece);
-        then.pieces[piece] = earlier[piece];
+    for (int turn = 0; turn < PIECES; turn++) {
+        const int piece = turn * COMPARE_THREADS + threadIdx.x;
+        tiles[piece / PIECES].pieces[place + piece % PIECES] =
+            static_cast<const uint4 *>(array)[first * PIECES + min(piece, count * PIECES - 1)];
     }
-    now.tile.edges = job.tiles.edges[index];
-    then.tile.edges = job.earlier[index].edges;
-    const int contrast = job.state->contrast;
-    if (!job.seen.data) {
-#pragma unroll
-        for (int piece = 0; piece < TILE_PIECES; piece++)
-            earlier[piece] = now.pieces[piece];
-        job.earlier[index].edges = now.tile.edges;
-    }
-    return gate_judge(&job, index, &now.tile, &then.tile, contrast);
 }
 
-/* A thread for each tile. The last block to finish concludes, and clears the totals. */
+/* A thread for each tile. The tiles pass through shared memory, since threads that each read their
+ * own would take a cache line apiece. The last block to finish concludes, and clears the totals. */
 __global__ void __launch_bounds__(COMPARE_THREADS) gate_compare(const gate_job job) {
+    constexpr int WHOLE_PIECES = sizeof(gate_tile) / PIECE_BYTES;
+    __shared__ tile_pieces now[COMPARE_THREADS], then[COMPARE_THREADS];
     if (gate_skips(&job))
         return;
-    const int index = blockIdx.x * COMPARE_THREADS + threadIdx.x;
+    const int first = blockIdx.x * COMPARE_THREADS, own = threadIdx.x;
+    const int count = min(COMPARE_THREADS, job.tiles.columns * job.tiles.rows - first);
+    const int contrast = job.state->contrast;
+    now[own].pieces[TILE_PIECES] =
+        make_uint4(job.tiles.edges[first + min(own, count - 1)], 0, 0, 0);
+    fetch_array<BLACK_PIECES>(now, 0, job.tiles.black, first, count);
+    fetch_array<CELL_PIECES>(now, BLACK_PIECES, job.tiles.cell_gray, first, count);
+    fetch_array<CELL_PIECES>(now, BLACK_PIECES + CELL_PIECES, job.tiles.cell_texture, first, count);
+    fetch_array<WHOLE_PIECES>(then, 0, job.earlier, first, count);
+    __syncthreads();
+#pragma unroll
+    for (int turn = 0; turn < WHOLE_PIECES; turn++) {
+        const int piece = turn * COMPARE_THREADS + own;
+        if (!job.seen.data && piece < count * WHOLE_PIECES)
+            reinterpret_cast<uint4 *>(job.earlier + first)[piece] =
+                reinterpret_cast<const uint4 *>(now)[piece];
+    }
     gate_verdict verdict = {0, 0};
-    if (index < job.tiles.columns * job.tiles.rows) {
-        verdict = judge_tile(job, index);
-        job.wakes[index] = verdict.wakes;
+    if (own < count) {
+        verdict = gate_judge(&job, first + own, &now[own].tile, &then[own].tile, contrast);
+        job.wakes[first + own] = verdict.wakes;
     }
     gate_state *state = job.state;
     const uint32_t changed = __popc(__ballot_sync(ALL_LANES, gate_has_changed(verdict)));
