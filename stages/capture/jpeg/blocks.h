@@ -11,27 +11,22 @@ enum {
     BATCH_BLOCKS = 128
 };
 
+/* The spare row takes what lies past a block's end, and puts neighbouring threads' rows in
+ * different banks. */
 typedef union {
-    int16_t values[BLOCK_COEFFICIENTS];
-    sixteen_bytes rows[BLOCK_SIDE];
+    int16_t values[BLOCK_COEFFICIENTS + BLOCK_SIDE];
+    sixteen_bytes rows[BLOCK_SIDE + 1];
 } coefficient_block;
 
 typedef struct {
-    code_lookup lookup;
-    coefficient_rule rules[BLOCK_COEFFICIENTS];
-    struct {
-        coefficient_block block;
-        sixteen_bytes gap; /* puts neighbouring threads' rows in different banks */
-    } scratch[BATCH_BLOCKS];
+    jpeg_symbol symbols[LOOKUP_ENTRIES];
+    coefficient_rule rules[2 * BLOCK_COEFFICIENTS]; /* the second half is for ends of blocks */
+    coefficient_block scratch[BATCH_BLOCKS];
 } batch_memory;
 
 /* The sum of all DC differences up to this block's own. */
 TEAM_STEP uint32_t dc_total(const jpeg_luma_job *job, block_entry entry) {
-    return job->dc_sums[entry.at / PIECE_BITS] + entry.dc_sum;
-}
-
-TEAM_STEP bool is_within_limit(int coefficient) {
-    return coefficient >= -IDCT_LIMIT && coefficient < IDCT_LIMIT;
+    return job->dc_sums[entry.at / PIECE_BITS] + (entry.dc >> DC_SUM_SHIFT);
 }
 
 /* False if a coefficient is past the limit, or past the block's end. */
@@ -43,25 +38,24 @@ TEAM_STEP bool read_coefficients(const jpeg_luma_job *job, const batch_memory *m
     const uint32_t dc_before = restarted ? dc_total(job, job->blocks[restarted - 1]) : 0;
     const int dc = (int16_t)(dc_total(job, entry) - dc_before) * memory->rules[0].factor;
     values[0] = (int16_t)dc;
-    bool valid = is_within_limit(dc);
+    uint32_t raised = (uint32_t)dc + IDCT_LIMIT, last = 0, symbol;
 
-    bit_reader reader = reader_at(scan_words(scan), entry.at + entry.dc_bits);
-    for (uint32_t last = 0; valid && last < BLOCK_COEFFICIENTS - 1;) {
-        const uint32_t window = reader_window(&reader);
-        uint32_t symbol = memory->lookup.symbols[lookup_index(window)];
+    const uint32_t *words = scan_words(scan);
+    uint32_t at = entry.at + symbol_bits(entry.dc);
+    do {
+        const uint32_t window = window_at(words, at);
+        symbol = memory->symbols[lookup_index(window)];
         /* Indexing has read these same symbols, so each is a code, within the bits. */
         if (RARELY(!symbol))
             symbol = search_long_codes(&scan->codes.lists[TABLE_LUMA_AC], window);
-        reader_skip(&reader, symbol_bits(symbol));
+        at += symbol_bits(symbol);
         last += symbol_coefficients(symbol);
-        if (last >= BLOCK_COEFFICIENTS)
-            return !symbol_value_bits(symbol);
         const coefficient_rule rule = memory->rules[last];
         const int value = symbol_value(symbol, window) * rule.factor;
         values[rule.position] = (int16_t)value;
-        valid = is_within_limit(value);
-    }
-    return valid;
+        raised |= (uint32_t)value + IDCT_LIMIT;
+    } while (last < BLOCK_COEFFICIENTS - 1);
+    return raised < 2 * IDCT_LIMIT && (last < BLOCK_COEFFICIENTS || !symbol_value_bits(symbol));
 }
 
 /* The last block of a row writes into the plane's padding. */
@@ -113,15 +107,18 @@ TEAM_STEP void decode_batch(team crew, const jpeg_luma_job *job, uint32_t batch,
     if (!is_indexed(job))
         return;
     const jpeg_scan *scan = job->scan;
-    team_copy(crew, &memory->lookup, &scan->codes.lookups[TABLE_LUMA_AC], sizeof memory->lookup);
+    team_copy(crew, memory->symbols, scan->codes.lookups[TABLE_LUMA_AC].symbols,
+              sizeof memory->symbols);
     FOR_SHARE_OF(crew, index, BLOCK_COEFFICIENTS) {
+        const coefficient_rule unused = {.factor = 0, .position = BLOCK_COEFFICIENTS};
         memory->rules[index] = scan->rules[index];
+        memory->rules[BLOCK_COEFFICIENTS + index] = unused;
     }
     team_wait();
     FOR_SHARE_OF(crew, slot, BATCH_BLOCKS) {
         const uint32_t index = batch * BATCH_BLOCKS + slot;
         if (index < luma_block_count(job) &&
-            !decode_block(job, memory, index, side, &memory->scratch[slot].block))
+            !decode_block(job, memory, index, side, &memory->scratch[slot]))
             reject(job);
     }
 }

@@ -56,11 +56,10 @@ void codes_build_strides(jpeg_codes *codes) {
     for (int table = 0; table < TABLE_COUNT; table++) {
         const code_lookup *ac =
             &codes->lookups[table < TABLE_CHROMA_DC ? TABLE_LUMA_AC : TABLE_CHROMA_AC];
-        jpeg_symbol *strides = codes->lookups[table + STRIDE_TABLES].symbols;
-        codes->lookups[table + STRIDE_TABLES] = codes->lookups[table];
-        /* A luma block's DC value is needed, so that symbol stays alone. */
-        for (uint32_t index = 0; table != TABLE_LUMA_DC && index < SHORT_CODE_ENTRIES; index++)
-            strides[index] = stride_from(strides[index], index << (32 - LOOKUP_BITS), ac);
+        code_lookup *own = &codes->lookups[table];
+        memcpy(own->strides, own->symbols, sizeof own->strides);
+        for (uint32_t index = 0; index < SHORT_CODE_ENTRIES; index++)
+            own->strides[index] = stride_from(own->symbols[index], index << (32 - LOOKUP_BITS), ac);
     }
 }
 

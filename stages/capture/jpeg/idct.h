@@ -52,12 +52,12 @@ TEAM_STEP idct_halves transform_to_2(const uint32_t *in, uint32_t rounding) {
     return halves;
 }
 
-/* Eight values to `side` of them, less `fraction_bits`. Sets bits of `excess` for one outside
- * [-limit, limit). */
-TEAM_STEP void transform(const uint32_t *in, int side, int fraction_bits, int32_t *out,
-                         uint32_t limit, uint32_t *excess) {
+/* Eight values to `side` of them, less `fraction_bits` and plus `offset`. Sets bits of `excess` for
+ * one that was outside [-limit, limit). */
+TEAM_STEP void transform(const uint32_t *in, int side, int fraction_bits, uint32_t offset,
+                         int32_t *out, uint32_t limit, uint32_t *excess) {
     const int shift = fraction_bits + (side == 8 ? 0 : side == 4 ? 1 : 2);
-    const uint32_t rounding = 1U << (shift - 1);
+    const uint32_t rounding = (2 * offset + 1) << (shift - 1);
     const idct_halves halves = side == 8   ? transform_to_8(in, rounding)
                                : side == 4 ? transform_to_4(in, rounding)
                                            : transform_to_2(in, rounding);
@@ -67,9 +67,26 @@ TEAM_STEP void transform(const uint32_t *in, int side, int fraction_bits, int32_
         const int far = side - 1 - near;
         out[near] = (int32_t)(halves.even[near] + halves.odd[near]) >> shift;
         out[far] = (int32_t)(halves.even[near] - halves.odd[near]) >> shift;
-        raised |= ((uint32_t)out[near] + limit) | ((uint32_t)out[far] + limit);
+        raised |= ((uint32_t)out[near] + limit - offset) | ((uint32_t)out[far] + limit - offset);
     }
     *excess |= raised & ~(2 * limit - 1);
+}
+
+/* Four samples, each held between 0 and 255, the first in the lowest byte. */
+TEAM_STEP uint32_t pack_pixels(const int32_t *samples) {
+    uint32_t word = 0;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 750
+    UNROLLED
+    for (int x = 3; x > 0; x -= 2)
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
+            : "+r"(word)
+            : "r"(samples[x]), "r"(samples[x - 1]));
+#else
+    UNROLLED
+    for (int x = 0; x < 4; x++)
+        word |= (uint32_t)clamp_int(samples[x], 0, 255) << 8 * x;
+#endif
+    return word;
 }
 
 /* Gives `side` rows of `side` pixels, the leftmost in the lowest byte. False past a limit. */
@@ -86,20 +103,16 @@ TEAM_STEP bool inverse_dct(const int16_t *coefficients, int side, uint64_t *rows
         UNROLLED
         for (int y = 0; y < BLOCK_SIDE; y++)
             in[y] = (uint32_t)coefficients[y * BLOCK_SIDE + x];
-        transform(in, side, FACTOR_BITS - KEPT_BITS, columns[x], IDCT_LIMIT, &excess);
+        transform(in, side, FACTOR_BITS - KEPT_BITS, 0, columns[x], IDCT_LIMIT, &excess);
     }
     UNROLLED
     for (int y = 0; y < side; y++) {
-        int32_t samples[BLOCK_SIDE];
+        int32_t samples[BLOCK_SIDE] = {0};
         UNROLLED
         for (int x = 0; x < BLOCK_SIDE; x++)
             in[x] = (uint32_t)columns[x][y];
-        transform(in, side, FACTOR_BITS + KEPT_BITS + 3, samples, SAMPLE_LIMIT, &excess);
-        uint32_t words[2] = {0, 0};
-        UNROLLED
-        for (int x = 0; x < side; x++)
-            words[x / 4] += (uint32_t)clamp_int(samples[x] + 128, 0, 255) << (x % 4 * 8);
-        rows[y] = (uint64_t)words[1] << 32 | words[0];
+        transform(in, side, FACTOR_BITS + KEPT_BITS + 3, 128, samples, SAMPLE_LIMIT, &excess);
+        rows[y] = (uint64_t)pack_pixels(samples + 4) << 32 | pack_pixels(samples);
     }
     return !excess;
 }

@@ -33,9 +33,9 @@ void jpeg_luma_run(const jpeg_luma_job *job) {
     load_scan(alone, job);
     for (uint32_t index = 0; index * OWN_PIECES < job->most_pieces; index++)
         settle_group(alone, job, index, &group);
-    join_groups(alone, job, group.lookups, &group.stale_total);
+    join_groups(alone, job, group.input.lookups, &group.stale_total);
     for (uint32_t index = 0; index * GROUP_PIECES < job->most_pieces; index++)
-        index_group(alone, job, index, group.lookups);
+        index_group(alone, job, index, &group.input);
     conclude_index(alone, job);
     for (uint32_t index = 0; index * BATCH_BLOCKS < luma_block_count(job); index++)
         decode_batch(alone, job, index, job->block_side, &batch);

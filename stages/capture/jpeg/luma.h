@@ -1,5 +1,5 @@
 /* Decodes a packed JPEG's luma to exactly libjpeg-turbo's pixels, or rejects it. The launches
- * depend on the picture's size alone, so one graph serves every frame. docs/stages.md has the
+ * depend on the picture's size alone, so one graph serves every frame. docs/internals.md has the
  * method. */
 #ifndef SACCADE_CAPTURE_JPEG_LUMA_H
 #define SACCADE_CAPTURE_JPEG_LUMA_H
@@ -9,6 +9,8 @@
 
 enum {
     PIECE_BITS = 448,
+    PIECE_WORDS = PIECE_BITS / 32,
+    DC_SUM_SHIFT = 16,
     GROUP_PIECES = 256,
     /* A group first reads the end of the group before, to be in step where its own pieces begin. */
     RUN_UP_PIECES = 28,
@@ -23,9 +25,8 @@ typedef struct {
 } piece_arrays;
 
 typedef struct __attribute__((aligned(8))) {
-    uint32_t at;      /* its first bit */
-    uint16_t dc_bits; /* the length of its first symbol */
-    uint16_t dc_sum;  /* of the differences in its piece up to its own, modulo 65536 */
+    uint32_t at; /* its first bit */
+    uint32_t dc; /* its first symbol; above it, the sum of its piece's differences up to its own */
 } block_entry;
 
 typedef struct {

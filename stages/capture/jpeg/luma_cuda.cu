@@ -15,20 +15,20 @@ __global__ void __launch_bounds__(LOAD_THREADS) jpeg_load(const jpeg_luma_job jo
     load_scan({blockIdx.x * LOAD_THREADS + threadIdx.x, LOAD_BLOCKS * LOAD_THREADS}, &job);
 }
 
-__global__ void __launch_bounds__(GROUP_PIECES) jpeg_settle(const jpeg_luma_job job) {
-    __shared__ group_memory memory;
-    settle_group(this_block(GROUP_PIECES), &job, blockIdx.x, &memory);
+__global__ void __launch_bounds__(GROUP_PIECES, 4) jpeg_settle(const jpeg_luma_job job) {
+    extern __shared__ group_memory memory[];
+    settle_group(this_block(GROUP_PIECES), &job, blockIdx.x, memory);
 }
 
 __global__ void __launch_bounds__(LONE_TEAM_THREADS, 1) jpeg_join(const jpeg_luma_job job) {
-    __shared__ code_lookup lookups[LOOKUP_COUNT];
+    __shared__ code_lookup lookups[TABLE_COUNT];
     __shared__ uint32_t stale_total;
     join_groups(this_block(LONE_TEAM_THREADS), &job, lookups, &stale_total);
 }
 
-__global__ void __launch_bounds__(GROUP_PIECES) jpeg_index(const jpeg_luma_job job) {
-    __shared__ code_lookup lookups[LOOKUP_COUNT];
-    index_group(this_block(GROUP_PIECES), &job, blockIdx.x, lookups);
+__global__ void __launch_bounds__(GROUP_PIECES, 4) jpeg_index(const jpeg_luma_job job) {
+    __shared__ group_input input;
+    index_group(this_block(GROUP_PIECES), &job, blockIdx.x, &input);
 }
 
 __global__ void __launch_bounds__(LONE_TEAM_THREADS, 1) jpeg_conclude(const jpeg_luma_job job) {
@@ -49,8 +49,12 @@ void jpeg_luma_launch(const jpeg_luma_job *job, gpu_stream stream) {
                         : side == 4 ? jpeg_pixels<4>
                         : side == 2 ? jpeg_pixels<2>
                                     : jpeg_pixels<1>;
+    /* It needs over 48 KiB. If this fails, so does the launch, whose error the caller reads. */
+    cudaFuncSetAttribute(jpeg_settle, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         sizeof(group_memory));
     jpeg_load<<<LOAD_BLOCKS, LOAD_THREADS, 0, stream>>>(*job);
-    jpeg_settle<<<divide_up(pieces, OWN_PIECES), GROUP_PIECES, 0, stream>>>(*job);
+    jpeg_settle<<<divide_up(pieces, OWN_PIECES), GROUP_PIECES, sizeof(group_memory), stream>>>(
+        *job);
     jpeg_join<<<1, LONE_TEAM_THREADS, 0, stream>>>(*job);
     jpeg_index<<<divide_up(pieces, GROUP_PIECES), GROUP_PIECES, 0, stream>>>(*job);
     jpeg_conclude<<<1, LONE_TEAM_THREADS, 0, stream>>>(*job);

@@ -13,8 +13,8 @@ enum {
     MAX_CODE_BITS = 16,
     /* A restart marker stays in the bits as this many ones, which no code begins with. */
     RESTART_BITS = 16,
-    /* Zeros after the bits, for a reader that looks ahead. */
-    SCAN_PADDING_BYTES = 32
+    /* Zeros after the bits, so that the last piece can be read like any other. */
+    SCAN_PADDING_BYTES = 80
 };
 
 /* What one Huffman code means. Zero is no code. */
@@ -54,8 +54,15 @@ HOST_DEVICE int lookup_index(uint32_t window) {
                    (int)(window >> (32 - MAX_CODE_BITS)) - (FIRST_LONG_CODE - SHORT_CODE_ENTRIES));
 }
 
+/* Finding where blocks begin needs no AC values. So a *stride* is one symbol that stands for all
+ * those whose codes the first ten bits hold. It cannot see where its block is full, or its piece of
+ * the bits ends, so it is taken only well before either. */
+enum {
+    STRIDE_COEFFICIENTS = 10 /* the most that it passes before its last symbol */
+};
+
 typedef struct __attribute__((aligned(16))) {
-    jpeg_symbol symbols[LOOKUP_ENTRIES];
+    jpeg_symbol symbols[LOOKUP_ENTRIES], strides[LOOKUP_ENTRIES];
 } code_lookup;
 
 /* Every code, for the rare table that has long ones which the lookup cannot hold. */
@@ -73,17 +80,8 @@ enum {
     TABLE_COUNT
 };
 
-/* Finding where blocks begin needs no AC values. So a *stride* is one symbol that stands for all
- * those whose codes the first ten bits hold. It cannot see where its block is full, or its piece of
- * the bits ends, so it is taken only well before either. */
-enum {
-    STRIDE_COEFFICIENTS = 10,    /* the most that it passes before its last symbol */
-    STRIDE_TABLES = TABLE_COUNT, /* add it to a table's number for the lookup of its strides */
-    LOOKUP_COUNT = 2 * TABLE_COUNT
-};
-
 typedef struct {
-    code_lookup lookups[LOOKUP_COUNT];
+    code_lookup lookups[TABLE_COUNT];
     code_list lists[TABLE_COUNT];
 } jpeg_codes;
 

@@ -21,10 +21,6 @@
 
 #define RARELY(condition) __builtin_expect(condition, 0)
 
-enum {
-    WARP_THREADS = 32
-};
-
 typedef struct {
     uint32_t rank, size;
 } team;
@@ -44,6 +40,8 @@ TEAM_STEP void team_copy(team crew, void *to, const void *from, uint32_t bytes) 
 
 #ifdef __CUDACC__
 
+constexpr uint32_t WARP_THREADS = 32, ALL_LANES = 0xffffffff;
+
 TEAM_STEP void team_wait(void) {
     __syncthreads();
 }
@@ -53,22 +51,46 @@ TEAM_STEP uint32_t team_count_up(uint32_t *count) {
     return atomicAdd(count, 1);
 }
 
-/* The sum of the values of the threads before this one. A kernel may call it once. */
-TEAM_STEP uint32_t team_sum_before(team crew, uint32_t value) {
-    __shared__ uint32_t warp_sums[WARP_THREADS];
-    const uint32_t lane = crew.rank % WARP_THREADS, warp = crew.rank / WARP_THREADS;
-    uint32_t sum = value;
+TEAM_STEP uint32_t first_byte_highest(uint32_t word) {
+    return __byte_perm(word, 0, 0x0123);
+}
+
+/* Of this lane's value and those of the lanes before it. */
+TEAM_STEP uint32_t warp_running_sum(uint32_t lane, uint32_t sum) {
     UNROLLED
     for (uint32_t distance = 1; distance < WARP_THREADS; distance *= 2) {
-        const uint32_t earlier = __shfl_up_sync(0xffffffff, sum, distance);
+        const uint32_t earlier = __shfl_up_sync(ALL_LANES, sum, distance);
         sum += lane >= distance ? earlier : 0;
     }
+    return sum;
+}
+
+/* Replaces each value with the sum of those before it. Each warp takes a run of them. A kernel may
+ * call it once. */
+TEAM_STEP void team_prefix_sums(team crew, uint32_t *values, uint32_t count) {
+    __shared__ uint32_t run_sums[WARP_THREADS];
+    const uint32_t lane = crew.rank % WARP_THREADS, warp = crew.rank / WARP_THREADS;
+    const uint32_t turns = (count + crew.size - 1) / crew.size;
+    const uint32_t first = warp * turns * WARP_THREADS + lane;
+    const auto value_at = [=](uint32_t turn) {
+        const uint32_t index = first + turn * WARP_THREADS;
+        return turn < turns && index < count ? values[index] : 0;
+    };
+    uint32_t sum = 0;
+    for (uint32_t turn = 0; turn < turns; turn++)
+        sum += value_at(turn);
+    sum = warp_running_sum(lane, sum);
     if (lane == WARP_THREADS - 1)
-        warp_sums[warp] = sum;
+        run_sums[warp] = sum;
     __syncthreads();
-    for (uint32_t earlier = 0; earlier < warp; earlier++)
-        sum += warp_sums[earlier];
-    return sum - value;
+    sum = warp_running_sum(lane, lane < warp ? run_sums[lane] : 0);
+    for (uint32_t turn = 0, next = value_at(0); turn < turns; turn++) {
+        const uint32_t value = next, index = first + turn * WARP_THREADS;
+        next = value_at(turn + 1);
+        sum = __shfl_sync(ALL_LANES, sum, WARP_THREADS - 1) + warp_running_sum(lane, value);
+        if (index < count)
+            values[index] = sum - value;
+    }
 }
 
 #else
@@ -79,27 +101,19 @@ TEAM_STEP uint32_t team_count_up(uint32_t *count) {
     return (*count)++;
 }
 
-TEAM_STEP uint32_t team_sum_before(team crew, uint32_t value) {
-    (void)crew;
-    (void)value;
-    return 0;
+TEAM_STEP uint32_t first_byte_highest(uint32_t word) {
+    return __builtin_bswap32(word);
 }
 
-#endif
-
-/* Replaces each value with the sum of those before it. */
 TEAM_STEP void team_prefix_sums(team crew, uint32_t *values, uint32_t count) {
-    const uint32_t share = (count + crew.size - 1) / crew.size, first = crew.rank * share;
-    const uint32_t end = first + share < count ? first + share : count;
-    uint32_t sum = 0;
-    for (uint32_t index = first; index < end; index++)
-        sum += values[index];
-    sum = team_sum_before(crew, sum);
-    for (uint32_t index = first; index < end; index++) {
+    (void)crew;
+    for (uint32_t index = 0, sum = 0; index < count; index++) {
         const uint32_t value = values[index];
         values[index] = sum;
         sum += value;
     }
 }
+
+#endif
 
 #endif
