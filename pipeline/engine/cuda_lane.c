@@ -125,15 +125,24 @@ saccade_status cuda_lane_submit(backend_lane *base, const lane_job *job, saccade
     return status;
 }
 
-/* The stream drains even if the event fails, since queued copies hold the caller's memory. */
+/* On Tegra, CUDA's own wait may sleep, and the flag against that would bind the whole process. */
+static cudaError_t spin_until_done(const cuda_lane *lane) {
+    cudaError_t code = cudaErrorNotReady;
+    while (code == cudaErrorNotReady)
+        code = cudaStreamQuery(lane->base.stream);
+    return code;
+}
+
+static cudaError_t sleep_until_done(const cuda_lane *lane) {
+    const cudaError_t code = cudaEventRecord(lane->finished, lane->base.stream);
+    return code == cudaSuccess ? cudaEventSynchronize(lane->finished) : code;
+}
+
+/* The stream drains even if the wait fails, since queued copies hold the caller's memory. */
 static saccade_status wait_for_gpu(const cuda_lane *lane, saccade_error *error) {
-    cudaError_t slept = cudaSuccess;
-    if (lane->finished)
-        slept = cudaEventRecord(lane->finished, lane->base.stream);
-    if (lane->finished && slept == cudaSuccess)
-        slept = cudaEventSynchronize(lane->finished);
+    const cudaError_t waited = lane->finished ? sleep_until_done(lane) : spin_until_done(lane);
     const cudaError_t drained = cudaStreamSynchronize(lane->base.stream);
-    return gpu_check(slept == cudaSuccess ? drained : slept, "on a frame", error);
+    return gpu_check(waited == cudaSuccess ? drained : waited, "on a frame", error);
 }
 
 static saccade_status look_at_gpu(const cuda_lane *lane, saccade_error *error) {
