@@ -1,8 +1,10 @@
 #include "pipeline/report/visit_history.h"
 
 #include "platform/error.h"
+#include "platform/inline.h"
 
 #include <cjson/cJSON.h>
+#include <ctype.h>
 #include <errno.h>
 #include <saccade/report.h>
 #include <stdio.h>
@@ -28,6 +30,17 @@ typedef enum {
     EVENT_OUT
 } event_kind;
 
+enum {
+    KEY_EVENT,
+    KEY_SOURCE,
+    KEY_UTC,
+    KEY_ARRIVED_UTC,
+    KEY_LINE,
+    KEY_DIRECTION
+};
+
+static const char *const KEYS[] = {"event", "source", "utc", "arrived_utc", "line", "direction"};
+
 /* Its strings last until the next line is read. */
 typedef struct {
     event_kind kind;
@@ -41,8 +54,8 @@ typedef struct {
     visit_history *history;
     const char *path;
     FILE *file;
-    char *text;       /* the line, of MAX_LINE_BYTES */
-    byte_buffer head; /* its members before the first nested one */
+    char *text;     /* the line, of MAX_LINE_BYTES */
+    char head[512]; /* its members before the first nested one */
     cJSON *tree;
     /* The latest date that was converted, and its local day and hour. */
     char minute[MINUTE_BYTES], day[HISTORY_DAY_BYTES];
@@ -83,51 +96,81 @@ static bool is_name(const char *text) {
     return *text && strlen(text) < HISTORY_NAME_BYTES;
 }
 
-static logged_event parse_event(history_reader *reader, const char *json) {
-    cJSON_Delete(reader->tree);
-    const cJSON *tree = reader->tree = cJSON_ParseWithOpts(json, NULL, true);
-    const cJSON *id = cJSON_GetObjectItemCaseSensitive(tree, "id");
-    const char *kind = string_in(tree, "event"), *direction = string_in(tree, "direction");
-    logged_event event = {
-        .source = string_in(tree, "source"), .line = "", .utc = string_in(tree, "utc")};
+/* The members of a line that counting needs; "" or -1 if it lacks one. */
+typedef struct {
+    const char *strings[COUNT_OF(KEYS)];
+    double id;
+} event_members;
+
+static logged_event event_of(history_reader *reader, const event_members *members) {
+    const char *const *strings = members->strings;
+    const char *kind = strings[KEY_EVENT], *direction = strings[KEY_DIRECTION];
+    logged_event event = {.source = strings[KEY_SOURCE], .line = "", .utc = strings[KEY_UTC]};
     if (strcmp(kind, "arrived") == 0) {
         event.kind = EVENT_ARRIVED;
     } else if (strcmp(kind, "left") == 0) {
         event.kind = EVENT_LEFT;
-        event.utc = string_in(tree, "arrived_utc");
+        event.utc = strings[KEY_ARRIVED_UTC];
     } else if (strcmp(kind, "crossed") != 0) {
         return (logged_event){.kind = *kind ? EVENT_UNKNOWN : EVENT_DAMAGED};
-    } else if (is_name(event.line = string_in(tree, "line"))) {
+    } else if (is_name(event.line = strings[KEY_LINE])) {
         event.kind = strcmp(direction, "in") == 0    ? EVENT_IN
                      : strcmp(direction, "out") == 0 ? EVENT_OUT
                                                      : EVENT_DAMAGED;
     }
-    if (!cJSON_IsNumber(id) || !(id->valuedouble >= 0 && id->valuedouble <= UINT32_MAX) ||
-        !is_name(event.source) || !locate(reader, event.utc))
+    if (!(members->id >= 0 && members->id <= UINT32_MAX) || !is_name(event.source) ||
+        !locate(reader, event.utc))
         return (logged_event){.kind = EVENT_DAMAGED};
-    event.id = (uint32_t)id->valuedouble;
+    event.id = (uint32_t)members->id;
     return event;
 }
 
-/* Most of a line is the best face, which counting does not need. So a line that looks whole is
- * first parsed only up to its first nested value. */
+/* Cuts flat members without escapes at their quotes, in place. */
+static event_members cut_members(char *text) {
+    event_members members = {{"", "", "", "", "", ""}, -1};
+    for (char *key, *value;
+         (key = strchr(text, '"')) && (value = strchr(++key, '"')) && value[1] == ':';) {
+        *value = 0;
+        text = value += value[2] == ' ' ? 3 : 2;
+        if (strcmp(key, "id") == 0 && isdigit((unsigned char)*value))
+            members.id = (double)strtoull(value, NULL, 10);
+        if (*value != '"')
+            continue;
+        if (!(text = strchr(++value, '"')))
+            break;
+        *text++ = 0;
+        for (size_t index = 0; index < COUNT_OF(KEYS); index++)
+            if (*key == *KEYS[index] && strcmp(key, KEYS[index]) == 0)
+                members.strings[index] = value;
+    }
+    return members;
+}
+
+/* cJSON takes ten times as long as reading, mostly for the best faces. So of a line that
+ * looks whole and plain, only the members before the first nested one are looked at. */
 static logged_event parse_line(history_reader *reader, size_t size) {
     const char *text = reader->text;
     while (size && strchr(" \t\r\n", text[size - 1]))
         size--;
     if (!size)
         return (logged_event){.kind = EVENT_UNKNOWN};
-    const char *nested = strpbrk(text + 1, "[{");
-    if (nested && text[size - 1] == '}' && !strstr(nested, "\"event\"")) {
-        bytes_clear(&reader->head);
-        bytes_append(&reader->head, text, (size_t)(nested - text));
-        bytes_append_text(&reader->head, "0}");
-        const logged_event event =
-            parse_event(reader, reader->head.failed ? "" : (const char *)reader->head.data);
-        if (event.kind != EVENT_DAMAGED)
+    const size_t flat = 1 + strcspn(text + 1, "[{\\");
+    if (*text == '{' && text[size - 1] == '}' && flat < sizeof reader->head && text[flat] != '\\' &&
+        !strstr(text + flat, "\"event\"")) {
+        memcpy(reader->head, text, flat);
+        reader->head[flat] = 0;
+        const event_members members = cut_members(reader->head);
+        const logged_event event = event_of(reader, &members);
+        if (event.kind > EVENT_UNKNOWN)
             return event;
     }
-    return parse_event(reader, text);
+    cJSON_Delete(reader->tree);
+    reader->tree = cJSON_ParseWithOpts(text, NULL, true);
+    const cJSON *id = cJSON_GetObjectItemCaseSensitive(reader->tree, "id");
+    event_members members = {.id = cJSON_IsNumber(id) ? id->valuedouble : -1};
+    for (size_t index = 0; index < COUNT_OF(KEYS); index++)
+        members.strings[index] = string_in(reader->tree, KEYS[index]);
+    return event_of(reader, &members);
 }
 
 /* False at the end. A line that is too long, or holds a zero byte, is damaged. */
@@ -385,7 +428,6 @@ static saccade_status choose_day(history_reader *reader, saccade_error *error) {
 
 static void free_reader(history_reader *reader) {
     free(reader->text);
-    bytes_free(&reader->head);
     cJSON_Delete(reader->tree);
 }
 
