@@ -2,7 +2,8 @@
 #include "stages/detect/cuda/jobs.h"
 
 constexpr int STRIP_CELLS = NARROW_CELLS;
-#if __CUDA_ARCH__ >= 700
+// Volta's matrices take twice the registers, and would spill under the tighter bound.
+#if __CUDA_ARCH__ >= 750
 constexpr int BOUNDING_WARPS = NARROW_RESIDENT_WARPS;
 #else
 constexpr int BOUNDING_WARPS = MAX_CHAIN_WARPS;
