@@ -132,6 +132,7 @@ step_jetpack5() {
 step_jetpack6() {
     cross_build jetpack6
     has_native_code jetpack6 87
+    toolchains/check-stack "$SACCADE_KITS/jetpack6/cuda/bin/cuobjdump" "$work/jetpack6/libsaccade.so"
     check_package "$work/jetpack6" arm64
 }
 
