@@ -39,6 +39,7 @@ static void expect_file(const visit_lines *lines) {
 static void follow_clip(int frames) {
     static visit_lines lines;
     memset(&lines, 0, sizeof lines);
+    remove("events.jsonl");
     saccade_pipeline *pipeline =
         OPEN("clip.y4m", "pace", "none", "events", "events.jsonl", "zone", "all=0,0,1,0,1,1,0,1");
     const saccade_result *result;
