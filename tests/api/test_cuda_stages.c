@@ -140,7 +140,11 @@ TEST(every_format_in_every_memory_gives_the_cpus_crops) {
                 const uint8_t *data = in_cuda ? on_gpu : noise;
                 see_frame(side ? gpu : cpu,
                           &(saccade_input){
-                              .image = {data, WIDTH, HEIGHT, STRIDE, format},
+                              .image = {.data = data,
+                                        .width = WIDTH,
+                                        .height = HEIGHT,
+                                        .stride = STRIDE,
+                                        .format = format},
                               .chroma = {planar ? data + WIDTH : NULL, data + WIDTH + WIDTH},
                               .chroma_stride = STRIDE,
                               .memory = in_cuda ? SACCADE_MEMORY_CUDA : SACCADE_MEMORY_HOST});

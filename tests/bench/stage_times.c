@@ -152,7 +152,11 @@ static void time_crops(float face_px, const uint8_t *pixels, saccade_memory memo
     check(saccade_settings_add_stage(settings, NULL, "place", &place, &error));
     check(saccade_settings_add_stage(settings, NULL, "crop", &crop, &error));
     saccade_pipeline *pipeline = open_with(settings);
-    const saccade_input input = {.image = {pixels, WIDTH, HEIGHT, WIDTH, SACCADE_FORMAT_NV12},
+    const saccade_input input = {.image = {.data = pixels,
+                                           .width = WIDTH,
+                                           .height = HEIGHT,
+                                           .stride = WIDTH,
+                                           .format = SACCADE_FORMAT_NV12},
                                  .chroma = {pixels + (size_t)WIDTH * HEIGHT},
                                  .chroma_stride = WIDTH,
                                  .memory = memory};

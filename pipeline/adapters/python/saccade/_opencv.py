@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
 import sys
+import tempfile
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -64,15 +65,12 @@ class FaceDetectorYN:
         if framework.lower() != "onnx":
             raise ModelError(f"a model in memory must be onnx, not {framework!r}")
         # The library reads a path, and does so again when a threshold changes.
-        descriptor = os.memfd_create("model")
-        try:
-            with open(descriptor, "wb", closefd=False) as file:
-                file.write(bytes(bufferModel))
-            made = cls(f"/proc/self/fd/{descriptor}", "", *arguments, **keywords)
-        except BaseException:
-            os.close(descriptor)
-            raise
-        weakref.finalize(made, os.close, descriptor)
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(bytes(bufferModel))
+            file.flush()
+            made = cls(f"/proc/self/fd/{file.fileno()}", "", *arguments, **keywords)
+            weakref.finalize(made, stack.pop_all().close)
         return made
 
     def _reopen(self) -> None:
