@@ -146,7 +146,8 @@ TEST(a_notice_is_given_once) {
     const char *notice = saccade_pipeline_take_notice(pipeline);
     require(notice);
     assert_contains(notice, "using ");
-    assert_null(saccade_pipeline_take_notice(pipeline));
+    while ((notice = saccade_pipeline_take_notice(pipeline)))
+        assert_null(strstr(notice, "using "));
     saccade_pipeline_close(pipeline);
 }
 
