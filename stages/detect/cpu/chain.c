@@ -154,6 +154,12 @@ static cell_row finish_row(const line *running, const unit_rows *rows, int y) {
         residual = row_from(rows->inputs[y & 1], span.skipped + 1);
     else if (unit->residual != NO_TENSOR)
         residual = row_of(running, unit->residual, span.x, y);
+    if (last && !stored && !residual.data) {
+        running->kernels->pooled_depthwise(unit, products,
+                                           row_of(running, unit->pooled, box.left / 2, y / 2),
+                                           span.count / 2, y % 2 == 0);
+        return (cell_row){0};
+    }
     const cell_row out = !last    ? row_from(rows[1].inputs[y & 1], span.skipped)
                          : stored ? row_of(running, unit->output, span.x, y)
                                   : running->last_output;

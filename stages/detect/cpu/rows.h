@@ -34,6 +34,9 @@ typedef struct {
                       cell_row out, int count);
     /* Halves a row, and keeps the larger of that and `out` unless it is the first of its pair. */
     void (*pool)(cell_row in, cell_row out, int out_count, int channels, bool first);
+    /* Those two in one, with no residual, for a row that only the pool reads. */
+    void (*pooled_depthwise)(const network_unit *unit, const cell_row rows[3], cell_row out,
+                             int out_count, bool first);
     /* Cell x is that of `fine` plus cell (x + odd) / 2 of `coarse`. */
     void (*add_enlarged)(cell_row fine, cell_row coarse, int odd, cell_row out, int count,
                          int channels);

@@ -31,14 +31,19 @@ static void pointwise(const network_unit *unit, cell_row in, cell_row out, int c
         }
 }
 
+static float sum_taps(const network_unit *unit, const cell_row rows[3], ptrdiff_t x, int channel) {
+    float sum = unit->depthwise_bias[channel];
+    for (int tap = 0; tap < TAPS; tap++)
+        sum += unit->depthwise[tap * unit->out_channels + channel] *
+               *row_value(rows[tap / 3], x + tap % 3, channel);
+    return sum;
+}
+
 static void depthwise(const network_unit *unit, const cell_row rows[3], cell_row residual,
                       cell_row out, int count) {
     for (int channel = 0; channel < unit->out_channels; channel++)
         for (int x = 0; x < count; x++) {
-            float sum = unit->depthwise_bias[channel];
-            for (int tap = 0; tap < TAPS; tap++)
-                sum += unit->depthwise[tap * unit->out_channels + channel] *
-                       *row_value(rows[tap / 3], x + tap % 3, channel);
+            float sum = sum_taps(unit, rows, x, channel);
             if (residual.data)
                 sum += *row_value(residual, x, channel);
             *row_value(out, x, channel) = unit->relu ? larger(sum, 0) : sum;
@@ -55,6 +60,19 @@ static void pool(cell_row in, cell_row out, int out_count, int channels, bool fi
         }
 }
 
+static void pooled_depthwise(const network_unit *unit, const cell_row rows[3], cell_row out,
+                             int out_count, bool first) {
+    for (int channel = 0; channel < unit->out_channels; channel++)
+        for (ptrdiff_t x = 0; x < out_count; x++) {
+            float largest = larger(sum_taps(unit, rows, 2 * x, channel),
+                                   sum_taps(unit, rows, 2 * x + 1, channel));
+            if (unit->relu)
+                largest = larger(largest, 0);
+            float *pooled = row_value(out, x, channel);
+            *pooled = first ? largest : larger(largest, *pooled);
+        }
+}
+
 static void add_enlarged(cell_row fine, cell_row coarse, int odd, cell_row out, int count,
                          int channels) {
     for (int channel = 0; channel < channels; channel++)
@@ -67,4 +85,5 @@ const row_kernels ROWS_SCALAR = {.stem = stem,
                                  .pointwise = pointwise,
                                  .depthwise = depthwise,
                                  .pool = pool,
+                                 .pooled_depthwise = pooled_depthwise,
                                  .add_enlarged = add_enlarged};

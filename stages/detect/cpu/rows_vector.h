@@ -77,7 +77,7 @@ ALWAYS_INLINE void block_add_inputs(lanes *block, block_shape shape, const float
     }
 #else
     for (; weights < end; inputs += in.group_step) {
-#pragma GCC unroll 2
+        UNROLLED
         for (ptrdiff_t input = 0; input < GROUP; input++, weights += SLICE)
             block_add(block, shape, weights, channels * SLICE, inputs + input, GROUP);
     }
@@ -228,10 +228,10 @@ ALWAYS_INLINE void finish_cell(const depthwise_work *work, ptrdiff_t x, channel_
     run_store(work->out, x, *finished);
 }
 
-/* Computes one run of channels, from `first` on. The three sums take turns, so none is moved. */
-ALWAYS_INLINE void depthwise_channels(const network_unit *unit, const cell_row rows[3],
-                                      const cell_row *residual, cell_row out, ptrdiff_t count,
-                                      ptrdiff_t first) {
+/* For one run of channels, from `first` on. */
+ALWAYS_INLINE depthwise_work depthwise_work_of(const network_unit *unit, const cell_row rows[3],
+                                               const cell_row *residual, cell_row out,
+                                               ptrdiff_t first) {
     depthwise_work work;
     work.bias = unit->depthwise_bias + first;
     work.has_residual = residual;
@@ -244,6 +244,14 @@ ALWAYS_INLINE void depthwise_channels(const network_unit *unit, const cell_row r
     UNROLLED
     for (ptrdiff_t tap = 0; tap < TAPS; tap++)
         work.taps[tap] = run_load(unit->depthwise + tap * unit->out_channels + first);
+    return work;
+}
+
+/* The three sums take turns, so none is moved. */
+ALWAYS_INLINE void depthwise_channels(const network_unit *unit, const cell_row rows[3],
+                                      const cell_row *residual, cell_row out, ptrdiff_t count,
+                                      ptrdiff_t first) {
+    const depthwise_work work = depthwise_work_of(unit, rows, residual, out, first);
     channel_run a, b = work.taps[0], c = b; /* of cells before the row, which are not stored */
     add_column(&work, 0, &b, &c, &a);
     add_column(&work, 1, &c, &a, &b);
@@ -266,6 +274,35 @@ static void depthwise(const network_unit *unit, const cell_row rows[3], cell_row
             depthwise_channels(unit, rows, &residual, out, count, first);
         else
             depthwise_channels(unit, rows, NULL, out, count, first);
+    }
+}
+
+/* The ReLU can wait for the largest cell, and the row above has had it already. */
+ALWAYS_INLINE void pool_pair(const depthwise_work *work, ptrdiff_t x, bool first, channel_run *left,
+                             channel_run *right, channel_run *next) {
+    add_column(work, 2 * x + 2, left, right, next);
+    channel_run largest = *left;
+    add_column(work, 2 * x + 3, right, next, left);
+    largest = run_larger(largest, *right);
+    UNROLLED
+    for (ptrdiff_t at = 0; at < RUN_VECTORS; at++)
+        largest.at[at] =
+            lanes_larger(largest.at[at], first ? work->lowest : run_of_cell(work->out, x).at[at]);
+    run_store(work->out, x, largest);
+}
+
+static void pooled_depthwise(const network_unit *unit, const cell_row rows[3], cell_row out,
+                             int out_count, bool first) {
+    for (int channel = 0; channel < unit->out_channels; channel += RUN_CHANNELS) {
+        const depthwise_work work = depthwise_work_of(unit, rows, NULL, out, channel);
+        channel_run a, b = work.taps[0], c = b;
+        add_column(&work, 0, &b, &c, &a);
+        add_column(&work, 1, &c, &a, &b);
+        for (ptrdiff_t x = 0; x < out_count; x++) {
+            pool_pair(&work, x, first, &a, &b, &c);
+            b = a;
+            a = c;
+        }
     }
 }
 
@@ -294,4 +331,5 @@ const row_kernels ROW_KERNELS = {.stem = stem,
                                  .pointwise = pointwise,
                                  .depthwise = depthwise,
                                  .pool = pool,
+                                 .pooled_depthwise = pooled_depthwise,
                                  .add_enlarged = add_enlarged};
