@@ -2,6 +2,9 @@
 
 import numpy as np
 
+FACE_OUTPUTS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
+HEAD_OUTPUTS = {"head_score": 1, "head_bbox": 4}
+
 
 def varint(value):
     return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
@@ -87,8 +90,8 @@ class Graph:
             "Resize", [source, "", self.constant(np.array([1, 1, 2, 2]))], value, mode=mode
         )
 
-    def head(self, source, stride, branch=None):
-        for kind, channels in (("cls", 1), ("obj", 1), ("bbox", 4), ("kps", 10)):
+    def predict(self, source, stride, branch=None, outputs=FACE_OUTPUTS):
+        for kind, channels in outputs.items():
             last = (
                 branch(source, channels)
                 if branch
@@ -96,7 +99,7 @@ class Graph:
             )
             name, value = f"{kind}_{stride}", self.values[last]
             turned = self.node("Transpose", [last], perm=[0, 2, 3, 1])
-            if kind in ("cls", "obj"):
+            if kind in ("cls", "obj", "head_score"):
                 self.node(
                     "Sigmoid", [self.node("Reshape", [turned, ""])], 1 / (1 + np.exp(-value)), name
                 )
@@ -115,6 +118,13 @@ class Graph:
             [np.sqrt(cls * obj), corner, size, (np.tile(origin, (5, 1, 1)) + points) * stride]
         )
         return rows.reshape(len(rows), -1).T
+
+    def heads(self, stride):
+        """For each cell: its score and its box."""
+        score, box = (self.values[f"{kind}_{stride}"] for kind in HEAD_OUTPUTS)
+        size = np.exp(box[2:]) * stride
+        corner = (np.indices(box.shape[1:])[::-1] + box[:2]) * stride - size / 2
+        return np.concatenate([score, corner, size]).reshape(5, -1).T
 
     def file(self):
         return field(1, 6) + field(7, self.encoded)

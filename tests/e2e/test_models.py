@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_graph import Graph
+from onnx_graph import HEAD_OUTPUTS, Graph
 from PIL import Image
 
 PICTURE = np.random.default_rng(3).integers(0, 256, (32, 48), np.uint8)
@@ -52,25 +52,28 @@ def run_model(saccade, tmp_path, contents, *options, status=0):
     )
 
 
-@pytest.mark.parametrize(
+on_each_backend = pytest.mark.parametrize(
     ("backend", "tolerance"),
     [
         (("--backend", "cpu"), 0.001),
         pytest.param(("--backend", "cuda", "--memory", "device"), 0.03, marks=pytest.mark.gpu),
     ],
 )
+
+
+@on_each_backend
 @pytest.mark.parametrize(
     "body",
     [plain, odd_widths, relu_after_each_convolution, residuals, shared_before_its_relu, necks],
 )
-@pytest.mark.parametrize("separate_heads", [False, True])
-def test_every_cell_is_as_numpy_has_it(saccade, tmp_path, body, separate_heads, backend, tolerance):
-    graph = Graph(PICTURE, planes=3 if separate_heads else 1)
+@pytest.mark.parametrize("deep_branches", [False, True])
+def test_every_cell_is_as_numpy_has_it(saccade, tmp_path, body, deep_branches, backend, tolerance):
+    graph = Graph(PICTURE, planes=3 if deep_branches else 1)
 
     def branch(source, channels):
         return graph.conv(graph.relu(graph.unit(source, 12)), channels, 1, gain=0.2)
 
-    graph.head(body(graph), 4, branch if separate_heads else None)
+    graph.predict(body(graph), 4, branch if deep_branches else None)
     faces = run_model(saccade, tmp_path, graph.file(), *backend).log[0]["faces"]
     found = np.array([[f["score"], *f["box"], *np.ravel(f["landmarks"])] for f in faces])
     expected = graph.faces(4)
@@ -80,6 +83,34 @@ def test_every_cell_is_as_numpy_has_it(saccade, tmp_path, body, separate_heads, 
     np.testing.assert_allclose(
         found[nearest, 1:], expected[:, 1:], atol=0.01 + 5 * tolerance, rtol=tolerance
     )
+
+
+@on_each_backend
+@pytest.mark.parametrize("layout", ["shared", "own_tower", "own_stride", "deep_branches"])
+def test_heads_are_as_numpy_has_them(saccade, tmp_path, layout, backend, tolerance):
+    graph = Graph(PICTURE)
+    features = plain(graph)
+    graph.predict(features, 4)
+    stride = 8 if layout == "own_stride" else 4
+    if layout in ("own_tower", "own_stride"):
+        features = graph.relu(graph.unit(graph.pool(features) if stride == 8 else features, 32))
+
+    def branch(source, channels):
+        return graph.conv(graph.relu(graph.unit(source, 12)), channels, 1, gain=0.2)
+
+    graph.predict(features, stride, branch if layout == "deep_branches" else None, HEAD_OUTPUTS)
+    options = (*backend, "--min-head-score", 0)
+    (line,) = run_model(saccade, tmp_path, graph.file(), *options).log
+    found = np.array([[head["score"], *head["box"]] for head in line["heads"]])
+    expected = graph.heads(stride)
+    assert found.shape == expected.shape
+    nearest = np.abs(found[None] - expected[:, None]).sum(2).argmin(1)
+    np.testing.assert_allclose(found[nearest, 0], expected[:, 0], atol=tolerance / 3)
+    np.testing.assert_allclose(
+        found[nearest, 1:], expected[:, 1:], atol=0.01 + 5 * tolerance, rtol=tolerance
+    )
+    (without,) = run_model(saccade, tmp_path, graph.file(), *options, "--heads", "off").log
+    assert without["faces"] == line["faces"] and not without.get("heads")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +129,9 @@ def test_every_cell_is_as_numpy_has_it(saccade, tmp_path, body, separate_heads, 
         (lambda g: g.conv(g.stem(16), 16, 1, gain=1e9), "too large for FP16"),
         (lambda g: g.enlarge(g.stem(16), "linear"), "Resize node"),
         (lambda g: g.relu(g.enlarge(g.stem(16))), "can only be added"),
-        (lambda g: g.head(plain(g), 8), "needs an output cls_8"),
+        (lambda g: g.predict(plain(g), 8), "needs an output cls_8"),
+        (lambda g: g.predict(plain(g), 4, outputs={"head_score": 1}), "output head_bbox_4"),
+        (lambda g: g.predict(plain(g), 4, outputs=HEAD_OUTPUTS), "no outputs like YuNet's"),
         (plain, "no outputs like YuNet's"),
     ],
 )
@@ -111,7 +144,7 @@ def test_other_graphs_are_refused(saccade, tmp_path, build, named):
 
 def test_files_that_are_no_model_are_refused(saccade, tmp_path):
     graph = Graph(PICTURE)
-    graph.head(plain(graph), 4)
+    graph.predict(plain(graph), 4)
     for contents in (b"", b"version https://git-lfs", graph.file()[:-9]):
         assert "not an ONNX file" in run_model(saccade, tmp_path, contents, status=1).stderr
     assert "No such file" in saccade("run", "noise.png", "--model", "absent.onnx", status=1).stderr

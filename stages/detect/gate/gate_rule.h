@@ -1,4 +1,4 @@
-/* The gate's decision, shared by the CPU and the kernels. docs/stages.md explains it. */
+/* The gate's decision, shared by the CPU and the kernels. docs/internals.md explains it. */
 #ifndef SACCADE_DETECT_GATE_RULE_H
 #define SACCADE_DETECT_GATE_RULE_H
 
