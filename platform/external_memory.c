@@ -44,6 +44,9 @@ static saccade_status locate(frame_pixels *pixels, int index, saccade_error *err
     const plane given = pixels_plane(pixels, index);
     struct cudaPointerAttributes found;
     TRY_CUDA(cudaPointerGetAttributes(&found, given.data), "to locate a frame");
+    /* A thread that has no context yet is told no address, and device memory has only the one. */
+    if (found.type == cudaMemoryTypeDevice)
+        found.devicePointer = given.data;
     if (found.type == cudaMemoryTypeUnregistered || !found.devicePointer)
         return FAIL(error, SACCADE_ERROR_USAGE,
                     "the frame is said to be in CUDA memory, and is in ordinary host memory");
