@@ -8,11 +8,16 @@
 #include <libavutil/audio_fifo.h>
 #include <libavutil/channel_layout.h>
 #include <libavutil/crc.h>
+#include <libavutil/hwcontext.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswresample/swresample.h>
 #include <libswscale/swscale.h>
 #include <saccade/types.h>
+
+#if LIBAVCODEC_VERSION_MAJOR >= 59
+#include <libavcodec/bsf.h>
+#endif
 
 /* FFmpeg 6.1 moved a stream's side data into its codec parameters. */
 #define FFMPEG_HAS_CODED_SIDE_DATA (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100))
@@ -37,16 +42,20 @@
 /* clang-format off */
 #define FFMPEG_FUNCTIONS(X) \
     X(av_audio_fifo_alloc) X(av_audio_fifo_free) X(av_audio_fifo_read) X(av_audio_fifo_size) \
-    X(av_audio_fifo_write) X(av_crc) X(av_crc_get_table) X(av_d2q) X(av_dict_copy) X(av_dict_free) \
-    X(av_dict_get) X(av_dict_set) X(av_dict_set_int) X(av_find_best_stream) \
-    X(av_find_input_format) X(av_frame_alloc) X(av_frame_free) X(av_frame_get_buffer) \
-    X(av_frame_make_writable) X(av_frame_unref) X(av_freep) X(av_get_pix_fmt) \
-    X(av_guess_frame_rate) X(av_interleaved_write_frame) X(av_log_set_level) X(av_malloc) \
-    X(av_new_packet) X(av_opt_get) X(av_packet_alloc) X(av_packet_free) X(av_packet_move_ref) \
-    X(av_packet_rescale_ts) X(av_packet_unref) X(av_pix_fmt_desc_get) X(av_read_frame) \
-    X(av_rescale_q) X(av_stream_get_parser) X(av_strerror) X(av_url_split) X(av_write_frame) \
-    X(av_write_trailer) X(avcodec_alloc_context3) X(avcodec_default_get_buffer2) \
-    X(avcodec_find_decoder) X(avcodec_find_encoder_by_name) X(avcodec_free_context) \
+    X(av_audio_fifo_write) X(av_bsf_alloc) X(av_bsf_free) X(av_bsf_get_by_name) X(av_bsf_init) \
+    X(av_bsf_receive_packet) X(av_bsf_send_packet) X(av_buffer_create) X(av_buffer_get_opaque) \
+    X(av_crc) X(av_crc_get_table) X(av_d2q) X(av_dict_copy) X(av_dict_free) X(av_dict_get) \
+    X(av_dict_set) X(av_dict_set_int) X(av_find_best_stream) X(av_find_input_format) \
+    X(av_frame_alloc) X(av_frame_free) X(av_frame_get_buffer) X(av_frame_make_writable) \
+    X(av_frame_move_ref) X(av_frame_unref) X(av_freep) X(av_get_pix_fmt) X(av_guess_frame_rate) \
+    X(av_hwdevice_ctx_alloc) X(av_hwdevice_ctx_init) X(av_hwframe_transfer_data) \
+    X(av_interleaved_write_frame) X(av_log_set_level) X(av_malloc) X(av_new_packet) X(av_opt_get) \
+    X(av_packet_alloc) X(av_packet_free) X(av_packet_move_ref) X(av_packet_ref) \
+    X(av_packet_rescale_ts) X(av_packet_unref) X(av_parser_close) X(av_parser_init) \
+    X(av_parser_parse2) X(av_pix_fmt_desc_get) X(av_read_frame) X(av_rescale_q) \
+    X(av_stream_get_parser) X(av_strerror) X(av_url_split) X(av_write_frame) X(av_write_trailer) \
+    X(avcodec_alloc_context3) X(avcodec_default_get_buffer2) X(avcodec_find_decoder) \
+    X(avcodec_find_encoder_by_name) X(avcodec_free_context) X(avcodec_get_hw_config) \
     X(avcodec_get_name) X(avcodec_open2) X(avcodec_parameters_alloc) X(avcodec_parameters_copy) \
     X(avcodec_parameters_free) X(avcodec_parameters_from_context) X(avcodec_parameters_to_context) \
     X(avcodec_pix_fmt_to_codec_tag) X(avcodec_receive_frame) X(avcodec_receive_packet) \

@@ -36,3 +36,15 @@ saccade_add_test(nvmm SOURCES test_nvmm.c nvmm_board.c nvmm_camera.c LABELS gstr
 set_property(TEST nvmm APPEND PROPERTY ENVIRONMENT ${glib_leaks})
 set_target_properties(test_nvmm PROPERTIES ENABLE_EXPORTS ON)
 target_link_options(test_nvmm PRIVATE LINKER:--wrap=dlopen)
+
+# The program on a stand-in board, for tests/e2e/test_hardware_decoding.py.
+if(SACCADE_HAS_FFMPEG)
+  get_target_property(program_sources saccade_program SOURCES)
+  list(TRANSFORM program_sources PREPEND ${PROJECT_SOURCE_DIR}/pipeline/)
+  add_executable(saccade_with_jetson_decoder nvmm_decoder.c nvmm_board.c ${program_sources})
+  target_link_libraries(saccade_with_jetson_decoder PRIVATE ${SACCADE_HOST_MODULES} cuda_stand_in
+    gstreamer::libraries)
+  target_include_directories(saccade_with_jetson_decoder SYSTEM PRIVATE ${avformat_INCLUDE_DIR})
+  set_target_properties(saccade_with_jetson_decoder PROPERTIES ENABLE_EXPORTS ON)
+  target_link_options(saccade_with_jetson_decoder PRIVATE LINKER:--wrap=dlopen,--wrap=main)
+endif()

@@ -5,9 +5,14 @@
 #include "stages/capture/network/receiver.h"
 #include "stages/capture/source_kind.h"
 #include "stages/capture/timing/media_clock.h"
+#include "stages/capture/video/decoder.h"
 
 #include <poll.h>
 #include <stdlib.h>
+
+enum {
+    MEASURED_FRAMES = 5
+};
 
 static const int64_t FIRST_PAUSE_NS = 250 * NS_PER_MS, LONGEST_PAUSE_NS = 5 * NS_PER_S;
 static const int64_t LONGEST_CATCH_UP_NS = 2 * NS_PER_S;
@@ -26,7 +31,7 @@ typedef struct {
     packet_history taken, reported; /* of `packet`, and of the last frame */
     bool awaits_threads;            /* `packet` is held while the decoder drains */
     double load_ns;                 /* CPU time for a packet, smoothed */
-    int64_t decoding_ns;            /* in this read */
+    int64_t packet_cpu_ns;          /* for the last */
     int64_t most_lag_ns;
     saccade_error ending;
     int64_t last_stamp_ns, last_arrived_ns, media_ns;
@@ -35,23 +40,25 @@ typedef struct {
 
 static bool needs_threads(live_url *self) {
     const double period_ns = (double)receiver_period_ns(&self->receiver);
-    return !self->decoder.threaded && period_ns > 0 && self->load_ns > BUSY_SHARE * period_ns;
+    return !self->decoder.threaded && !self->decoder.in_hardware && period_ns > 0 &&
+           self->load_ns > BUSY_SHARE * period_ns;
 }
 
 /* Each thread holds a frame back, so a stream gets them only once one is too few. */
 static void feed_decoder(live_url *self, int64_t most_lag_ns) {
+    self->load_ns += LOAD_SMOOTHING * ((double)self->packet_cpu_ns - self->load_ns);
+    self->packet_cpu_ns = 0;
     self->ending.status =
         receiver_take(&self->receiver, most_lag_ns, self->packet, &self->taken, &self->ending);
     const bool ended = self->ending.status != SACCADE_OK;
     self->awaits_threads = !ended && self->packet->flags & AV_PKT_FLAG_KEY && needs_threads(self);
-    const int64_t began_ns = clock_now_ns(), before_ns = clock_thread_cpu_ns();
     decoder_send(&self->decoder, ended || self->awaits_threads ? NULL : self->packet, self->taken);
-    self->decoding_ns += clock_now_ns() - began_ns;
-    self->load_ns += LOAD_SMOOTHING * ((double)(clock_thread_cpu_ns() - before_ns) - self->load_ns);
 }
 
 static saccade_status receive_picture(live_url *self, saccade_error *error) {
+    const int64_t before_ns = clock_thread_cpu_ns();
     const saccade_status status = decoder_receive(&self->decoder, error);
+    self->packet_cpu_ns += clock_thread_cpu_ns() - before_ns;
     if (status != SACCADE_END || !self->awaits_threads)
         return status;
     self->awaits_threads = false;
@@ -59,7 +66,7 @@ static saccade_status receive_picture(live_url *self, saccade_error *error) {
     source_events_add(
         &self->base.events, "notice",
         "one thread is too slow to decode %s, so it gets %d, which each hold a frame back",
-        self->input->name, self->decoder.codec->thread_count);
+        self->input->name, decoder_threads(&self->decoder));
     decoder_send(&self->decoder, self->packet, self->taken);
     return decoder_receive(&self->decoder, error);
 }
@@ -104,7 +111,7 @@ static saccade_status start_connection(live_url *self, saccade_error *error) {
     self->is_video = input->format != NULL;
     if (self->is_video) {
         demuxer_keep_only_video(input);
-        TRY(decoder_open(&self->decoder, input, self->decoder.threaded, error));
+        TRY(decoder_start(&self->decoder, demuxer_video(input), self->decoder.threaded, error));
     }
     self->ending.status = SACCADE_OK;
     self->last_stamp_ns = NO_STAMP;
@@ -128,7 +135,7 @@ static saccade_status reconnect(live_url *self, saccade_error *error) {
         self->pause_ns = FIRST_PAUSE_NS;
     saccade_status status;
     do {
-        decoder_close(&self->decoder);
+        decoder_stop(&self->decoder);
         TRY(pause_before_retry(self, error));
         status = demuxer_open(self->input, error);
         if (status == SACCADE_OK)
@@ -197,28 +204,28 @@ static saccade_status lack_key_frame(live_url *self, source_frame *frame, saccad
     return SACCADE_ERROR_FRAME;
 }
 
-static saccade_status read_video(live_url *self, source_frame *frame, saccade_error *error) {
-    video_decoder *decoder = &self->decoder;
-    saccade_status status;
-    self->decoding_ns = 0;
+static saccade_status read_video(source *input, source_frame *frame, saccade_error *error) {
+    live_url *self = (live_url *)input;
+    const packet_ledger *ledger = &self->decoder.ledger;
     const int64_t patience_ns = self->receiver.link->timeout_ns, began_ns = clock_now_ns();
+    saccade_status status;
+    self->decoder.spent_ns = 0;
     while ((status = receive_picture(self, error)) == SACCADE_AGAIN) {
-        if (!decoder->gave_picture && clock_now_ns() - began_ns > patience_ns)
+        if (!ledger->gave_picture && clock_now_ns() - began_ns > patience_ns)
             return lack_key_frame(self, frame, error);
         feed_decoder(self, self->most_lag_ns);
     }
-    frame->decoding_ns = self->decoding_ns;
     if (status == SACCADE_OK || status == SACCADE_ERROR_FRAME)
         place_in_time(self,
-                      decoder->stamp_ns == NO_STAMP && status != SACCADE_OK ? self->taken
-                                                                            : decoder->history,
-                      decoder->stamp_ns, frame);
-    frame->lost_before += decoder->withheld;
-    return status == SACCADE_OK ? video_convert(&decoder->converter, decoder->picture, frame, error)
-                                : status;
+                      ledger->stamp_ns == NO_STAMP && status != SACCADE_OK ? self->taken
+                                                                           : ledger->history,
+                      ledger->stamp_ns, frame);
+    frame->lost_before += ledger->withheld;
+    return decoder_fill(&self->decoder, status, frame, error);
 }
 
-static saccade_status read_jpeg(live_url *self, source_frame *frame, saccade_error *error) {
+static saccade_status read_jpeg(source *input, source_frame *frame, saccade_error *error) {
+    live_url *self = (live_url *)input;
     self->ending.status = receiver_take(&self->receiver, self->most_lag_ns, self->packet,
                                         &self->taken, &self->ending);
     if (self->ending.status != SACCADE_OK)
@@ -226,7 +233,7 @@ static saccade_status read_jpeg(live_url *self, source_frame *frame, saccade_err
     place_in_time(self, self->taken, NO_STAMP, frame);
     TRY(connection_set_picture(self->receiver.link, self->packet, frame, error));
     /* Found now, the damage is not taken for lateness. */
-    return self->packet->flags & AV_PKT_FLAG_CORRUPT ? source_decode(&self->base, frame, error)
+    return self->packet->flags & AV_PKT_FLAG_CORRUPT ? source_decode(input, frame, error)
                                                      : SACCADE_OK;
 }
 
@@ -234,9 +241,7 @@ static saccade_status live_read(source *input, source_frame *frame, saccade_erro
     live_url *self = (live_url *)input;
     if (self->broken_since_ns)
         TRY(reconnect(self, error));
-    if (self->is_video && !self->decoder.codec)
-        return FAIL(error, self->ending.status, "%s", self->ending.message);
-    const saccade_status status = (self->is_video ? read_video : read_jpeg)(self, frame, error);
+    const saccade_status status = (self->is_video ? read_video : read_jpeg)(input, frame, error);
     receiver_move_events(&self->receiver, &input->events);
     return status == SACCADE_END ? end_connection(self, frame, error) : status;
 }
@@ -250,7 +255,7 @@ static bool live_has_more(source *input) {
 static void live_close(source *input) {
     live_url *self = (live_url *)input;
     receiver_close(&self->receiver);
-    decoder_close(&self->decoder);
+    decoder_free(&self->decoder);
     ffmpeg.av_packet_free(&self->packet);
     demuxer_free(self->input);
     free(self);
@@ -277,6 +282,7 @@ saccade_status live_open(connection *link, const source_options *options, source
     self->media_ns = SACCADE_NOT_MEASURED;
     *opened = &self->base;
     TRY(receiver_open(&self->receiver, link, error));
+    TRY(decoder_init(&self->decoder, &self->base, input->name, options, error));
     self->packet = ffmpeg.av_packet_alloc();
     if (!self->packet)
         return FAIL_MEMORY(error, "a live stream");
@@ -286,5 +292,10 @@ saccade_status live_open(connection *link, const source_options *options, source
                           "GStreamer's rtspsrc is missing or cannot play %s over TCP, so FFmpeg "
                           "does, and an H.264 or HEVC frame waits for the next to begin",
                           input->name);
-    return start_connection(self, error);
+    TRY(start_connection(self, error));
+    if (!self->is_video)
+        self->base.facts.decode_cpu_ns = 0;
+    else if (options->measures_decoding)
+        decoder_measure(&self->decoder, MEASURED_FRAMES, read_video);
+    return SACCADE_OK;
 }

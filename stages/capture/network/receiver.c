@@ -30,10 +30,10 @@ static saccade_status read_video_packet(connection *link, frame_sighting *seen,
     do
         TRY(demuxer_read(input, error));
     while (input->format && !demuxer_has_video_packet(input));
-    const int64_t now_ns = clock_now_ns();
+    const int64_t now_ns = link->rtsp ? rtsp_arrived_ns(link->rtsp) : clock_now_ns();
     *seen =
         (frame_sighting){.now_ns = now_ns,
-                         .waited_ns = now_ns - began_ns,
+                         .waited_ns = FFMAX(now_ns - began_ns, 0),
                          .more_waiting = !input->format && splitter_skip_padding(&link->pictures),
                          .media_ns = media_time_ns(input)};
     return SACCADE_OK;

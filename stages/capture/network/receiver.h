@@ -6,7 +6,7 @@
 #include "platform/thread.h"
 #include "stages/capture/network/connection.h"
 #include "stages/capture/timing/arrival.h"
-#include "stages/capture/video/decoder.h"
+#include "stages/capture/video/ledger.h"
 
 enum {
     RECEIVER_PACKETS = 1024

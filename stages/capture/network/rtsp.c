@@ -47,6 +47,11 @@ static void load_once(void) {
 #undef BIND
 }
 
+typedef struct {
+    size_t size;
+    int64_t arrived_ns;
+} packet_head;
+
 struct rtsp_session {
     demuxer *input;
     AVIOInterruptCB watch;
@@ -57,7 +62,7 @@ struct rtsp_session {
     monitor guard; /* of this group, which GStreamer's threads fill */
     byte_buffer description;
     guint video_index;
-    byte_buffer arriving; /* packets, each after its length */
+    byte_buffer arriving; /* packets, each after its packet_head */
     uint32_t arriving_stamp;
     bool awaits_marker, has_arrivals, ended, closing;
     rtsp_outcome outcome;
@@ -67,6 +72,7 @@ struct rtsp_session {
     AVIOContext *io;
     byte_buffer taken;
     size_t used;
+    packet_head last;
     uint8_t last_header[RTP_HEADER_BYTES];
     size_t described;
     bool needs_marker; /* for the other codecs, FFmpeg heeds it */
@@ -146,10 +152,11 @@ static gboolean on_stream(GstElement *client, guint index, GstCaps *caps, gpoint
 
 /* The reader is woken only for a packet that may end a frame. */
 static void add_packet(rtsp_session *self, const uint8_t *packet, size_t size) {
+    const packet_head head = {.size = size, .arrived_ns = clock_now_ns()};
     monitor_enter(&self->guard);
     while (self->arriving.size > MOST_WAITING_BYTES && !self->closing)
         monitor_wait(&self->guard);
-    bytes_append(&self->arriving, &size, sizeof size);
+    bytes_append(&self->arriving, &head, sizeof head);
     bytes_append(&self->arriving, packet, size);
     const uint32_t stamp = AV_RB32(packet + RTP_TIMESTAMP);
     const bool follows_unmarked = stamp != self->arriving_stamp && self->awaits_marker;
@@ -299,12 +306,11 @@ static int read_packet(void *owner, uint8_t *target, int room) {
     const int code = self->used < self->taken.size ? 0 : take_arrivals(self);
     if (code < 0)
         return code;
-    size_t size;
-    memcpy(&size, self->taken.data + self->used, sizeof size);
-    const uint8_t *packet = self->taken.data + self->used + sizeof size;
-    self->used += sizeof size + size;
+    memcpy(&self->last, self->taken.data + self->used, sizeof self->last);
+    const uint8_t *packet = self->taken.data + self->used + sizeof self->last;
+    self->used += sizeof self->last + self->last.size;
     follow_header(self, packet);
-    size = FFMIN(size, (size_t)room);
+    const size_t size = FFMIN(self->last.size, (size_t)room);
     memcpy(target, packet, size);
     return (int)size;
 }
@@ -400,6 +406,10 @@ saccade_status rtsp_read(rtsp_session *self, saccade_error *error) {
         input->packet->flags |= AV_PKT_FLAG_CORRUPT;
     self->lost_packets = false;
     return demuxer_check_read(input, code, error);
+}
+
+int64_t rtsp_arrived_ns(const rtsp_session *self) {
+    return self->last.arrived_ns;
 }
 
 bool rtsp_marks_frames(const rtsp_session *self) {

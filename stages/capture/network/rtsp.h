@@ -23,6 +23,9 @@ void rtsp_close(rtsp_session *self);
 /* In place of demuxer_read_packet. A frame that follows lost packets is flagged corrupt. */
 saccade_status rtsp_read(rtsp_session *self, saccade_error *error);
 
+/* When the last RTP packet that was read came from the network. */
+int64_t rtsp_arrived_ns(const rtsp_session *self);
+
 /* True if the sender has so far set the marker bit on each frame's last packet, and on no other. */
 bool rtsp_marks_frames(const rtsp_session *self);
 

@@ -67,12 +67,17 @@ static int stretched_side(int stored, double stretch) {
     return 2 * (int)lround(stored * stretch / 2);
 }
 
+bool aspect_needs_correcting(double aspect) {
+    const double stretch = aspect > 1 || aspect <= 0 ? aspect : 1 / aspect;
+    return stretch >= LEAST_STRETCH && stretch <= MOST_STRETCH;
+}
+
 saccade_status aspect_correct(source_frame *frame, double aspect, byte_buffer *scratch,
                               saccade_error *error) {
-    const bool wide = aspect > 1;
-    const double stretch = wide || aspect <= 0 ? aspect : 1 / aspect;
-    if (stretch < LEAST_STRETCH || stretch > MOST_STRETCH)
+    if (!aspect_needs_correcting(aspect))
         return SACCADE_OK;
+    const bool wide = aspect > 1;
+    const double stretch = wide ? aspect : 1 / aspect;
     const saccade_image stored = frame->pixels.image;
     const pixel_layout *layout = frame->pixels.layout;
     const int width = wide ? stretched_side(stored.width, stretch) : stored.width;

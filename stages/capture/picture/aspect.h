@@ -4,6 +4,8 @@
 
 #include "stages/capture/frame.h"
 
+bool aspect_needs_correcting(double aspect);
+
 /* `aspect` is a pixel's width over its height, or 0 if unknown. The frame is GREY or planar YUV in
  * its own `pixels`. It only ever grows, so no detail is lost. */
 saccade_status aspect_correct(source_frame *frame, double aspect, byte_buffer *scratch,

@@ -3,6 +3,7 @@
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/replay_kinds.h"
 #include "stages/capture/video/advice.h"
+#include "stages/capture/video/clip_writer.h"
 
 saccade_status container_open(byte_stream *stream, const source_options *options, source **opened,
                               saccade_error *error) {
@@ -21,6 +22,12 @@ saccade_status still_decode(const byte_buffer *encoded, frame_encoding encoding,
     (void)encoded, (void)frame;
     return FAIL(error, SACCADE_ERROR_FRAME, "cannot read a %s picture: this build has no FFmpeg",
                 picture_kind_name(encoding));
+}
+
+saccade_status clip_write(const char *path, const char *codec, plane scene, double fps, int frames,
+                          saccade_error *error) {
+    (void)path, (void)codec, (void)scene, (void)fps, (void)frames;
+    return FAIL(error, SACCADE_ERROR_INPUT, "this build has no FFmpeg to make a clip with");
 }
 
 static saccade_status refuse(saccade_error *error) {

@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    ROW_ALIGNMENT = 64
+    ROW_ALIGNMENT = 64,
+    P010_SHIFT = 6
 };
 
 typedef struct {
@@ -28,13 +29,21 @@ static const int32_t *find_display_matrix(const AVStream *stream) {
 #endif
 }
 
-orientation video_orientation(const AVStream *stream) {
+/* The nearest quarter turn and mirror to the stream's display matrix. */
+static orientation find_orientation(const AVStream *stream) {
     /* A stored (x, y) is shown at (m[0] x + m[3] y, m[1] x + m[4] y). */
     const int32_t *m = find_display_matrix(stream);
     if (!m)
         return (orientation){0};
     return llabs(m[1]) > llabs(m[0]) ? (orientation){true, m[3] < 0, m[1] < 0}
                                      : (orientation){false, m[0] < 0, m[4] < 0};
+}
+
+void video_converter_follow(video_converter *converter, const AVStream *stream) {
+    converter->turn = find_orientation(stream);
+    converter->fields = stream->codecpar->field_order;
+    converter->aspect =
+        stream->sample_aspect_ratio.den > 0 ? av_q2d(stream->sample_aspect_ratio) : 0;
 }
 
 static plane_set lay_out_planes(const pixel_layout *layout, uint8_t *data, size_t stride,
@@ -154,15 +163,62 @@ static double upright_aspect(const video_converter *converter, const AVFrame *pi
     return converter->turn.transposed && aspect > 0 ? 1 / aspect : aspect;
 }
 
-saccade_status video_convert(video_converter *converter, const AVFrame *picture,
-                             source_frame *frame, saccade_error *error) {
-    TRY(image_check_size(picture->width, picture->height, error));
+static saccade_range stated_range(const AVFrame *picture) {
+    return picture->color_range == AVCOL_RANGE_UNSPECIFIED ? SACCADE_RANGE_AUTO
+           : picture->color_range == AVCOL_RANGE_JPEG      ? SACCADE_RANGE_FULL
+                                                           : SACCADE_RANGE_LIMITED;
+}
+
+bool video_view(const video_converter *converter, const AVFrame *picture, frame_pixels *pixels) {
+    const AVBufferRef *pool = picture->hw_frames_ctx;
+    if ((pool && ((AVHWFramesContext *)pool->data)->sw_format != AV_PIX_FMT_NV12) ||
+        !orientation_is_upright(converter->turn) || is_interlaced(converter, picture) ||
+        aspect_needs_correcting(upright_aspect(converter, picture)))
+        return false;
+    *pixels =
+        pixels_shape(layout_from_format(SACCADE_FORMAT_NV12), picture->width, picture->height, 0);
+    pixels->where = PIXELS_CUDA;
+    pixels->image.range = stated_range(picture);
+    for (int index = 0; index < 2; index++)
+        pixels_set_plane(pixels, index, picture->data[index], (size_t)picture->linesize[index]);
+    return true;
+}
+
+static void shift_samples(uint16_t *restrict to, const uint16_t *from, size_t count, size_t step) {
+    for (size_t x = 0; x < count; x++)
+        to[x] = from[x * step] >> P010_SHIFT;
+}
+
+/* Makes the hardware's ten bits what the CPU's decoder gives, so that both are narrowed alike. */
+static saccade_status split_p010(video_converter *converter, AVFrame *view, saccade_error *error) {
+    const size_t stride = round_up_size(2 * (size_t)view->width, (size_t)2 * ROW_ALIGNMENT);
+    const pixel_layout *layout = layout_from_format(SACCADE_FORMAT_I420);
+    TRY(shared_buffer_reserve(&converter->planar,
+                              layout_frame_bytes(layout, stride, view->height) + ROW_ALIGNMENT,
+                              error));
+    const plane_set to = lay_out_planes(layout, converter->planar.host, stride, view->height);
+    for (int index = 0; index < 3; index++) {
+        const int side = index > 0;
+        for (ptrdiff_t y = 0; y < view->height >> side; y++)
+            shift_samples((uint16_t *)(to.data[index] + y * to.strides[index]),
+                          (uint16_t *)(view->data[side] + y * view->linesize[side]) + (index == 2),
+                          (size_t)view->width >> side, (size_t)1 << side);
+    }
+    view->format = AV_PIX_FMT_YUV420P10;
+    memcpy(view->data, to.data, sizeof to.data);
+    memcpy(view->linesize, to.strides, sizeof to.strides);
+    return SACCADE_OK;
+}
+
+saccade_status video_convert(video_converter *converter, AVFrame *picture, source_frame *frame,
+                             saccade_error *error) {
+    if (picture->format == AV_PIX_FMT_P010)
+        TRY(split_p010(converter, picture, error));
     const AVPixFmtDescriptor *format = ffmpeg.av_pix_fmt_desc_get(picture->format);
     saccade_range range;
     const pixel_layout *layout = layout_from_name(format->name, &range);
-    if (picture->color_range != AVCOL_RANGE_UNSPECIFIED && range == SACCADE_RANGE_AUTO)
-        range =
-            picture->color_range == AVCOL_RANGE_JPEG ? SACCADE_RANGE_FULL : SACCADE_RANGE_LIMITED;
+    if (range == SACCADE_RANGE_AUTO)
+        range = stated_range(picture);
     plane_set planes;
     memcpy(planes.data, picture->data, sizeof planes.data);
     memcpy(planes.strides, picture->linesize, sizeof planes.strides);
@@ -191,6 +247,7 @@ saccade_status video_convert(video_converter *converter, const AVFrame *picture,
 
 void video_converter_free(video_converter *converter) {
     ffmpeg.sws_freeContext(converter->scaler);
+    shared_buffer_free(&converter->planar);
     shared_buffer_free(&converter->converted);
     shared_buffer_free(&converter->deinterlaced);
     bytes_free(&converter->unstretched);

@@ -1,72 +1,77 @@
-/* Decodes a video's packets, and tells which of its pictures cannot be trusted. */
+/* Decodes a video into frames: in hardware while that works, else on the CPU, which then takes over
+ * with no frame lost. */
 #ifndef SACCADE_CAPTURE_DECODER_H
 #define SACCADE_CAPTURE_DECODER_H
 
+#include "stages/capture/source_kind.h"
+#include "stages/capture/video/codec.h"
 #include "stages/capture/video/converter.h"
 #include "stages/capture/video/demuxer.h"
+#include "stages/capture/video/ledger.h"
 
-#include <stdatomic.h>
-
-enum {
-    /* Far more packets than any codec holds back. */
-    DECODER_RECORDS = 256
-};
-
-/* What a live stream knows of a packet. It comes out again with that packet's picture. */
+/* A picture in CUDA memory that a frame has. The reading thread frees it: that may destroy a codec,
+ * which is too slow for the thread that detects. */
 typedef struct {
-    int64_t arrived_ns;
-    uint64_t lost_so_far, skipped_so_far;
-} packet_history;
+    AVFrame *picture;
+    atomic_bool is_lent;
+} picture_loan;
 
 typedef struct {
-    int64_t pts;
-    int64_t last_key; /* the number of the key frame's packet at or before this one */
-    bool key, follows_key, corrupt;
-    atomic_int buffers; /* that the codec asked for while it decoded this packet */
-    packet_history history;
-} packet_record;
-
-/* All zeros is a closed one. */
-typedef struct {
+    source *owner;
     const char *name; /* for messages */
+    bool wants_hardware, needs_hardware;
+    int cores;
     AVCodecParameters *parameters;
-    AVRational tick;
-    AVCodecContext *codec;
-    bool threaded;
+    video_codec *codec; /* NULL while it is stopped */
+    bool in_hardware, threaded, told_of_cpu;
+    packet_ledger ledger;
+    AVPacket *packets[LEDGER_RECORDS]; /* kept while the CPU may have to decode them again */
+    int64_t fed;                       /* packets that this codec has had */
+    bool ended, drained;
     AVFrame *picture;
     video_converter converter;
-    packet_record records[DECODER_RECORDS];
-    int64_t sent;
-    int refusal; /* FFmpeg's code for the last packet, until it is reported */
-    bool sent_key, gave_picture;
-    uint64_t undecodable; /* packets that came before the first key frame */
-    bool damaged;         /* what pictures are predicted from, until the next key frame */
-    int64_t last_key;
-    _Atomic int64_t made_up_at; /* the last packet to lack a reference, or 0 */
-    int64_t written_off_at;
-    int64_t answered; /* packets that gave a picture or an error, or were written off */
-    int64_t last_pts, last_dts;
-    int pts_faults, dts_faults;
-    /* Of what was last received. */
-    int64_t stamp_ns; /* or NO_STAMP */
-    packet_history history;
-    uint64_t withheld; /* frames before it that the codec kept back for lack of a reference */
+    picture_loan loans[MOST_LENT_PICTURES];
+    int loan_count;
+    int64_t spent_ns; /* since the last frame */
 } video_decoder;
 
-/* Nothing of `input` but its name is used after this, so another thread may go on to read it. */
-saccade_status decoder_open(video_decoder *decoder, const demuxer *input, bool threaded,
-                            saccade_error *error);
+/* Free it even if this fails, after every frame has released its pixels. */
+saccade_status decoder_init(video_decoder *decoder, source *owner, const char *name,
+                            const source_options *options, saccade_error *error);
+void decoder_free(video_decoder *decoder);
 
-/* Starts again with several threads, each of which holds a picture back. Send a key frame next.
- * After a failure, `codec` is NULL. */
+/* For each connection, or play of a file. Nothing of `stream` is used afterwards, so another thread
+ * may go on to read it. */
+saccade_status decoder_start(video_decoder *decoder, const AVStream *stream, bool threaded,
+                             saccade_error *error);
+/* The same for a file that plays again. It keeps hardware that holds nothing, which is slow to
+ * start. */
+saccade_status decoder_restart(video_decoder *decoder, const AVStream *stream, bool threaded,
+                               saccade_error *error);
+void decoder_stop(video_decoder *decoder);
+
+/* After SACCADE_END, starts again with several threads, each of which holds a picture back. Send a
+ * key frame next. */
 saccade_status decoder_use_threads(video_decoder *decoder, saccade_error *error);
+int decoder_threads(const video_decoder *decoder);
 
-/* Call it after SACCADE_AGAIN. It spoils the packet's timestamps. NULL ends the stream. */
+/* Goes on on the CPU, and says why. */
+saccade_status decoder_leave_hardware(video_decoder *decoder, const char *why,
+                                      saccade_error *error);
+
+/* Call it after SACCADE_AGAIN. It takes the packet's contents. NULL ends the stream. */
 void decoder_send(video_decoder *decoder, AVPacket *packet, packet_history history);
 
-/* SACCADE_OK with a `picture`, SACCADE_ERROR_FRAME for one that is damaged or predicted from one
- * that is, SACCADE_AGAIN if it needs a packet, or SACCADE_END. */
+/* SACCADE_OK with a picture, SACCADE_ERROR_FRAME for one that cannot be trusted, SACCADE_AGAIN if
+ * it needs a packet, or SACCADE_END. The ledger has its times. */
 saccade_status decoder_receive(video_decoder *decoder, saccade_error *error);
-void decoder_close(video_decoder *decoder);
+
+/* Gives the frame that picture, if `received` is SACCADE_OK, and the time that it took. */
+saccade_status decoder_fill(video_decoder *decoder, saccade_status received, source_frame *frame,
+                            saccade_error *error);
+
+/* Uses up a few frames, to put their cost into the owner's facts. */
+void decoder_measure(video_decoder *decoder, int frames,
+                     saccade_status (*read)(source *, source_frame *, saccade_error *));
 
 #endif

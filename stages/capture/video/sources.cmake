@@ -4,12 +4,12 @@ if(SACCADE_HAS_FFMPEG)
   target_sources(capture PRIVATE
     network/connection.c network/live.c network/receiver.c network/tls.c network/url.c
     recording/muxer.c recording/replay.c
-    video/continuity.c video/converter.c video/decoder.c video/demuxer.c video/still.c
-    video/truncation.c video/video.c)
+    video/clip_writer.c video/codec_ffmpeg.c video/continuity.c video/converter.c video/decoder.c
+    video/demuxer.c video/ledger.c video/still.c video/truncation.c video/video.c)
   if(SACCADE_HAS_GSTREAMER)
-    target_sources(capture PRIVATE network/rtsp.c)
+    target_sources(capture PRIVATE network/rtsp.c video/access_unit.c video/codec_jetson.c)
   else()
-    target_sources(capture PRIVATE network/rtsp_absent.c)
+    target_sources(capture PRIVATE video/without_gstreamer.c)
   endif()
   target_include_directories(capture SYSTEM PRIVATE ${avformat_INCLUDE_DIR} ${swscale_INCLUDE_DIR})
 else()

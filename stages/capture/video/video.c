@@ -12,6 +12,7 @@
 
 enum {
     USUAL_FPS = 30,
+    MEASURED_FRAMES = 10,
     MOST_PIXELS_FOR_ONE_THREAD = 1920 * 1088
 };
 
@@ -35,13 +36,16 @@ static double rate_of(const video *self) {
     return self->base.facts.fps > 0 ? self->base.facts.fps : USUAL_FPS;
 }
 
-static saccade_status start_decoding(video *self, saccade_error *error) {
-    demuxer *input = self->input;
+/* Threads hold frames back, which a pipe's reader would wait for. */
+static bool wants_threads(const demuxer *input) {
     const AVCodecParameters *facts = demuxer_video(input)->codecpar;
-    /* Threads hold frames back, which a pipe's reader would wait for. */
-    const bool threaded = demuxer_can_rewind(input) &&
-                          (int64_t)facts->width * facts->height > MOST_PIXELS_FOR_ONE_THREAD;
-    TRY(decoder_open(&self->decoder, input, threaded, error));
+    return demuxer_can_rewind(input) &&
+           (int64_t)facts->width * facts->height > MOST_PIXELS_FOR_ONE_THREAD;
+}
+
+static saccade_status start_decoding(video *self, bool threaded, saccade_error *error) {
+    demuxer *input = self->input;
+    TRY(decoder_restart(&self->decoder, demuxer_video(input), threaded, error));
     self->file = truncation_begin(input);
     if (!self->file.back_to_back)
         demuxer_keep_only_video(input);
@@ -62,6 +66,9 @@ static saccade_status decode_next(video *self, saccade_error *error) {
         AVPacket *packet = status == SACCADE_OK ? self->input->packet : NULL;
         if (packet)
             truncation_add(&self->file, packet);
+        if (self->decoder.in_hardware && truncation_explains_gap(&self->file))
+            TRY(decoder_leave_hardware(&self->decoder,
+                                       "it is damaged, which the hardware would hide", error));
         if (!packet || demuxer_has_video_packet(self->input))
             decoder_send(&self->decoder, packet, (packet_history){0});
     }
@@ -82,17 +89,17 @@ static bool is_frame(saccade_status status) {
 /* It may fetch the next frame, so the decoder's picture must have been used. */
 static void place_in_time(video *self, source_frame *frame) {
     media_clock *clock = &self->clock;
-    const int64_t stamp_ns = self->decoder.stamp_ns, period_ns = clock->period_ns;
-    frame->lost_before = self->decoder.withheld;
+    const int64_t stamp_ns = self->decoder.ledger.stamp_ns, period_ns = clock->period_ns;
+    frame->lost_before = self->decoder.ledger.withheld;
     /* A pipe may be joined between key frames, but a file that starts there has lost some. */
     if (!self->gave_frame && demuxer_can_rewind(self->input))
-        frame->lost_before = self->decoder.undecodable;
+        frame->lost_before = self->decoder.ledger.undecodable;
     self->gave_frame = true;
     if (!self->base.facts.timestamped)
         return;
     const bool looks_ahead = media_clock_doubts(clock, stamp_ns) && !self->base.options.live_pipe;
     const int64_t next_ns =
-        looks_ahead && is_frame(fetch(self)) ? self->decoder.stamp_ns : NO_STAMP;
+        looks_ahead && is_frame(fetch(self)) ? self->decoder.ledger.stamp_ns : NO_STAMP;
     if (!clock->frames)
         clock->time_ns = (int64_t)frame->lost_before * period_ns;
     frame->time_ns = media_clock_add(clock, stamp_ns, next_ns);
@@ -127,10 +134,9 @@ static saccade_status video_read(source *input, source_frame *frame, saccade_err
     if (status == SACCADE_END)
         return end_video(self, frame, error);
     self->fetched = false;
-    if (status == SACCADE_OK)
-        status = video_convert(&self->decoder.converter, self->decoder.picture, frame, error);
-    else
+    if (status != SACCADE_OK)
         error_write(error, status, "%s", self->failure.message);
+    status = decoder_fill(&self->decoder, status, frame, error);
     if (status == SACCADE_ERROR_FRAME)
         truncation_note_damage(&self->file);
     if (is_frame(status))
@@ -142,19 +148,21 @@ static bool video_has_more(source *input) {
     video *self = (video *)input;
     if (!self->input->stream.regular)
         return !demuxer_is_url(self->input) && demuxer_has_bytes(self->input);
-    return fetch(self) != SACCADE_END;
+    /* Only near the end is it worth decoding ahead, in time that the frame in hand would pay for.
+     */
+    return (!self->fetched && demuxer_length(self->input) - self->input->io->pos > 0) ||
+           fetch(self) != SACCADE_END;
 }
 
 static saccade_status video_rewind(source *input, saccade_error *error) {
     video *self = (video *)input;
-    decoder_close(&self->decoder);
     TRY(demuxer_open(self->input, error));
-    return start_decoding(self, error);
+    return start_decoding(self, wants_threads(self->input), error);
 }
 
 static void video_close(source *input) {
     video *self = (video *)input;
-    decoder_close(&self->decoder);
+    decoder_free(&self->decoder);
     demuxer_free(self->input);
     free(self);
 }
@@ -181,7 +189,13 @@ saccade_status video_open(demuxer *input, const source_options *options, source 
                        .frame_count = (uint64_t)FFMAX(demuxer_video(input)->nb_frames, 0)};
     self->input = input;
     *opened = &self->base;
-    return start_decoding(self, error);
+    TRY(decoder_init(&self->decoder, &self->base, input->name, options, error));
+    const bool measures = options->measures_decoding && demuxer_can_rewind(input);
+    TRY(start_decoding(self, !measures && wants_threads(input), error));
+    if (!measures)
+        return SACCADE_OK;
+    decoder_measure(&self->decoder, MEASURED_FRAMES, video_read);
+    return video_rewind(&self->base, error);
 }
 
 saccade_status container_open(byte_stream *stream, const source_options *options, source **opened,
