@@ -4,16 +4,21 @@
 
 #include <errno.h>
 #include <saccade/bench.h>
+#include <saccade/saccade.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const char USAGE[] =
     "Usage: saccade bench [options]\n"
+    "       saccade bench --baseline OLD.json NEW.json\n"
     "\n"
     "Measures the time from a gray or MJPEG frame in host memory to its faces, on a drawn scene\n"
-    "with the gate off, and saves the figures with a description of this machine. A LIST has\n"
-    "commas.\n\n";
+    "with the gate off, and saves the figures with a description of this machine. With h264, "
+    "hevc,\n"
+    "--sources or --video, it finds how many cameras hold their deadlines. A LIST has commas.\n\n";
 static const char STATUSES[] = "\nExit status: 0 done, 1 a case could not run or the file could "
                                "not be written, 2 wrong usage.\n";
 
@@ -29,8 +34,9 @@ typedef struct {
 
 typedef struct {
     choices inputs, backends, memories, sizes, paces;
-    int64_t frames; /* 0: by the clock */
-    const char *jpeg, *model, *output;
+    int64_t frames;  /* 0: by the clock */
+    int64_t sources; /* 0: not asked */
+    const char *jpeg, *video, *model, *output, *baseline, *compared;
     FILE *table;
     saccade_bench *results;
     int failures;
@@ -63,7 +69,8 @@ static bool add_choices(const char *text, choices *list, bool (*is_choice)(const
 }
 
 static bool is_input(const char *item) {
-    return !strcmp(item, "gray") || !strcmp(item, "mjpeg");
+    return !strcmp(item, "gray") || !strcmp(item, "mjpeg") || !strcmp(item, "h264") ||
+           !strcmp(item, "hevc");
 }
 
 static bool is_backend(const char *item) {
@@ -106,6 +113,10 @@ static bool read_frames(const char *text, void *count) {
     return flag_read_count(text, count) && *(int64_t *)count > 0;
 }
 
+static bool read_sources(const char *text, void *count) {
+    return read_frames(text, count) && *(int64_t *)count <= SACCADE_MAX_SOURCES;
+}
+
 /* The last one given counts. */
 static bool read_path(const char *text, void *path) {
     *(const char **)path = text;
@@ -117,8 +128,8 @@ static saccade_status parse_arguments(int argc, char **argv, bench *run, saccade
     const flag flags[] = {
         {.name = "input",
          .value = "LIST",
-         .meaning = "any of gray and mjpeg (both)",
-         .takes = "gray or mjpeg",
+         .meaning = "any of gray, mjpeg, h264 and hevc (gray,mjpeg)",
+         .takes = "gray, mjpeg, h264 or hevc",
          .read = read_inputs,
          .target = &run->inputs},
         {.name = "backend",
@@ -157,6 +168,24 @@ static saccade_status parse_arguments(int argc, char **argv, bench *run, saccade
          .takes = "a file",
          .read = read_path,
          .target = &run->jpeg},
+        {.name = "sources",
+         .value = "N",
+         .meaning = "whether so many cameras hold (of h264 at 1920x1080 and 30 fps)",
+         .takes = "a count from 1 to 64",
+         .read = read_sources,
+         .target = &run->sources},
+        {.name = "video",
+         .value = "FILE",
+         .meaning = "a clip of your camera, in place of the drawn ones",
+         .takes = "a file",
+         .read = read_path,
+         .target = &run->video},
+        {.name = "baseline",
+         .value = "OLD.json",
+         .meaning = "compare each case with an earlier bench file",
+         .takes = "a file",
+         .read = read_path,
+         .target = &run->baseline},
         {.name = "model",
          .value = "FILE.onnx",
          .meaning = "another model than the built-in one",
@@ -176,18 +205,19 @@ static saccade_status parse_arguments(int argc, char **argv, bench *run, saccade
         fputs(STATUSES, stdout);
         return SACCADE_END;
     }
-    const char *operand = NULL;
     const flag_reader reader = {
         .command = "bench", .flags = flags, .count = count, .next = argv + 1, .end = argv + argc};
     const saccade_status status =
-        flags_parse(reader, &(word_list){.items = &operand, .capacity = 1}, error);
-    return operand ? usage_error(error, "bench takes no source, such as %s", operand) : status;
+        flags_parse(reader, &(word_list){.items = &run->compared, .capacity = 1}, error);
+    if (run->compared && !run->baseline)
+        return usage_error(error, "bench takes no source; --video gives it a clip");
+    return status;
 }
 
 static void choose_defaults(bench *run) {
     const saccade_gpu_kind gpu = saccade_doctor_gpu_kind();
     if (!run->inputs.count)
-        read_inputs("gray,mjpeg", &run->inputs);
+        read_inputs(run->sources || run->video ? "h264" : "gray,mjpeg", &run->inputs);
     if (!run->backends.count) /* asking for a memory mode is asking for the GPU */
         read_backends(gpu != SACCADE_GPU_NONE || run->memories.count ? "cuda,cpu" : "cpu",
                       &run->backends);
@@ -258,13 +288,72 @@ static void run_input(bench *run, bool mjpeg) {
     }
 }
 
+static void run_capacity(bench *run, const saccade_bench_streams *test) {
+    saccade_bench_capacity found;
+    saccade_error error;
+    const char *name = test->video ? "the clip" : test->codec;
+    if (saccade_bench_find_capacity(run->results, test, &found, &error) != SACCADE_OK) {
+        saccade_text_make_printable(error.message);
+        fprintf(run->table, "Sources of %s could not run: %s\n", name, error.message);
+        run->failures++;
+        return;
+    }
+    const char *decoder = !found.decode || !strcmp(found.decode, "cpu") ? "on the CPU"
+                          : !strcmp(found.decode, "gpu")                ? "on the GPU"
+                                                                        : "partly on the CPU";
+    fprintf(run->table,
+            "%s: %d source%s of %s %dx%d at %.4g fps, decoded %s, missed %llu of %llu frames; %s "
+            "holds %s %d.\n",
+            found.missed ? "No" : "Yes", test->sources, test->sources > 1 ? "s" : "", name,
+            found.width, found.height, found.fps, decoder, (unsigned long long)found.missed,
+            (unsigned long long)found.frames,
+            strcmp(found.backend, "cuda") == 0 ? "the GPU" : "the CPU back end",
+            found.most_sources < SACCADE_MAX_SOURCES ? "at most" : "the limit of",
+            found.most_sources);
+    fflush(run->table);
+}
+
+/* A search takes half a minute, so what was not asked for has one default: a camera's. */
+static void run_capacities(bench *run, const bench *asked, const char *codec) {
+    saccade_bench_streams test = {.codec = codec,
+                                  .width = 1920,
+                                  .height = 1080,
+                                  .video = run->video,
+                                  .sources = run->sources ? (int)run->sources : 1};
+    /* A Jetson's decoder prints there. */
+    saccade_reserve_standard_output();
+    for (int backend = 0; !backend || backend < asked->backends.count; backend++)
+        for (int memory = 0; !memory || memory < asked->memories.count; memory++)
+            for (int size = 0; !size || (size < asked->sizes.count && !run->video); size++)
+                for (int pace = 0; !pace || pace < asked->paces.count; pace++) {
+                    test.backend = asked->backends.count ? asked->backends.items[backend] : NULL;
+                    test.memory = asked->memories.count ? asked->memories.items[memory] : NULL;
+                    if (asked->sizes.count)
+                        parse_size(asked->sizes.items[size], &test.width, &test.height);
+                    parse_pace(asked->paces.count ? asked->paces.items[pace] : "30", &test.fps);
+                    test.seconds = test.fps > 0 ? (double)run->frames / test.fps : 0;
+                    run_capacity(run, &test);
+                }
+}
+
 /* Returns the bench file, or NULL if memory ran out. */
 static char *run_all(bench *run) {
     run->results = saccade_bench_create(run->model, print_finding, run->table);
     if (!run->results)
         return NULL;
-    for (int input = 0; input < run->inputs.count; input++)
-        run_input(run, strcmp(run->inputs.items[input], "mjpeg") == 0);
+    const bench asked = *run;
+    choose_defaults(run);
+    bool ran_video = false;
+    for (int index = 0; index < run->inputs.count; index++) {
+        const char *input = run->inputs.items[index];
+        const bool mjpeg = strcmp(input, "mjpeg") == 0;
+        if (strcmp(input, "gray") == 0 || (mjpeg && !run->sources && !run->video)) {
+            run_input(run, mjpeg);
+        } else if (!ran_video) {
+            run_capacities(run, &asked, input);
+            ran_video = run->video != NULL;
+        }
+    }
     char *text = saccade_bench_render(run->results);
     saccade_bench_free(run->results);
     return text;
@@ -276,20 +365,44 @@ static saccade_status cannot_write(const bench *run, saccade_error *error) {
     return error->status = SACCADE_ERROR_OUTPUT;
 }
 
-static saccade_status measure(bench *run, saccade_error *error) {
+static saccade_status compare(const bench *run, const char *path, const char *text, FILE *shown,
+                              saccade_error *error) {
+    char *table;
+    const saccade_status status = saccade_bench_compare(run->baseline, path, text, &table, error);
+    if (status == SACCADE_OK && shown)
+        fprintf(shown, "%s%s", text ? "\nAgainst the baseline:\n" : "", table);
+    free(table);
+    return status;
+}
+
+static bool is_same_file(const char *first, const char *second) {
+    struct stat one, other;
+    return first && stat(first, &one) == 0 && stat(second, &other) == 0 &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+static saccade_status measure(bench *run, FILE *standard_output, saccade_error *error) {
     const bool to_stdout = strcmp(run->output, "-") == 0;
-    run->table = to_stdout ? stderr : stdout;
-    FILE *file = to_stdout ? stdout : fopen(run->output, "w");
+    /* A baseline that cannot be read is refused before the wait. */
+    if (run->baseline && compare(run, run->baseline, NULL, NULL, error) != SACCADE_OK)
+        return error->status;
+    if (is_same_file(run->baseline, run->output) || is_same_file(run->video, run->output))
+        return usage_error(error, "bench would replace %s, which it reads; give another --output",
+                           run->output);
+    run->table = to_stdout ? stderr : standard_output;
+    FILE *file = to_stdout ? standard_output : fopen(run->output, "w");
     if (!file)
         return cannot_write(run, error);
-    choose_defaults(run);
     char *text = run_all(run);
     const bool intact = text && fputs(text, file) != EOF;
+    if (text && run->baseline && compare(run, run->output, text, run->table, error) != SACCADE_OK)
+        run->failures++;
     free(text);
-    if ((to_stdout ? fflush(stdout) : fclose(file)) != 0 || !intact)
+    if ((to_stdout ? fflush(file) : fclose(file)) != 0 || !intact)
         return cannot_write(run, error);
     if (!to_stdout)
-        printf("\nSaved in %s, the one file to send with a report on this machine.\n", run->output);
+        fprintf(run->table, "\nSaved in %s, the one file to send with a report on this machine.\n",
+                run->output);
     snprintf(error->message, sizeof error->message, "cases that could not run: %d", run->failures);
     return error->status = run->failures ? SACCADE_ERROR_SYSTEM : SACCADE_OK;
 }
@@ -298,7 +411,13 @@ int command_bench(int argc, char **argv) {
     bench run = {.output = "saccade-bench.json"};
     saccade_error error;
     saccade_status status = parse_arguments(argc, argv, &run, &error);
-    if (status == SACCADE_OK)
-        status = measure(&run, &error);
+    if (status == SACCADE_OK && run.compared) {
+        status = compare(&run, run.compared, NULL, stdout, &error);
+    } else if (status == SACCADE_OK) {
+        FILE *own = fdopen(dup(STDOUT_FILENO), "w");
+        status = measure(&run, own ? own : stdout, &error);
+        if (own)
+            fclose(own);
+    }
     return status == SACCADE_OK || status == SACCADE_END ? EXIT_DONE : exit_status_for(&error);
 }

@@ -1,1 +1,1 @@
-saccade_add_module(doctor FOLDERS .)
+saccade_add_module(doctor FOLDERS . LIBRARIES system::cjson)

@@ -1,6 +1,7 @@
 /* Measures through the calls that any user makes, and keeps the bench file. */
 #include <saccade/bench.h>
 
+#include "pipeline/doctor/bench_capacity.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/file.h"
@@ -26,8 +27,8 @@ struct saccade_bench {
     char *model;
     saccade_finding_callback callback;
     void *user;
-    byte_buffer text;        /* the file, with its array of gray cases still open */
-    byte_buffer mjpeg_cases; /* the elements of another array */
+    byte_buffer text;                    /* the file, with its array of gray cases still open */
+    byte_buffer mjpeg_cases, capacities; /* the elements of further arrays */
 };
 
 static void write_text_or_null(byte_buffer *text, const char *key, const char *value) {
@@ -80,22 +81,29 @@ void saccade_bench_free(saccade_bench *bench) {
         return;
     bytes_free(&bench->text);
     bytes_free(&bench->mjpeg_cases);
+    bytes_free(&bench->capacities);
     free(bench->model);
     free(bench);
+}
+
+static void write_array(byte_buffer *file, const char *key, const byte_buffer *elements) {
+    json_new_line(file, 0);
+    json_open(file, key, '[');
+    if (elements->size)
+        bytes_append(file, elements->data, elements->size);
+    json_close(file, ']');
+    file->failed |= elements->failed;
 }
 
 char *saccade_bench_render(const saccade_bench *bench) {
     byte_buffer file = {0};
     bytes_append(&file, bench->text.data, bench->text.size);
     json_close(&file, ']');
-    json_new_line(&file, 0);
-    json_open(&file, "mjpeg_cases", '[');
-    if (bench->mjpeg_cases.size)
-        bytes_append(&file, bench->mjpeg_cases.data, bench->mjpeg_cases.size);
-    json_close(&file, ']');
+    write_array(&file, "mjpeg_cases", &bench->mjpeg_cases);
+    write_array(&file, "capacities", &bench->capacities);
     json_close(&file, '}');
     bytes_append_text(&file, "\n");
-    if (file.failed || bench->text.failed || bench->mjpeg_cases.failed)
+    if (file.failed || bench->text.failed)
         bytes_free(&file);
     return (char *)file.data;
 }
@@ -106,6 +114,29 @@ static void write_pace(byte_buffer *text, double fps) {
     json_string(text, "pace", fps > 0 && !number.failed ? (const char *)number.data : "none");
     text->failed |= number.failed;
     bytes_free(&number);
+}
+
+saccade_status saccade_bench_find_capacity(saccade_bench *bench, const saccade_bench_streams *test,
+                                           saccade_bench_capacity *capacity, saccade_error *error) {
+    saccade_error failure;
+    const saccade_status status = capacity_find(test, bench->model, capacity, &failure);
+    byte_buffer *text = &bench->capacities;
+    json_new_line(text, 0);
+    json_open(text, NULL, '{');
+    write_text_or_null(text, "codec", test->video ? "video" : test->codec);
+    write_text_or_null(text, "backend", capacity->backend);
+    write_text_or_null(text, "memory", test->memory);
+    write_pace(text, json_rounded(capacity->fps, 2));
+    write_text_or_null(text, "error", status == SACCADE_OK ? NULL : failure.message);
+    json_number(text, "width", capacity->width, 0);
+    json_number(text, "height", capacity->height, 0);
+    write_text_or_null(text, "decoded_on", capacity->decode);
+    json_number(text, "sources", max_int(test->sources, 1), 0);
+    json_count(text, "frames", capacity->frames);
+    json_count(text, "missed", capacity->missed);
+    json_number(text, "most_sources", capacity->most_sources, 0);
+    json_close(text, '}');
+    return status == SACCADE_OK ? SACCADE_OK : FAIL(error, status, "%s", failure.message);
 }
 
 /* One case, from its settings to its end. */

@@ -37,6 +37,39 @@ SACCADE_API void saccade_bench_free(saccade_bench *bench);
 SACCADE_API saccade_status saccade_bench_run(saccade_bench *bench, const saccade_bench_case *test,
                                              saccade_bench_figures *figures, saccade_error *error);
 
+/* Cameras that all send the same video. Zeros and NULLs are defaults. */
+typedef struct saccade_bench_streams {
+    const char *codec; /* "h264", "hevc" or "mjpeg", for a drawn clip of this size and rate */
+    int width, height;
+    double fps;        /* 30 */
+    const char *video; /* a file, in place of the drawn clip; its own rate wins */
+    const char *backend, *memory, *decode; /* values of those settings */
+    int sources;                           /* the count to try first: 1 */
+    double seconds;                        /* of each trial: 3 */
+} saccade_bench_streams;
+
+typedef struct saccade_bench_capacity {
+    int most_sources; /* that missed no deadline of one period */
+    /* Of the count that was tried first. */
+    uint64_t frames, missed;
+    int width, height;
+    double fps;
+    const char *backend;
+    const char *decode; /* "gpu", "cpu" or "both"; NULL if every frame was dropped */
+} saccade_bench_capacity;
+
+/* Runs some eight trials, and records the outcome, or why they could not run. */
+SACCADE_API saccade_status saccade_bench_find_capacity(saccade_bench *bench,
+                                                       const saccade_bench_streams *test,
+                                                       saccade_bench_capacity *capacity,
+                                                       saccade_error *error);
+
+/* A line for each case of two bench files, for the caller to free. The second is `text`, or is read
+ * from `path` if that is NULL. */
+SACCADE_API saccade_status saccade_bench_compare(const char *baseline_path, const char *path,
+                                                 const char *text, char **table,
+                                                 saccade_error *error);
+
 /* The bench file of the cases so far. The caller frees it. NULL if memory ran out. */
 SACCADE_API char *saccade_bench_render(const saccade_bench *bench);
 
