@@ -18,5 +18,6 @@ int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_bench(int argc, char **argv);
+int command_accept(int argc, char **argv);
 
 #endif

@@ -15,6 +15,7 @@ static const char HELP[] =
     "  report LOG       report on a frame log, compare two, or count the visits in events\n"
     "  doctor [SOURCE]  check board, GPU, camera and scheduling; say how to mend each\n"
     "  bench            latency by back end, memory mode and size on this machine\n"
+    "  accept [CAMERA]  try each claim that the manual makes about a board\n"
     "\n"
     "`saccade COMMAND --help` lists a command's options, and --version gives the version.\n";
 
@@ -41,7 +42,8 @@ int main(int argc, char **argv) {
     } commands[] = {{"run", command_run},
                     {"report", command_report},
                     {"doctor", command_doctor},
-                    {"bench", command_bench}};
+                    {"bench", command_bench},
+                    {"accept", command_accept}};
     /* A closed pipe or a size limit is an error to report, with other outputs still to finish. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -161,6 +161,14 @@ def test_no_output_overwrites_an_input(saccade, log, tmp_path, option, output, i
     assert kept.read_bytes() == log.read_bytes()
 
 
+@pytest.mark.parametrize("command", [("report", "run.jsonl", "--trace"), ("accept", "--output")])
+@pytest.mark.usefixtures("log")
+def test_no_text_replaces_a_picture(saccade, tmp_path, command):
+    (tmp_path / "a.jpg").write_bytes(b"\xff\xd8\xff\xe0 a picture")
+    assert "is no text" in saccade(*command, "a.jpg", status=2).stderr
+    assert (tmp_path / "a.jpg").read_bytes().endswith(b"a picture")
+
+
 def test_a_log_on_standard_input_is_not_overwritten(program, log):
     before = log.read_bytes()
     with log.open("rb") as stdin:
