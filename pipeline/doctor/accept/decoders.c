@@ -29,8 +29,8 @@ static saccade_status dump_luma(claim_trial *trial, const char *path, const char
     char dump[PATH_MAX + 16];
     snprintf(decoded->folder, sizeof decoded->folder, "%s/%s", trial->options.folder, decoder);
     snprintf(dump, sizeof dump, "grayscale=%s", decoded->folder);
-    const char *const choices[][2] = {
-        {"decode", decoder}, {"dump", dump}, {"pace", "none"}, {"gate", "off"}, {"scale", "1"}};
+    const char *const choices[][2] = {{"decode", decoder}, {"dump", dump}, {"pace", "none"},
+                                      {"gate", "off"},     {"scale", "1"}, {"model", "none"}};
     for (size_t index = 0; index < COUNT_OF(choices); index++)
         TRY(saccade_settings_set(trial->settings, choices[index][0], choices[index][1], error));
     saccade_pipeline *pipeline;

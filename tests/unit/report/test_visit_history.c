@@ -58,7 +58,7 @@ static cJSON *summary_of(const byte_buffer *file, history_query query) {
 
 TEST(a_visit_belongs_to_the_local_hour_of_its_arrival) {
     byte_buffer file = {0};
-    const int64_t late_s = MARCH_1_S + 22 * 3600 + 3590; /* 23:59:50 there */
+    const int64_t late_s = MARCH_1_S + DAY_S - 3610; /* 23:59:50 there */
     add_event(&file, "arrived", "do{or\"", 1, late_s, 0);
     add_event(&file, "crossed", "do{or\"", 1, late_s + 20, 0);
     add_event(&file, "arrived", "yard", 1, late_s + 25, 0);
@@ -122,7 +122,7 @@ TEST(a_day_of_a_long_file_is_whole_though_the_clock_jumped) {
                   : random_between(&seed, 0, 3000) || id > EVENTS - 400
                       ? 0
                       : (uint32_t)random_between(&seed, 1, 300);
-        const int64_t since_s = id * DAYS * DAY_S / EVENTS;
+        const int64_t since_s = DAY_S * DAYS * id / EVENTS;
         add_event(&file, "arrived", "door", id, in_1970 ? 1000 - in_1970 : MARCH_1_S + since_s, 0);
         visits[since_s / DAY_S] += !in_1970;
     }
