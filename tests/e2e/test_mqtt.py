@@ -76,7 +76,7 @@ def test_a_run_publishes_its_visits_and_says_goodbye(start, broker, messages, po
 def test_snapshots_are_redacted_or_left_out(start, broker, messages, portrait):
     broker.publish("none/cam0/snapshot", "earlier", "-r")
     for prefix, *options in (
-        ("hidden", "--redact-with", "solid"),
+        ("hidden", "--redact-with", "solid", "--roll", "upright"),
         ("none", "--mqtt-snapshots", "off", "--mqtt-discovery", "off"),
     ):
         run = from_pipe(start, "--mqtt", f"{broker.url}/{prefix}", *options)

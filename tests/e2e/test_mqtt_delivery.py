@@ -38,7 +38,7 @@ def crowds(portrait, tmp_path):
         crowd.paste(face, (index % 10 * 40, index // 10 * 52))
     (tmp_path / "crowds").mkdir()
     for index in range(8):
-        crowd.save(tmp_path / f"crowds/{index}.bmp")
+        crowd.save(tmp_path / f"crowds/{index}.png")
     return tmp_path / "crowds"
 
 
@@ -110,8 +110,8 @@ def test_a_snapshot_that_is_too_large_comes_smaller(start, broker, portrait):
 def test_no_message_that_is_too_large_keeps_out_the_events(saccade, broker, portrait, tmp_path):
     """Neither the discovery message nor the figures of eight sources fit."""
     messages = listen(broker, "max_packet_size 1500")
-    clip = write_visit(tmp_path / "visit.y4m", portrait)
-    settings = write_sources(tmp_path / "eight.ini", "abcdefgh", clip)
+    portrait.crop((97, 0, 353, 256)).resize((SIDE, SIDE)).save(tmp_path / "face.png")
+    settings = write_sources(tmp_path / "eight.ini", "abcdefgh", tmp_path / "face.png")
     options = ("--loop", "1", "--pace", "none", "--events", "events.jsonl")
     saccade("run", "--config", settings, *options, "--mqtt", f"{broker.url}/porch")
     eventually(lambda: set(messages.on("porch/events")) == set(saved_events(tmp_path)))

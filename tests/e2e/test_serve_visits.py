@@ -45,10 +45,10 @@ def detail(jpeg):
 
 def test_a_run_without_a_file_lists_its_visits_and_hides_them_if_asked(start, portrait):
     details = []
-    for options in ((), ("--redact-with", "blur")):
+    for options in ((), ("--redact-with", "blur", "--roll", "upright")):
         run = from_pipe(start, "--serve", "0", *options)
         assert run.json("/visits.json")["visits"] == []
-        run.send(face_frame(portrait), 10)
+        run.send(face_frame(portrait), 6)
         (visit,) = eventually(lambda run=run: run.json("/visits.json")["visits"])
         details.append(detail(eventually(lambda run=run, visit=visit: thumbnail(run, visit))))
         assert not thumbnail(run, {**visit, "arrived_utc": "2020-01-01T00:00:00.000Z"})
@@ -68,7 +68,10 @@ def test_an_earlier_runs_visit_has_its_crop_unless_faces_are_hidden(
     clip = write_visit(tmp_path / "visit.y4m", portrait)
     saccade("run", clip, "--pace", "none", "--events", "events.jsonl", "--crops", "faces")
     (crop,) = (tmp_path / "faces").glob("*.jpg")
-    for options, expected in (((), crop.read_bytes()), (("--redact-with", "solid"), b"")):
+    for options, expected in (
+        ((), crop.read_bytes()),
+        (("--redact-with", "solid", "--roll", "upright"), b""),
+    ):
         run = from_pipe(start, "--serve", "0", "--events", "events.jsonl", *options)
         (visit,) = run.json("/visits.json")["visits"]
         assert thumbnail(run, visit) == expected
