@@ -6,7 +6,7 @@
 # Long tests, which some steps leave out since other tests there reach their code.
 whole_data_sets='^e2e_published_models$'
 mostly_arithmetic='^e2e_(detection|doctor)$'
-mostly_waiting='^e2e_verdicts$'
+mostly_waiting='^e2e_(verdicts|live_news|mqtt_delivery)$'
 no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs)|report_load)$'
 
 # Sets $cuda to the options of a native build with CUDA, taking nvcc from NVIDIA's wheels if this
@@ -69,7 +69,7 @@ has_native_code() {
 }
 
 step_test() {
-    toolchains/setup ffmpeg locales gstreamer1.0-plugins-bad # fewer tests skip with these
+    toolchains/setup ffmpeg locales openssl # fewer tests skip with these
     toolchains/setup libheif-examples python3-gi gir1.2-gst-rtsp-server-1.0
     find_cuda
     SACCADE_BUILD=$work/native toolchains/test "${strictly[@]}" "${cuda[@]}"
@@ -103,7 +103,6 @@ step_discrete_gpu() {
 
 # With CUDA, so that the host code runs against the stand-in runtime. No kernel runs: one SM will do.
 step_asan() {
-    toolchains/setup gstreamer1.0-plugins-bad # the source gst: is tested on Y4M clips
     find_cuda
     build_preset asan all "${cuda[@]}" -DSACCADE_CUDA_SM=75
     cd "$work/asan" && ctest --label-exclude gpu --no-tests=error \

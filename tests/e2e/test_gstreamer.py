@@ -27,12 +27,6 @@ def build(program):
     return folder
 
 
-@pytest.fixture(autouse=True)
-def glib_may_leak(monkeypatch):
-    known = Path(__file__).resolve().parents[1] / "adapters/glib.supp"
-    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={known}:print_suppressions=0")
-
-
 @pytest.fixture
 def shell(build, program, tmp_path, tmp_path_factory):
     """Runs a script in tmp_path, whose `build` has the plugin, and returns what it printed."""
