@@ -2,6 +2,7 @@
 #include <saccade/bench.h>
 
 #include "pipeline/doctor/bench_capacity.h"
+#include "pipeline/doctor/self_test.h"
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/file.h"
@@ -19,8 +20,7 @@ enum {
     MIN_FRAMES = 10,
     MAX_FRAMES = 2000,
     PACE_DECIMALS = 6,
-    JPEG_QUALITY = 80,
-    GRAIN_LEVELS = 23 /* which costs about as many bytes as a camera's picture of a room */
+    JPEG_QUALITY = 80
 };
 
 struct saccade_bench {
@@ -226,18 +226,11 @@ static saccade_status prepare_gray(trial *run, saccade_error *error) {
     return SACCADE_OK;
 }
 
-/* A smooth drawing would be far quicker to decode than a photograph, so it gets a sensor's grain.
- */
 static saccade_status encode_scene(trial *run, saccade_error *error) {
+    const int width = run->test.width, height = run->test.height;
     TRY(draw_scene(run, 3, error));
-    uint8_t *samples = run->scene.data;
-    uint32_t noise = 1;
-    for (size_t at = 3 * run->scene.size; at-- > 0;) {
-        noise = noise * 1664525 + 1013904223;
-        const int grain = (int)((noise >> 16) % GRAIN_LEVELS) - GRAIN_LEVELS / 2;
-        samples[at] = (uint8_t)clamp_int(samples[at / 3] + grain, 0, 255);
-    }
-    return encode_jpeg(samples, run->test.width, run->test.height, JPEG_QUALITY, &run->jpeg, error);
+    scene_draw_grainy(run->scene.data, width, height);
+    return encode_jpeg(run->scene.data, width, height, JPEG_QUALITY, &run->jpeg, error);
 }
 
 static saccade_status prepare_mjpeg(trial *run, saccade_error *error) {

@@ -158,9 +158,10 @@ static GstFlowReturn on_buffer(GstPad *pad, GstObject *parent, GstBuffer *buffer
     while (has_fault("hangs") || (is_due && has_fault("hangs-later")))
         pause();
     const bool fails = has_fault("refuses") || (is_due && has_fault("fails-later"));
+    self->had_idr |= holds_idr(self, packet);
     if (fails)
         GST_ELEMENT_ERROR(self, RESOURCE, FAILED, ("Failed to process frame."), (NULL));
-    else if (self->had_idr |= holds_idr(self, packet))
+    else if (self->had_idr)
         decode(self, packet);
     ffmpeg.av_packet_free(&packet);
     return fails ? GST_FLOW_ERROR : GST_FLOW_OK;

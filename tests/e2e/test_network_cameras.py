@@ -11,6 +11,7 @@ import threading
 import pytest
 import rtp_camera
 import senders
+from adapters import sanitizers
 from rtp_camera import FPS, PATTERN
 
 LOGIN = "admin:p@ss%21"
@@ -34,6 +35,8 @@ def clips(program):
 
 @pytest.fixture(scope="module")
 def rtspsrc(program):
+    if "thread" in sanitizers(program):
+        pytest.skip("ThreadSanitizer cannot see GLib's locks")
     command = [program, "run", "gst:rtspsrc no-such-property=1"]
     if b"no-such-property" not in subprocess.run(command, capture_output=True, check=False).stderr:
         pytest.skip("GStreamer's RTSP client is missing")

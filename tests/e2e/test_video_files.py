@@ -2,10 +2,11 @@
 
 import io
 import random
+import re
 import struct
 
 import pytest
-from senders import PATTERN, ffmpeg, need_videos
+from senders import PATTERN, ffmpeg, listening, need_videos
 
 np = pytest.importorskip("numpy")
 Image = pytest.importorskip("PIL.Image")
@@ -41,6 +42,17 @@ def test_an_ogg_or_a_gif_that_lacks_bytes_does_not_pass(program, saccade, tmp_pa
     for data in spoilt:
         (tmp_path / "clip").write_bytes(data)
         saccade("run", "clip", *strict, status=3)
+
+    def serve(client):
+        request = client.recv(4096)
+        body = whole if b"whole" in request else spoilt[-1]
+        first = int(re.search(rb"bytes=(\d+)", request)[1])
+        head = f"206 Partial Content\r\nContent-Range: bytes {first}-{len(body) - 1}/{len(body)}"
+        client.sendall(f"HTTP/1.0 {head}\r\n\r\n".encode() + body[first:])
+
+    with listening(serve) as port:
+        saccade("run", f"http://127.0.0.1:{port}/whole", *strict)
+        saccade("run", f"http://127.0.0.1:{port}/spoilt", *strict, status=3)
 
 
 @pytest.mark.parametrize(
@@ -109,3 +121,17 @@ def test_a_picture_is_read_whole_or_fails(program, look, portrait, tmp_path):
     assert all(frame is not None for frame in frames[: len(files)])
     assert all(frame is None or np.abs(frame - gray).mean() < 3 for frame in frames)
     assert sum(frame is None for frame in frames) > 0.8 * len(cut)  # some lose only padding
+
+
+@pytest.mark.parametrize("options", ["-c:v libvpx a.ivf", "-c:v mpeg2video -r 25 a.mxf"])
+def test_a_file_with_fewer_frames_than_it_states_does_not_pass(program, saccade, tmp_path, options):
+    need_videos(program)
+    ffmpeg(f"{PATTERN} -frames:v 20 {options}", tmp_path)
+    path = tmp_path / options.split()[-1]
+    strict = ["--pace", "none", "--deadline", "1h", "--max-miss-rate", 0, "--backend", "cpu"]
+    saccade("run", path, *strict)
+    whole = path.read_bytes()
+    end = whole.rindex(b"\0\0\1\xb3") - 20 if path.suffix == ".mxf" else 32 + 12
+    end += struct.unpack_from("<I", whole, 32)[0] * (path.suffix == ".ivf")
+    path.write_bytes(whole[:end])
+    saccade("run", path, *strict, status=3)

@@ -6,6 +6,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum {
     RTSP_PORT = 554,
@@ -173,6 +174,20 @@ static saccade_status open_rtsp(connection *link, saccade_error *error) {
     return open_by_ffmpeg(link, error);
 }
 
+static int64_t seek_download(void *owner, int64_t position, int whence) {
+    demuxer *input = owner;
+    if (whence == AVSEEK_SIZE)
+        return demuxer_length(input);
+    stream_pull_from(&input->stream, pull_bytes, input);
+    return ffmpeg.avio_seek(input->io, position, whence);
+}
+
+/* A server sends a file that was cut earlier as a whole one. */
+static bool needs_framing_checked(const demuxer *input) {
+    return demuxer_length(input) > 0 &&
+           (input->head[0] == 'G' || memcmp(input->head, "OggS", 4) == 0); /* GIF and MPEG-TS */
+}
+
 static saccade_status open_url(demuxer *input, saccade_error *error) {
     connection *link = (connection *)input;
     link->tls.refused = link->lacks_rtsp_client = false;
@@ -184,7 +199,11 @@ static saccade_status open_url(demuxer *input, saccade_error *error) {
     AVFormatContext *format = input->format = ffmpeg.avformat_alloc_context();
     if (!format)
         return FAIL_MEMORY(error, input->name);
-    format->pb = input->io;
+    if (needs_framing_checked(input) &&
+        !(link->checked_io = ffmpeg_io_create(input, demuxer_read_bytes,
+                                              input->io->seekable ? seek_download : NULL, NULL)))
+        return FAIL_MEMORY(error, input->name);
+    format->pb = link->checked_io ? link->checked_io : input->io;
     format->interrupt_callback = link->tls.watch;
     format->opaque = link;
     format->io_open = open_nested;
@@ -234,6 +253,7 @@ static saccade_status read_url(demuxer *input, saccade_error *error) {
 
 static void close_url(demuxer *input) {
     connection *link = (connection *)input;
+    ffmpeg_io_free(&link->checked_io);
     ffmpeg.avio_closep(&input->io);
     rtsp_close(link->rtsp);
     link->rtsp = NULL;
@@ -243,6 +263,9 @@ static void close_url(demuxer *input) {
 saccade_status connection_create(const char *url, const source_options *options,
                                  connection **created, saccade_error *error) {
     static const demuxer_transport TRANSPORT = {open_url, read_url, close_url};
+    if (options->ca && strcmp(options->ca, "any") != 0 && access(options->ca, R_OK) != 0)
+        return FAIL(error, SACCADE_ERROR_USAGE, "cannot read --source-ca %s: %s", options->ca,
+                    strerror(errno));
     byte_stream stream = {
         .name = url, .descriptor = -1, .stop_descriptor = options->stop_descriptor};
     demuxer *input;

@@ -12,6 +12,7 @@
 
 typedef struct {
     demuxer input;
+    AVIOContext *checked_io; /* NULL, or what FFmpeg reads in place of `io` */
     tls_policy tls;
     rtsp_session *rtsp;     /* NULL unless GStreamer's client plays it */
     bool lacks_rtsp_client; /* so FFmpeg's does */

@@ -323,6 +323,7 @@ static int read_description(void *owner, uint8_t *target, int room) {
     return size ? (int)size : AVERROR_EOF;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): FFmpeg's callback */
 static int drop_report(void *owner, ffmpeg_written_byte *report, int size) {
     (void)owner, (void)report;
     return size;

@@ -178,8 +178,6 @@ static int map_surface(held_surface *surface, size_t side, AVFrame *picture) {
     picture->format = pixels.where == PIXELS_CUDA ? AV_PIX_FMT_CUDA : AV_PIX_FMT_NV12;
     picture->width = pixels.image.width;
     picture->height = pixels.image.height;
-    if (!picture->color_range && pixels.image.range == SACCADE_RANGE_FULL)
-        picture->color_range = AVCOL_RANGE_JPEG;
     for (int index = 0; index < 2; index++) {
         picture->data[index] = pixels_plane(&pixels, index).data;
         picture->linesize[index] = (int)pixels_plane(&pixels, index).stride;
@@ -207,7 +205,8 @@ static int view_sample(jetson_codec *self, AVFrame *picture) {
         release_surface(surface, NULL);
         return AVERROR(ENOMEM);
     }
-    picture->color_range = self->request.parameters->color_range;
+    const bool says_full = self->units.parser->format == AV_PIX_FMT_YUVJ420P;
+    picture->color_range = says_full ? AVCOL_RANGE_JPEG : self->request.parameters->color_range;
     picture->sample_aspect_ratio = self->request.parameters->sample_aspect_ratio;
     return map_surface(surface, 0, picture);
 }

@@ -200,7 +200,7 @@ static int run_codec(video_decoder *decoder) {
 static int run_timed(video_decoder *decoder) {
     const int64_t began_ns = clock_now_ns();
     const int threads = decoder->in_hardware ? 0 : decoder_threads(decoder);
-    if ((threads_at_work += threads) > decoder->cores)
+    if (atomic_fetch_add(&threads_at_work, threads) + threads > decoder->cores)
         short_of_cores_ns = began_ns;
     const int code = run_codec(decoder);
     threads_at_work -= threads;

@@ -13,7 +13,7 @@ enum {
     NO_RATE = 1000
 };
 
-static int on_read(void *owner, uint8_t *target, int room) {
+int demuxer_read_bytes(void *owner, uint8_t *target, int room) {
     demuxer *input = owner;
     const saccade_status status = stream_need(&input->stream, 1, &input->failure);
     if (status != SACCADE_OK)
@@ -21,7 +21,7 @@ static int on_read(void *owner, uint8_t *target, int room) {
     const size_t size = FFMIN(stream_available(&input->stream), (size_t)room);
     memcpy(target, stream_data(&input->stream), size);
     stream_consume(&input->stream, size);
-    continuity_add(&input->framing, input->io->pos, target, size);
+    continuity_add(&input->framing, input->format->pb->pos, target, size);
     return (int)size;
 }
 
@@ -41,7 +41,7 @@ static saccade_status open_file(demuxer *input, saccade_error *error) {
         stream_need(stream, sizeof input->head, NULL);
     }
     memcpy(input->head, stream_data(stream), FFMIN(stream_available(stream), sizeof input->head));
-    input->io = ffmpeg_io_create(input, on_read, stream->regular ? on_seek : NULL, NULL);
+    input->io = ffmpeg_io_create(input, demuxer_read_bytes, stream->regular ? on_seek : NULL, NULL);
     input->format = ffmpeg.avformat_alloc_context();
     if (!input->io || !input->format)
         return FAIL_MEMORY(error, input->name);

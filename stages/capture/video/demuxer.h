@@ -78,6 +78,9 @@ int demuxer_read_header(demuxer *input, const char *url, AVDictionary *settings)
 saccade_status demuxer_find_video(demuxer *input, saccade_error *error);
 saccade_status demuxer_read_packet(demuxer *input, saccade_error *error);
 
+/* An I/O context's reader, which takes `stream` past `framing`. `owner` is the demuxer. */
+int demuxer_read_bytes(void *owner, uint8_t *target, int room);
+
 /* The status for what av_read_frame returned. */
 saccade_status demuxer_check_read(demuxer *input, int code, saccade_error *error);
 

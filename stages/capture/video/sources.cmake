@@ -6,7 +6,8 @@ if(SACCADE_HAS_FFMPEG)
     recording/muxer.c recording/replay.c
     video/clip_writer.c video/codec_ffmpeg.c video/continuity.c video/converter.c video/decoder.c
     video/demuxer.c video/ledger.c video/still.c video/truncation.c video/video.c)
-  if(SACCADE_HAS_GSTREAMER)
+  # ThreadSanitizer cannot see GStreamer's locks.
+  if(SACCADE_HAS_GSTREAMER AND NOT SACCADE_SANITIZE MATCHES thread)
     target_sources(capture PRIVATE network/rtsp.c video/access_unit.c video/codec_jetson.c)
   else()
     target_sources(capture PRIVATE video/without_gstreamer.c)

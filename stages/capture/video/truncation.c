@@ -104,7 +104,7 @@ static double find_shortfall_s(const truncation_check *file) {
                    : 0;
     if (format->duration_estimation_method != AVFMT_DURATION_FROM_STREAM || format->duration <= 0)
         return 0;
-    if (is_format(file->input, "mp4"))
+    if (is_format(file->input, "mp4") || is_format(file->input, "mxf"))
         return (double)video->duration * av_q2d(video->time_base) - file->video_reached_s;
     return (double)format->duration / AV_TIME_BASE - file->reached_s;
 }
@@ -121,8 +121,11 @@ uint64_t truncation_count_missing(const truncation_check *file, double fps) {
                                 input->io->pos < demuxer_length(input);
     /* RTSP shows no bytes, and the length that it states is rough. */
     const bool hung_up = !input->io && find_shortfall_s(file) > 1;
-    const bool damaged = download_broke || hung_up || is_shorter_than_stated(file) ||
-                         input->broke_off || file->last_was_cut ||
+    /* These state their length to a frame. */
+    const bool lacks_frames =
+        (is_format(input, "ivf") || is_format(input, "mxf")) && find_shortfall_s(file) * fps > 1.5;
+    const bool damaged = lacks_frames || download_broke || hung_up ||
+                         is_shorter_than_stated(file) || input->broke_off || file->last_was_cut ||
                          (file->passed_over_bytes && is_format(input, "avi")) ||
                          unread_bytes > TRAILER_BYTES + INDEX_ENTRY_BYTES * (int64_t)file->packets;
     const double missing = damaged ? round(find_shortfall_s(file) * fps) : 0;
