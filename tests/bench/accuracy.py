@@ -20,7 +20,7 @@ import numpy as np
 from toolchains.train.dataset import Picture, load_pictures
 from toolchains.train.detector import overlaps
 from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of
-from toolchains.train.warp import placed, rotation, warp_faces, warp_pixels
+from toolchains.train.warp import placed, rotation, warp_targets, warp_pixels
 
 SCORING = ["--scale", "1", "--min-score", "0.02", "--nms-iou", "0.45", "--max-faces", "5000"]
 WIDTH, HEIGHT = 1920, 1080
@@ -171,7 +171,7 @@ def posed(portrait: Picture, height_px: int, roll: int) -> tuple[np.ndarray, np.
     linear = rotation(roll + math.degrees(math.atan2(across, down))) * height_px / height_of(face)
     matrix = placed(linear, centre_of(face), np.array([WIDTH, HEIGHT]) / 2)
     frame = warp_pixels(portrait.pixels, matrix, WIDTH, HEIGHT, fill=128)
-    return frame, warp_faces(portrait.faces, matrix, WIDTH, HEIGHT)[0]
+    return frame, warp_targets(portrait.faces, matrix, WIDTH, HEIGHT)[0]
 
 
 def is_found_once(label: np.ndarray, found: list[dict]) -> bool:

@@ -16,6 +16,7 @@ FP16_MAX = 65504
 def test_metadata_and_size():
     metadata = {entry.key: entry.value for entry in onnx.load(MODEL).metadata_props}
     assert 0.5 <= float(metadata["min_score"]) < 1
+    assert 0.4 <= float(metadata["min_head_score"]) < 1
     assert int(metadata["largest_face_px"]) >= 256
     assert 0 < float(metadata["vote_iou"]) < 1
     assert "non-commercial" in metadata["notice"]
@@ -35,5 +36,5 @@ def test_cost_and_fp16_headroom():
     pairs = zip(layers, planes, strict=True)
     cost = sum(weights[layer.input[1]] * plane[0, 0].size for layer, plane in pairs)
     assert cost / picture.size <= 1.25 * YUNET_N_MULTIPLY_ADDS_PER_PIXEL
-    assert len(layers) <= 1 + 2 * 37
+    assert len(layers) <= 1 + 2 * 43
     assert max(np.abs(plane).max() for plane in planes) < FP16_MAX / 100

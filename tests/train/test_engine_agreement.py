@@ -1,4 +1,4 @@
-"""The built-in file is ordinary ONNX: ONNX Runtime and the program find the same faces in it."""
+"""The built-in file is ordinary ONNX: ONNX Runtime and the program find the same people in it."""
 
 import json
 import os
@@ -36,12 +36,15 @@ def test_same_boxes_scores_and_landmarks(kernels, tmp_path):
     command = [program, "run", tmp_path / "faces.pgm", "--model", MODEL, "--output", "-"]
     command += ["--backend", "cpu", "--kernels", kernels, "--scale", "1"]
     command += ["--min-score", str(MIN_SCORE), "--nms-iou", str(NMS_IOU)]
-    found = json.loads(subprocess.check_output(command, timeout=120))["faces"]
+    command += ["--min-head-score", str(MIN_SCORE)]
+    line = json.loads(subprocess.check_output(command, timeout=120))
     expected = Detector(MODEL).detect(gray, MIN_SCORE)
 
-    assert len(found) == len(expected) >= len(SIDES_PX)
-    for face, row in zip(found, expected, strict=True):
-        x, y, width, height = face["box"]
-        assert [x, y, x + width, y + height] == pytest.approx(row[BOX], abs=0.15)
-        assert face["score"] == pytest.approx(row[SCORE], abs=1e-3)
+    for found, rows in zip((line["faces"], line["heads"]), expected, strict=True):
+        assert len(found) == len(rows) >= len(SIDES_PX)
+        for each, row in zip(found, rows, strict=True):
+            x, y, width, height = each["box"]
+            assert [x, y, x + width, y + height] == pytest.approx(row[BOX], abs=0.15)
+            assert each["score"] == pytest.approx(row[SCORE], abs=1e-3)
+    for face, row in zip(line["faces"], expected.faces, strict=True):
         assert np.ravel(face["landmarks"]) == pytest.approx(row[LANDMARKS], abs=0.1)

@@ -12,13 +12,13 @@ from toolchains.train.crops import CropSampler
 from toolchains.train.dataset import load_pictures
 from toolchains.train.decoys import Decoy
 from toolchains.train.errors import InputError
-from toolchains.train.labels import BOX, IGNORE, LANDMARKS, is_in_profile
+from toolchains.train.labels import BOX, FACE, IGNORE, LANDMARKS, is_in_profile, targets_at
 from toolchains.train.picker import Picker
 from toolchains.train.portraits import lone_portraits
 from toolchains.train.printing import print_somewhere
 from toolchains.train.projector import project_dots
 from toolchains.train.skin import darken_skin
-from toolchains.train.warp import keep_halves, warp_faces, warp_picture, warp_pixels
+from toolchains.train.warp import keep_halves, warp_picture, warp_pixels, warp_targets
 
 
 def with_face(face):
@@ -30,7 +30,9 @@ def with_face(face):
     [
         ("{", "not JSON"),
         ("[]", 'names its "file"'),
-        ('{"file": "1.png"}', '"faces" must be a list'),
+        ('{"file": "1.png"}', 'needs "faces", "heads" or both'),
+        ('{"file": "1.png", "faces": null}', '"faces" must be a list'),
+        ('{"file": "1.png", "heads": [{"box": [500, 2, 30, 40]}]}', "head 1 lies outside"),
         ('{"file": "gone.png", "faces": []}', "gone.png is missing"),
         ('{"file": "labels.jsonl", "faces": []}', "cannot be decoded"),
         ('{"file": "1.png", "width": 96, "height": 128, "faces": []}', "is 128x96"),
@@ -68,7 +70,7 @@ def test_labels_follow_the_pixels_through_a_mirrored_roll(labelled_folder, zoom)
     picture = next(p for p in load_pictures([labelled_folder], held_out=False) if len(p.faces))
     matrix = np.array([[-0.8 * zoom, -0.6 * zoom, 200], [-0.6 * zoom, 0.8 * zoom, 100]])
     rows, columns = np.nonzero(warp_pixels(picture.pixels, matrix, 256, 256) > 145)
-    (face,) = warp_faces(picture.faces, matrix, 256, 256)
+    (face,) = warp_targets(picture.faces, matrix, 256, 256)
     drawn = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
     assert face[BOX] == pytest.approx(drawn, abs=2.5)
     left_eye, right_eye = face[LANDMARKS].reshape(5, 2)[:2]
@@ -81,7 +83,7 @@ def test_a_face_cut_by_the_edge_keeps_its_whole_box(labelled_folder, hidden_px, 
     picture = next(p for p in load_pictures([labelled_folder], held_out=False) if len(p.faces))
     left, top, right, _ = picture.faces[0, BOX]
     matrix = np.array([[1.0, 0, 0], [0, 1, -top - hidden_px]])
-    (face,) = warp_faces(picture.faces, matrix, 128, 128)
+    (face,) = warp_targets(picture.faces, matrix, 128, 128)
     assert face[BOX] == pytest.approx([left, -hidden_px, right, 32 - hidden_px])
     assert face[IGNORE] == ignored
 
@@ -130,8 +132,7 @@ def test_lone_portraits_are_few_at_any_crop_size(labelled_folder, size, most):
 
 
 def gray_view(*boxes):
-    faces = [[*box, *[np.nan] * 10, 0] for box in boxes]
-    return np.full((200, 200), 120, np.uint8), np.array(faces, np.float32)
+    return np.full((200, 200), 120, np.uint8), targets_at(np.array(boxes), FACE)
 
 
 def test_lettering_never_covers_a_face():

@@ -7,19 +7,19 @@ pytest.importorskip("cv2")
 pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
-from toolchains.train.labels import BOX, FACE_COLUMNS
+from toolchains.train.labels import BOX, COLUMNS
 from toolchains.train.loss import TERMS, DetectionLoss
-from toolchains.train.network import HEAD_CHANNELS
+from toolchains.train.network import CHANNELS
 
 CROP_PX, CELLS = 64, 64 + 16 + 4
 FAR_CELL = 63  # the last at stride 8
-PRESENCE = HEAD_CHANNELS["obj"]
+PRESENCE = CHANNELS["obj"]
 
 
 def teachers_term(outputs, taught, *, with_face=True):
-    faces = torch.zeros(1, 1, FACE_COLUMNS)
+    faces = torch.zeros(1, 2, 1, COLUMNS)
     if with_face:
-        faces[0, 0, BOX] = torch.tensor([4.0, 4, 20, 20])
+        faces[0, 0, 0, BOX] = torch.tensor([4.0, 4, 20, 20])
     terms = DetectionLoss(CROP_PX, torch.device("cpu"))(outputs, faces, taught)
     return float(terms[TERMS.index("teachers")])
 

@@ -16,21 +16,22 @@ from toolchains.train.dataset import load_pictures
 from toolchains.train.decoys import mine_decoys
 from toolchains.train.detector import STRIDES, Detector
 from toolchains.train.feed import mirrored
-from toolchains.train.labels import FACE_COLUMNS
+from toolchains.train.labels import COLUMNS
 from toolchains.train.layout import Layout
-from toolchains.train.network import HEAD_CHANNELS, Network
-from toolchains.train.onnx_export import export_onnx, update_metadata
+from toolchains.train.network import Network, outputs_of
+from toolchains.train.onnx_export import export_onnx
 from toolchains.train.onnx_import import import_onnx, layout_of_file, load_network
 from toolchains.train.update import orthogonalised
-from toolchains.train.warp import warp_faces, warp_pixels
+from toolchains.train.warp import warp_pixels, warp_targets
 
-STEPS = 80
+STEPS = 70
 torch.set_num_threads(1)
 
 
-def train(folder, model, *options):
+def train(folder, model, *options, heads=False):
+    data = [folder, folder / "heads.jsonl"] if heads else [folder]
     small = ["--crop", 96, "--batch", 8, "--workers", 1, "--device", "cpu"]
-    return main([str(word) for word in ("train", folder, "--output", model, *small, *options)])
+    return main([str(word) for word in ("train", *data, "--output", model, *small, *options)])
 
 
 def centre(box):
@@ -45,7 +46,7 @@ def state_of(model):
 
 def shallow_network(layout):
     torch.manual_seed(0)
-    network = Network(layout)
+    network = Network(Layout(residual_units=layout))
     for norm in network.modules():
         if isinstance(norm, torch.nn.BatchNorm2d):
             torch.nn.init.uniform_(norm.weight, 0.5, 1)  # so that residual units count
@@ -58,27 +59,29 @@ def assert_same_outputs(network, model):
     gray = torch.randint(256, (64, 96), generator=torch.Generator().manual_seed(0)).float()
     expected = network(gray[None, None])[0].detach()
     outputs = Detector(model).outputs(gray.numpy())
-    for kind, part in HEAD_CHANNELS.items():
+    for kind, part in outputs_of(network.layout).items():
         actual = torch.cat([torch.tensor(outputs[f"{kind}_{stride}"][0]) for stride in STRIDES])
-        wanted = expected[:, part].sigmoid() if kind in ("cls", "obj") else expected[:, part]
+        is_score = kind in ("cls", "obj", "head_score")
+        wanted = expected[:, part].sigmoid() if is_score else expected[:, part]
         torch.testing.assert_close(actual, wanted, atol=2e-3, rtol=2e-3)
 
 
 @pytest.fixture(scope="module")
 def model(labelled_folder, tmp_path_factory):
     path = tmp_path_factory.mktemp("trained") / "model.onnx"
-    assert train(labelled_folder, path, "--steps", STEPS) == 0
+    assert train(labelled_folder, path, "--steps", STEPS, heads=True) == 0
     return path
 
 
-def test_training_learns_where_the_object_is(model, labelled_folder, capsys):
-    labels = map(json.loads, (labelled_folder / "labels.jsonl").read_text().splitlines())
-    boxes = {row["file"]: row["faces"][0]["box"] for row in labels if row["faces"]}
+@pytest.mark.parametrize(("key", "file"), [("faces", "labels.jsonl"), ("heads", "heads.jsonl")])
+def test_training_learns_where_the_object_is(key, file, model, labelled_folder, capsys):
+    labels = map(json.loads, (labelled_folder / file).read_text().splitlines())
+    boxes = {row["file"]: row[key][0]["box"] for row in labels if row[key]}
     assert main(["detect", "--model", str(model), *(str(labelled_folder / n) for n in boxes)]) == 0
     hits = 0
     for row in map(json.loads, capsys.readouterr().out.splitlines()):
         # So few steps teach the place, but not yet the size.
-        hits += centre(row["faces"][0]["box"]) == pytest.approx(centre(boxes[row["file"]]), abs=12)
+        hits += centre(row[key][0]["box"]) == pytest.approx(centre(boxes[row["file"]]), abs=12)
     assert hits > 0.7 * len(boxes)
 
 
@@ -87,21 +90,43 @@ def test_onnx_runtime_matches_torch(model):
 
 
 def test_fine_tuning_starts_from_the_file(model):
-    network = Network()
+    network = Network(Layout(finds_heads=True))
     import_onnx(network, model, torch.rand(2, 1, 96, 96) * 255)
     assert_same_outputs(network, model)
 
 
-def test_decoys_are_what_the_model_finds_in_face_free_pictures(model, labelled_folder, tmp_path):
+def test_a_model_gains_or_loses_heads_and_keeps_its_faces(model, tmp_path):
+    sample, bare = torch.rand(2, 1, 96, 96) * 255, Network(Layout())
+    import_onnx(bare, model, sample)
+    assert_same_outputs(bare, model)
+    export_onnx(bare, tmp_path / "bare.onnx", {})
+    assert not Detector(tmp_path / "bare.onnx").finds_heads
+    grown = Network(Layout(finds_heads=True))
+    import_onnx(grown, tmp_path / "bare.onnx", sample)
+    torch.testing.assert_close(grown(sample)[..., :16], bare(sample), atol=2e-3, rtol=2e-3)
+
+
+def test_evaluate_reports_both_kinds_at_the_files_thresholds(
+    model, labelled_folder, capsys, monkeypatch
+):
+    monkeypatch.setattr("toolchains.train.evaluation.SWEEP_HEIGHTS_PX", (32,))
+    data = [str(labelled_folder), str(labelled_folder / "heads.jsonl")]
+    assert main(["evaluate", *data, "--model", str(model)]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    metadata = {entry.key: entry.value for entry in onnx.load(model).metadata_props}
+    assert figures["min_score"] == float(metadata["min_score"])
+    assert figures["heads"]["min_score"] == float(metadata["min_head_score"])
+    assert figures["heads"]["heads_from_16_px"] == figures["faces_from_16_px"]
+
+
+def test_decoys_are_what_the_model_finds_in_empty_pictures(model, labelled_folder):
     pictures = load_pictures([labelled_folder], held_out=False)
     disguised = next(picture for picture in pictures if len(picture.faces))
-    disguised.faces = disguised.faces[:0]
-    decoys = mine_decoys(model, pictures, threads=2)
+    disguised.targets = disguised.targets[:0]
+    decoys = mine_decoys(Detector(model), pictures, threads=2)
     assert not any(len(decoy.picture.faces) for decoy in decoys)
     best = next(decoy for decoy in decoys if decoy.picture is disguised)
-    unvoted = shutil.copyfile(model, tmp_path / "unvoted.onnx")  # a decoy is one cell's box
-    update_metadata(unvoted, {"vote_iou": "0"})
-    assert best.box == pytest.approx(Detector(unvoted).detect(disguised.pixels)[0, :4], abs=0.1)
+    assert best.box == pytest.approx(Detector(model).detect(disguised.pixels, 0.15).faces[0, :4])
 
 
 def test_a_checkpoint_is_resumed_and_never_overwritten(model, labelled_folder, tmp_path, capsys):
@@ -109,7 +134,7 @@ def test_a_checkpoint_is_resumed_and_never_overwritten(model, labelled_folder, t
     shutil.copy(model.with_suffix(".pt"), longer.with_suffix(".pt"))
     assert train(labelled_folder, longer, "--steps", 1) == 1
     assert "--resume or remove it" in capsys.readouterr().err
-    assert train(labelled_folder, longer, "--steps", STEPS + 2, "--resume") == 0
+    assert train(labelled_folder, longer, "--steps", STEPS + 2, "--resume", heads=True) == 0
     before, after = state_of(model), state_of(longer)
     assert after.step == STEPS + 2
     assert 0 < (after.average.stem.weight - before.average.stem.weight).abs().max() < 0.01
@@ -133,7 +158,7 @@ def test_the_program_loads_the_result(model, labelled_folder):
 @pytest.mark.parametrize("layout", [(1, 1, 3), (0, 0, 0)])
 def test_fine_tuning_grows_a_shallower_model_without_changing_it(layout, tmp_path):
     export_onnx(shallow_network(layout), tmp_path / "shallow.onnx", {})
-    network = Network()
+    network = Network(Layout())
     import_onnx(network, tmp_path / "shallow.onnx", torch.rand(2, 1, 96, 96) * 255)
     assert_same_outputs(network, tmp_path / "shallow.onnx")
 
@@ -146,7 +171,8 @@ def test_a_checkpoint_that_states_no_format_resumes_in_its_own_layout(labelled_f
     network(torch.rand(2, 1, 64, 64) * 255).square().mean().backward()
     optimizer.step()
     weights = network.state_dict()
-    parts = {"network": weights, "average": weights, "optimizer": optimizer.state_dict()}
+    stored = {name.replace("branches.", "heads."): each for name, each in weights.items()}
+    parts = {"network": stored, "average": stored, "optimizer": optimizer.state_dict()}
     numbers = {"step": 10, "seconds": 1.0, "peak_rate": 1e-3, "crop_px": 96}
     torch.save(parts | numbers, tmp_path / "a.pt")
 
@@ -176,11 +202,11 @@ def test_an_orthogonalised_step_keeps_its_directions_and_evens_their_sizes():
 
 def test_a_replayed_crop_is_mirrored_with_its_labels(labelled_folder):
     picture = next(p for p in load_pictures([labelled_folder], held_out=False) if len(p.faces))
-    faces = torch.cat([torch.tensor(picture.faces), torch.zeros(1, FACE_COLUMNS)])
+    faces = torch.cat([torch.tensor(picture.faces), torch.zeros(1, COLUMNS)])
     crops, (moved,) = mirrored(torch.tensor(picture.pixels)[None], faces[None])
     mirror = torch.tensor([[-1.0, 0, 128], [0, 1, 0]]).numpy()
     assert (crops[0].numpy() == warp_pixels(picture.pixels, mirror, 128, 96)).all()
-    assert moved[0].numpy() == pytest.approx(warp_faces(picture.faces, mirror, 128, 96)[0])
+    assert moved[0].numpy() == pytest.approx(warp_targets(picture.faces, mirror, 128, 96)[0])
     assert moved[1, 0] == moved[1, 2]
 
 
@@ -203,8 +229,10 @@ def test_a_shrunk_model_imitates_its_teacher_and_keeps_its_layout(model, labelle
 
     start = shrunk(12)
     assert error(start) < error(shrunk(1))
-    assert train(labelled_folder, tmp_path / "a.onnx", "--init", start, "--steps", 3) == 0
-    assert layout_of_file(tmp_path / "a.onnx") == Layout((32, 64), (1, 3, 3))
+    assert (
+        train(labelled_folder, tmp_path / "a.onnx", "--init", start, "--steps", 3, heads=True) == 0
+    )
+    assert layout_of_file(tmp_path / "a.onnx") == Layout((32, 64), (1, 3, 3), finds_heads=True)
     tuned = state_of(tmp_path / "a.onnx").average
     assert_same_outputs(tuned, tmp_path / "a.onnx")
     added = tuned.stages[3][-1]

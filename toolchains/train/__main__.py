@@ -57,7 +57,9 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
         default=[],
         help="ONNX file whose answers on faces to keep close to; several are averaged",
     )
+    add("--face-model", type=Path, help="finds the faces that are not labelled (default: --init)")
     add("--freeze-fine", action="store_true", help="keep --init's weights at strides 2 and 4")
+    add("--freeze-norms", action="store_true", help="keep batch norm's first statistics: faster")
     add("--checkpoint", type=Path, help="(default: the output, ending in .pt)")
     add("--resume", action="store_true", help="go on from the checkpoint")
     length = train.add_mutually_exclusive_group()
@@ -79,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     blend = add_command("blend", help="average the weights of fine-tunings of one model")
     export = add_command("export", help="write a checkpoint as an ONNX file")
     evaluate = add_command("evaluate", help="measure a model on the held-out pictures")
-    detect = add_command("detect", help="print the faces that ONNX Runtime finds, as JSON lines")
+    detect = add_command("detect", help="print what ONNX Runtime finds, as JSON lines")
     train.set_defaults(run=commands.run_train)
     shrink.set_defaults(run=commands.run_shrink)
     blend.set_defaults(run=commands.run_blend)
@@ -88,7 +90,12 @@ def _parser() -> argparse.ArgumentParser:
     detect.set_defaults(run=commands.run_detect)
 
     for command in (train, shrink, blend, export, evaluate):
-        command.add_argument("data", type=Path, nargs="+", help="labelled folders or tar shards")
+        command.add_argument(
+            "data",
+            type=Path,
+            nargs="+",
+            help="labelled folders, tar shards, or .jsonl files that add labels to them",
+        )
     for command in (train, shrink, blend, export):
         command.add_argument("--output", type=Path, required=True, help="the ONNX file to write")
         command.add_argument("--notice", help="credit and terms to store in the file")
@@ -102,7 +109,8 @@ def _parser() -> argparse.ArgumentParser:
         "--model", dest="models", metavar="FILE", type=Path, action="append", required=True
     )
     export.add_argument("--checkpoint", type=Path, required=True)
-    evaluate.add_argument("--min-score", type=_positive(float), help="(default: as export chooses)")
+    for name in ("--min-score", "--min-head-score"):
+        evaluate.add_argument(name, type=_positive(float), help="(default: as export chooses)")
     detect.add_argument("pictures", type=Path, nargs="+")
     detect.add_argument("--min-score", type=_positive(float), default=0.02)
     detect.add_argument("--dark", action="store_true", help="darken: gray * 0.12 + 4, plus noise")

@@ -1,13 +1,14 @@
-"""Makes views with no face to find. Such pictures are few, so no two views of one are alike."""
+"""Makes views with nobody to find. Such pictures are few, so no two views of one are alike."""
 
 import cv2
 import numpy as np
 
-from .clutter import draw_clutter
-from .labels import FACE_COLUMNS, IGNORE, centre_of, height_of
+from .clutter import draw_clutter, draw_furniture
+from .fabric import dress
+from .labels import centre_of, height_of, no_targets
 from .picker import Picker, log_uniform
 from .printing import print_somewhere
-from .warp import View, placed, rotation, warp_faces, warp_picture
+from .warp import View, ignore, placed, rotation, warp_picture, warp_targets
 
 TURNED_SHARE = 0.2
 DECOY_SHARE = 0.35
@@ -16,6 +17,8 @@ INVERTED_SHARE = 0.18
 BLENDED_SHARE = 0.2
 CLUTTERED_SHARE = 0.15
 PRINTED_SHARE = 0.12
+DRESSED_SHARE = 0.1
+FURNISHED_SHARE = 0.1
 ZOOMS = (0.35, 2.2)
 MAX_STRETCH = 1.5
 
@@ -23,14 +26,14 @@ MAX_STRETCH = 1.5
 def background(
     rng: np.random.Generator, picker: Picker, width: int, height: int, zoom: float | None = None
 ) -> View:
-    """Any face in it is turned over, and ignored. The zoom is random unless given."""
+    """Anybody in it is turned over, and ignored. The zoom is random unless given."""
     zoom = zoom or log_uniform(rng, *ZOOMS)
-    if not picker.face_free or rng.random() < TURNED_SHARE:
-        pixels, faces = _turned_over(rng, picker, width, height, zoom)
+    if not picker.empty or rng.random() < TURNED_SHARE:
+        pixels, targets = _turned_over(rng, picker, width, height, zoom)
     else:
-        pixels, faces = face_free(rng, picker, width, height, zoom), no_faces()
+        pixels, targets = empty_view(rng, picker, width, height, zoom), no_targets()
         if rng.random() < BLENDED_SHARE:
-            other = face_free(rng, picker, width, height, zoom * log_uniform(rng, 0.5, 2))
+            other = empty_view(rng, picker, width, height, zoom * log_uniform(rng, 0.5, 2))
             share = rng.uniform(0.3, 0.8)
             pixels = cv2.addWeighted(pixels, 1.0, other, share, -share * cv2.mean(other)[0])
     if rng.random() < INVERTED_SHARE:
@@ -38,11 +41,15 @@ def background(
     if rng.random() < CLUTTERED_SHARE:
         draw_clutter(rng, pixels)
     if rng.random() < PRINTED_SHARE:
-        print_somewhere(rng, pixels, faces)
-    return pixels, faces
+        print_somewhere(rng, pixels, targets)
+    if rng.random() < DRESSED_SHARE:
+        dress(rng, pixels, targets)
+    if rng.random() < FURNISHED_SHARE:
+        draw_furniture(rng, pixels)
+    return pixels, targets
 
 
-def face_free(
+def empty_view(
     rng: np.random.Generator, picker: Picker, width: int, height: int, zoom: float
 ) -> np.ndarray:
     """Mirrored copies fill the view. Their symmetry makes much that resembles a face."""
@@ -52,16 +59,12 @@ def face_free(
         zoom = min(zoom, min(width, height) / height_of(box))
         upright_share = UPRIGHT_DECOY_SHARE
     else:
-        picture = picker.face_free[rng.integers(len(picker.face_free))]
+        picture = picker.empty[rng.integers(len(picker.empty))]
         centre = rng.uniform(0.2, 0.8, 2) * picture.pixels.shape[::-1]
         upright_share = UPRIGHT_SHARE
     roll = rng.uniform(-1, 1) * (20 if rng.random() < upright_share else 180)
     matrix = _distortion(rng, zoom, roll, centre, width, height)
     return warp_picture(picture, matrix, width, height, fill=None)
-
-
-def no_faces() -> np.ndarray:
-    return np.empty((0, FACE_COLUMNS), np.float32)
 
 
 def _turned_over(
@@ -70,9 +73,9 @@ def _turned_over(
     picture = picker.pictures[rng.integers(len(picker.pictures))]
     centre = rng.uniform(0.3, 0.7, 2) * picture.pixels.shape[::-1]
     matrix = _distortion(rng, zoom, rng.uniform(100, 260), centre, width, height)
-    faces = warp_faces(picture.faces, matrix, width, height)
-    faces[:, IGNORE] = 1
-    return warp_picture(picture, matrix, width, height, int(rng.integers(256))), faces
+    targets = warp_targets(picture.targets, matrix, width, height)
+    ignore(targets)
+    return warp_picture(picture, matrix, width, height, int(rng.integers(256))), targets
 
 
 def _distortion(

@@ -12,16 +12,16 @@ import cv2
 import numpy as np
 
 from .crops import CropSampler
-from .labels import FACE_COLUMNS, IGNORE
+from .labels import COLUMNS, IGNORE, KEYS, KIND, UNLABELLED
 
-MAX_FACES = 384  # in one crop; unused rows are zero
+MAX_TARGETS = 384  # of a kind, in one crop; unused rows are zero
 
 Batch = tuple[np.ndarray, np.ndarray]
 _worker_state: tuple[CropSampler, np.ndarray]
 
 
 class BatchStream:
-    """Crops and their faces, without end."""
+    """Crops [N, H, W] and their targets [N, kinds, MAX_TARGETS, COLUMNS], without end."""
 
     def __init__(
         self, sampler: CropSampler, batch_size: int, seed: tuple[int, int], workers: int
@@ -42,8 +42,8 @@ class BatchStream:
     def take(self) -> Batch:
         """The batch is valid until the next is taken."""
         self._pending.append(self._order())
-        slot, faces = self._pending.popleft()
-        return self._ring[slot], faces.result()
+        slot, targets = self._pending.popleft()
+        return self._ring[slot], targets.result()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -64,9 +64,12 @@ def _start_worker(sampler: CropSampler, ring: np.ndarray) -> None:
 def _fill(slot: int, seed: tuple[int, ...]) -> np.ndarray:
     sampler, ring = _worker_state
     rng = np.random.default_rng(seed)
-    table = np.zeros((ring.shape[1], MAX_FACES, FACE_COLUMNS), np.float32)
-    for index, rows in enumerate(table):
-        ring[slot, index], faces = sampler.sample(rng)
-        kept = faces[np.argsort(faces[:, IGNORE], kind="stable")[:MAX_FACES]]
-        rows[: len(kept)] = kept
+    table = np.zeros((ring.shape[1], len(KEYS), MAX_TARGETS, COLUMNS), np.float32)
+    for index, kinds in enumerate(table):
+        ring[slot, index], targets = sampler.sample(rng)
+        # Where there are too many, the ignored ones are left out first.
+        targets = targets[np.argsort(targets[:, IGNORE] % UNLABELLED, kind="stable")]
+        for kind, rows in enumerate(kinds):
+            kept = targets[targets[:, KIND] == kind][:MAX_TARGETS]
+            rows[: len(kept)] = kept
     return table

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 from pathlib import Path
 
 import torch
@@ -10,7 +11,7 @@ from .errors import InputError
 from .layout import Layout
 from .network import Network, layout_in
 
-FORMAT = 1  # also that of a file which states none
+FORMAT = 2
 WEIGHT_DECAY = 0.03
 
 
@@ -24,7 +25,7 @@ class TrainingState:
         self.crop_px = 0
 
     def _start_from(self, layout: Layout) -> None:
-        self.network = Network(layout.residual_units, layout.fine_widths).to(self._device)
+        self.network = Network(layout).to(self._device)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval()  # the weights that are exported
         parameters = list(self.network.parameters())
@@ -47,7 +48,9 @@ class TrainingState:
         """The network takes the file's layout."""
         try:
             content = dict(torch.load(path, map_location="cpu", weights_only=True))
-            if content.get("format", FORMAT) != FORMAT:
+            if content.get("format", 1) == 1:
+                _migrate_format_1(content)
+            elif content["format"] != FORMAT:
                 raise InputError(f"{path}: has format {content['format']}; use a newer trainer")
             self._start_from(layout_in(content["network"]))
             for name in _PARTS:
@@ -56,6 +59,13 @@ class TrainingState:
                 setattr(self, name, content[name])
         except _UNREADABLE as error:
             raise InputError(f"{path}: not a checkpoint from this trainer") from error
+
+
+def _migrate_format_1(content: dict) -> None:
+    """It called the output branches heads."""
+    for part in ("network", "average"):
+        weights = dict(content[part]).items()
+        content[part] = {re.sub(r"^heads\.", "branches.", name): each for name, each in weights}
 
 
 def float_tensors(module: torch.nn.Module) -> list[torch.Tensor]:

@@ -1,4 +1,4 @@
-"""Draws what made things bear and photographs of nature lack: lettering, dials and badges."""
+"""Draws what made things bear and photographs of nature lack: lettering, badges, plain shapes."""
 
 import string
 
@@ -21,6 +21,27 @@ def draw_clutter(rng: np.random.Generator, pixels: np.ndarray) -> None:
             _badge(rng, pixels, x, y, radius)
         else:
             _lettering(rng, pixels, x, y, radius, int(rng.integers(1, 9)))
+
+
+def draw_furniture(rng: np.random.Generator, pixels: np.ndarray) -> None:
+    """A plain, rounded shape such as a chair's back, often cut by an edge. It is no head."""
+    extent = np.array(pixels.shape[::-1])
+    half = log_uniform(rng, 10, max(extent.min() / 3, 11)) * rng.uniform(0.6, 1.5, 2)
+    centre = rng.random(2) * extent
+    if rng.random() < 0.6:
+        inset = rng.uniform(-0.2, 0.9, 2) * half
+        at_edges = np.where(rng.random(2) < (0.5, 1), extent - inset, inset)
+        centre = np.where(rng.random(2) < (0.5, 0.8), at_edges, centre)
+    left, top = np.maximum(centre - half - 1, 0).astype(int)
+    right, bottom = np.minimum(centre + half + 1, extent).astype(int)
+    rows, columns = np.ogrid[top:bottom, left:right]
+    x, y = np.float32((columns - centre[0]) / half[0]), np.float32((rows - centre[1]) / half[1])
+    power = log_uniform(rng, 3.5, 14)
+    weight = ((1 - np.abs(x) ** power - np.abs(y) ** power) * half.min() / power).clip(0, 1)
+    level = rng.uniform(5, 60) if rng.random() < 0.7 else rng.uniform(60, 230)
+    paint = level * (1 + rng.normal(0, 0.15) * x + rng.normal(0, 0.15) * y)
+    region = pixels[top:bottom, left:right]
+    region[:] = (region + weight * (paint - region)).clip(0, 255)
 
 
 def _badge(rng: np.random.Generator, pixels: np.ndarray, x: int, y: int, radius: int) -> None:

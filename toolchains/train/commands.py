@@ -14,13 +14,14 @@ from .dataset import decode_gray, load_pictures
 from .detector import SCORE, VOTE_IOU, Detector
 from .errors import InputError
 from .evaluation import evaluate, false_scores, recommend_min_score
-from .labels import LANDMARKS
+from .labels import FACE, HEAD, KEYS, LANDMARKS, size_of
 from .onnx_export import export_onnx, update_metadata
 from .shrink import shrink
 from .training import Recipe, train
 
 # A crop has little room for background beside a larger face, so blur passes for one too easily.
 RELIABLE_SHARE_OF_CROP = 0.5
+THRESHOLD_KEYS = {FACE: "min_score", HEAD: "min_head_score"}
 
 log = logging.getLogger(__name__)
 
@@ -51,13 +52,17 @@ def run_train(options: Namespace) -> None:
         raise InputError(f"{options.checkpoint}: {cause}")
     if options.freeze_fine and not options.init:
         raise InputError("--freeze-fine needs --init, whose weights it keeps")
+    if options.freeze_norms and not options.init:
+        raise InputError("--freeze-norms needs --init, whose statistics it keeps")
     options.device = _device(options.device)
     for path in (options.output, options.checkpoint):
         path.parent.mkdir(parents=True, exist_ok=True)
 
     pictures = load_pictures(options.data, held_out=False, threads=options.workers)
     faces = sum(len(picture.faces) for picture in pictures)
-    log.info("training on %s: %d pictures, %d faces", options.device, len(pictures), faces)
+    heads = sum(len(picture.heads) for picture in pictures)
+    counts = f"{len(pictures)} pictures, {faces} faces, {heads} heads"
+    log.info("training on %s: %s", options.device, counts)
     train(pictures, Recipe(**{key.name: getattr(options, key.name) for key in fields(Recipe)}))
     run_export(options)
 
@@ -77,21 +82,18 @@ def run_blend(options: Namespace) -> None:
 
 
 def _complete_metadata(options: Namespace) -> None:
-    """Writes the output again: its threshold is measured on the file itself."""
+    """Writes the output again: its thresholds are measured on the file itself."""
     held_out = load_pictures(options.data, held_out=True)
-    scores, face_free = false_scores(Detector(options.output), held_out)
-    min_score = recommend_min_score(scores, face_free)
-    metadata = {"min_score": f"{min_score:.2f}", "vote_iou": str(VOTE_IOU)}
-    if options.notice:
-        metadata["notice"] = options.notice
+    detector = Detector(options.output)
+    metadata = {"vote_iou": str(VOTE_IOU)} | ({"notice": options.notice} if options.notice else {})
+    for kind in (FACE, HEAD) if detector.finds_heads else (FACE,):
+        scores, empty = false_scores(detector, held_out, kind)
+        min_score = recommend_min_score(scores, empty, kind)
+        metadata[THRESHOLD_KEYS[kind]] = f"{min_score:.2f}"
+        mistakes = f"{(scores >= min_score).sum()} false {KEYS[kind]} in {empty} held-out pictures"
+        log.info("%s %.2f gives %s", THRESHOLD_KEYS[kind], min_score, mistakes)
     update_metadata(options.output, metadata)
-    log.info(
-        "wrote %s; min_score %.2f gives %d false faces in %d held-out face-free pictures",
-        options.output,
-        min_score,
-        (scores >= min_score).sum(),
-        face_free,
-    )
+    log.info("wrote %s", options.output)
 
 
 def run_evaluate(options: Namespace) -> None:
@@ -99,8 +101,10 @@ def run_evaluate(options: Namespace) -> None:
     held_out = load_pictures(options.data, held_out=True)
     if not held_out:
         raise InputError("too few pictures: none is held out")
-    min_score = options.min_score or recommend_min_score(*false_scores(detector, held_out))
-    print(json.dumps(evaluate(detector, held_out, min_score)))
+    figures = evaluate(detector, held_out, FACE, options.min_score)
+    if detector.finds_heads:
+        figures["heads"] = evaluate(detector, held_out, HEAD, options.min_head_score)
+    print(json.dumps(figures))
 
 
 def run_detect(options: Namespace) -> None:
@@ -112,12 +116,15 @@ def run_detect(options: Namespace) -> None:
             raise InputError(f"{path}: cannot be decoded as a picture")
         if options.dark:
             gray = (gray * 0.12 + 4 + rng.standard_normal(gray.shape)).round().clip(0, 255)
-        faces = [
-            {
-                "box": np.hstack([face[0:2], face[2:4] - face[0:2]]).round(2).tolist(),
-                "score": round(float(face[SCORE]), 5),
-                "landmarks": face[LANDMARKS].reshape(5, 2).round(2).tolist(),
-            }
-            for face in detector.detect(gray, options.min_score)
-        ]
-        print(json.dumps({"file": path.name, "faces": faces}))
+        found = zip(KEYS, detector.detect(gray, options.min_score), strict=True)
+        print(
+            json.dumps({"file": path.name} | {key: list(map(_plain, rows)) for key, rows in found})
+        )
+
+
+def _plain(row: np.ndarray) -> dict[str, object]:
+    box, landmarks = np.hstack([row[0:2], size_of(row)]), row[LANDMARKS].reshape(5, 2)
+    plain = {"box": box.round(2).tolist(), "score": round(float(row[SCORE]), 5)}
+    return (
+        plain if np.isnan(landmarks).any() else plain | {"landmarks": landmarks.round(2).tolist()}
+    )

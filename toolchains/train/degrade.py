@@ -3,12 +3,15 @@
 import cv2
 import numpy as np
 
+from .labels import heights_of, taught
+
 _LEVELS = np.linspace(0, 1, 256)
 
 
-def degrade(rng: np.random.Generator, view: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def degrade(rng: np.random.Generator, view: np.ndarray, targets: np.ndarray) -> np.ndarray:
     # Blur only as far as the view's faces stay recognisable.
-    face_px = float(np.median(faces[:, 3] - faces[:, 1])) if len(faces) else 60.0
+    heights = np.sort(heights_of(taught(targets)))
+    face_px = float(heights[len(heights) // 3]) if len(heights) else 60.0
     reach = min(face_px / 30, 3.0)
     draw = rng.random()
     if draw < 0.03:  # far out of focus
@@ -35,6 +38,13 @@ def add_detail(rng: np.random.Generator, view: np.ndarray, texture: np.ndarray) 
     view = _sharpen(view, 2 * int(rng.integers(2, 6)) + 1, rng.uniform(0, 1.5))
     detail = cv2.subtract(texture, cv2.blur(texture, (5, 5)), dtype=cv2.CV_16S)
     return cv2.addWeighted(view, 1, detail, rng.uniform(0.1, 0.7), 0, dtype=cv2.CV_8U)
+
+
+def crush(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
+    """A hard curve, or a light behind: dark hair and clothes turn flat black, and walls white."""
+    black, white = rng.uniform(0.15, 0.55) * cv2.mean(view)[0] / 255, rng.uniform(0.65, 1)
+    curve = ((_LEVELS - black) / (white - black)).clip(0, 1) * rng.uniform(190, 255)
+    return cv2.LUT(view, curve.round().astype(np.uint8))
 
 
 def _sharpen(view: np.ndarray, width: int, amount: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Runs a model of YuNet's family in ONNX Runtime, independently of the C engine."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,20 @@ VOTE_IOU, VOTING_SCORE_SHARE = 0.5, 2 / 3
 SCORE = 14  # a detection is a row like a labelled face's, with its score in the last column
 
 
+class Found(NamedTuple):
+    """Best first, and indexed by kind."""
+
+    faces: np.ndarray
+    heads: np.ndarray
+
+
+class _Level(NamedTuple):
+    stride: int
+    score: np.ndarray
+    bbox: np.ndarray
+    kps: np.ndarray
+
+
 class Detector:
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -26,6 +41,7 @@ class Detector:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: not a usable ONNX model: {error}") from error
         self._vote_iou = float(self._session.get_modelmeta().custom_metadata_map.get("vote_iou", 0))
+        self.finds_heads = any(each.name == "head_score_8" for each in self._session.get_outputs())
 
     def outputs(self, gray: np.ndarray) -> dict[str, np.ndarray]:
         """The raw outputs for a picture whose sides are multiples of the largest stride."""
@@ -34,18 +50,25 @@ class Detector:
         names = [output.name for output in self._session.get_outputs()]
         return dict(zip(names, self._session.run(names, {source.name: planes}), strict=True))
 
-    def detect(self, gray: np.ndarray, min_score: float = 0.02) -> np.ndarray:
-        """Returns the faces, best first."""
+    def detect(self, gray: np.ndarray, min_score: float = 0.02) -> Found:
         padded = np.pad(gray, [(0, -side % STRIDES[-1]) for side in gray.shape])
-        outputs = self.outputs(padded)
+        outputs, width = self.outputs(padded), padded.shape[1]
+        faces = self._select([_face_level(outputs, s) for s in STRIDES], width, min_score)
+        if not self.finds_heads:
+            return Found(faces, faces[:0])
+        return Found(
+            faces, self._select([_head_level(outputs, s) for s in STRIDES], width, min_score)
+        )
+
+    def _select(self, levels: list[_Level], width: int, min_score: float) -> np.ndarray:
         least = VOTING_SCORE_SHARE * min_score
-        cells = np.vstack([_decode(outputs, s, padded.shape[1], least) for s in STRIDES])
+        cells = np.vstack([_decode(level, width, least) for level in levels])
         boxes = np.hstack([cells[:, :2], cells[:, 2:4] - cells[:, :2]])
         kept = cv2.dnn.NMSBoxes(boxes.tolist(), cells[:, SCORE].tolist(), 0, NMS_IOU)
-        faces = cells[np.array(kept, int)]
+        found = cells[np.array(kept, int)]
         if self._vote_iou:
-            faces = _voted(faces, cells, self._vote_iou)
-        return faces[faces[:, SCORE] >= min_score]
+            found = _voted(found, cells, self._vote_iou)
+        return found[found[:, SCORE] >= min_score]
 
 
 def overlaps(face: np.ndarray, detections: np.ndarray) -> np.ndarray:
@@ -67,9 +90,18 @@ def _voted(faces: np.ndarray, cells: np.ndarray, vote_iou: float) -> np.ndarray:
     return np.hstack([sums / weights[:, None], faces[:, SCORE:]])
 
 
-def _decode(outputs: dict[str, np.ndarray], stride: int, width: int, least: float) -> np.ndarray:
+def _face_level(outputs: dict[str, np.ndarray], stride: int) -> _Level:
     cls, obj, bbox, kps = (outputs[f"{kind}_{stride}"][0] for kind in ("cls", "obj", "bbox", "kps"))
-    score = np.sqrt(cls * obj)
+    return _Level(stride, np.sqrt(cls * obj), bbox, kps)
+
+
+def _head_level(outputs: dict[str, np.ndarray], stride: int) -> _Level:
+    score, bbox = (outputs[f"head_{kind}_{stride}"][0] for kind in ("score", "bbox"))
+    return _Level(stride, score, bbox, np.broadcast_to(np.nan, (len(score), 10)))
+
+
+def _decode(level: _Level, width: int, least: float) -> np.ndarray:
+    stride, score, bbox, kps = level
     cells = np.flatnonzero(score >= least)
     origin = np.column_stack([cells % (width // stride), cells // (width // stride)])
     centre, half = origin + bbox[cells, :2], np.exp(bbox[cells, 2:]) / 2

@@ -12,6 +12,7 @@ MOST_UNITS = 16  # at one stride
 class Layout:
     fine_widths: tuple[int, ...] = (16, 64, 64, 64)  # of the units at stride 4
     residual_units: tuple[int, ...] = (3, 2, 3)  # at strides 8, 16 and 32
+    finds_heads: bool = False
 
     def __str__(self) -> str:
         parts = (self.fine_widths, self.residual_units)

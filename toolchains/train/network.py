@@ -11,8 +11,12 @@ from .layout import Layout
 STRIDES = (8, 16, 32)
 WIDTH = 64
 INPUT_SCALE = 1 / 64  # folded into the stem on export
-# One head computes all four outputs; the ONNX file splits it.
-HEAD_CHANNELS = {"cls": slice(0, 1), "obj": slice(1, 2), "bbox": slice(2, 6), "kps": slice(6, 16)}
+# One branch a level computes all outputs; the ONNX file splits it.
+FACE_CHANNELS = {"cls": slice(0, 1), "obj": slice(1, 2), "bbox": slice(2, 6), "kps": slice(6, 16)}
+HEAD_CHANNELS = {"head_score": slice(16, 17), "head_bbox": slice(17, 21)}
+CHANNELS = FACE_CHANNELS | HEAD_CHANNELS
+FACE_WIDTH = 16
+FULL_WIDTH = 24  # cuDNN's fast kernels take multiples of 8
 
 
 class Unit(nn.Module):
@@ -34,27 +38,27 @@ class Unit(nn.Module):
         return functional.relu(x + y if self.residual else y)
 
 
-class Head(nn.Module):
-    def __init__(self) -> None:
+class Branch(nn.Module):
+    def __init__(self, finds_heads: bool) -> None:
         super().__init__()
-        self.pointwise = nn.Conv2d(WIDTH, 16, 1)
-        self.depthwise = nn.Conv2d(16, 16, 3, padding=1, groups=16)
+        width = FULL_WIDTH if finds_heads else FACE_WIDTH
+        self.pointwise = nn.Conv2d(WIDTH, width, 1)
+        self.depthwise = nn.Conv2d(width, width, 3, padding=1, groups=width)
         with torch.no_grad():
-            bias_of(self.depthwise)[HEAD_CHANNELS["obj"]] = -5  # nearly every cell is background
+            for name in ("obj", "head_score"):
+                bias_of(self.depthwise)[CHANNELS[name]] = -5  # nearly every cell is background
 
     def forward(self, x: Tensor) -> Tensor:
         return self.depthwise(self.pointwise(x)).flatten(2).transpose(1, 2)
 
 
 class Network(nn.Module):
-    """Maps gray values 0-255 [N, 1, H, W] to [N, cells, 16], the finest level's cells first."""
+    """Maps gray values 0-255 [N, 1, H, W] to [N, cells, width], the finest level's cells first."""
 
-    def __init__(
-        self,
-        residual_units: tuple[int, ...] = Layout.residual_units,
-        fine_widths: tuple[int, ...] = Layout.fine_widths,
-    ) -> None:
+    def __init__(self, layout: Layout) -> None:
         super().__init__()
+        self.layout = layout
+        fine_widths, residual_units = layout.fine_widths, layout.residual_units
         self.stem = nn.Conv2d(1, 16, 3, stride=2, padding=1, bias=False)
         self.stem_norm = nn.BatchNorm2d(16)
         # Strides 2 to 32. Depth is nearly free at 32, where large faces need its reach.
@@ -72,7 +76,7 @@ class Network(nn.Module):
         )
         self.laterals = nn.ModuleList(Unit() for _ in STRIDES)  # coarsest first
         self.towers = nn.ModuleList(Unit() for _ in STRIDES)
-        self.heads = nn.ModuleList(Head() for _ in STRIDES)
+        self.branches = nn.ModuleList(Branch(layout.finds_heads) for _ in STRIDES)
 
     def freeze_fine_stages(self) -> None:
         """Those at strides 2 and 4, which hold few of the weights and most of a step's work."""
@@ -98,8 +102,8 @@ class Network(nn.Module):
             if levels:
                 x = x + functional.interpolate(levels[0], scale_factor=2.0)
             levels.insert(0, lateral(x))
-        branches = zip(self.heads, self.towers, levels, strict=True)
-        return torch.cat([head(tower(level)) for head, tower, level in branches], 1).float()
+        ends = zip(self.branches, self.towers, levels, strict=True)
+        return torch.cat([branch(tower(level)) for branch, tower, level in ends], 1).float()
 
 
 def units_of(module: nn.Module) -> list[Unit]:
@@ -113,11 +117,17 @@ def layout_in(weights: dict[str, Tensor]) -> Layout:
     stages = [int(unit[1]) for unit in units if unit[0] == "stages"]
     widths = (len(weights[f"stages.1.{unit}.pointwise.weight"]) for unit in range(stages.count(1)))
     counts = (stages.count(2 + level) - 2 for level in range(len(STRIDES)))
-    return Layout(tuple(widths), tuple(counts))
+    return Layout(
+        tuple(widths), tuple(counts), len(weights["branches.0.pointwise.bias"]) > FACE_WIDTH
+    )
 
 
-def heads_of(network: Network) -> list[Head]:
-    return [head for head in network.heads if isinstance(head, Head)]
+def branches_of(network: Network) -> list[Branch]:
+    return [branch for branch in network.branches if isinstance(branch, Branch)]
+
+
+def outputs_of(layout: Layout) -> dict[str, slice]:
+    return CHANNELS if layout.finds_heads else FACE_CHANNELS
 
 
 def bias_of(convolution: nn.Conv2d) -> Tensor:

@@ -1,4 +1,4 @@
-"""Writes the network as an ONNX file with YuNet's operators and outputs."""
+"""Writes the network as an ONNX file with YuNet's operators and outputs, and those of heads."""
 
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,15 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from .network import (
-    HEAD_CHANNELS,
+    CHANNELS,
     INPUT_SCALE,
     STRIDES,
-    Head,
+    Branch,
     Network,
     Unit,
     bias_of,
-    heads_of,
+    branches_of,
+    outputs_of,
     units_of,
 )
 
@@ -69,14 +70,16 @@ class _Graph:
             nearest_mode="floor",
         )
 
-    def output(self, x: str, head: Head, kind: str, stride: int) -> onnx.ValueInfoProto:
-        part, name = HEAD_CHANNELS[kind], f"{kind}_{stride}"
+    def output(self, x: str, branch: Branch, kind: str, stride: int) -> onnx.ValueInfoProto:
+        part, name = CHANNELS[kind], f"{kind}_{stride}"
         width = part.stop - part.start
-        x = self.conv(x, head.pointwise.weight[part], bias_of(head.pointwise)[part])
-        x = self.conv(x, head.depthwise.weight[part], bias_of(head.depthwise)[part], group=width)
+        x = self.conv(x, branch.pointwise.weight[part], bias_of(branch.pointwise)[part])
+        x = self.conv(
+            x, branch.depthwise.weight[part], bias_of(branch.depthwise)[part], group=width
+        )
         x = self.node("Transpose", x, perm=[0, 2, 3, 1])
         shape = self.constant(np.array([1, -1, width], np.int64))
-        if kind in ("cls", "obj"):
+        if kind in ("cls", "obj", "head_score"):
             self.node("Sigmoid", self.node("Reshape", x, shape), output=name)
         else:
             self.node("Reshape", x, shape, output=name)
@@ -103,9 +106,9 @@ def export_onnx(network: Network, path: Path, metadata: dict[str, str]) -> None:
         levels.insert(0, graph.unit(x, lateral))
     towers = [graph.unit(*pair) for pair in zip(levels, units_of(network.towers), strict=True)]
     outputs = [
-        graph.output(tower, head, kind, stride)
-        for kind in HEAD_CHANNELS
-        for tower, head, stride in zip(towers, heads_of(network), STRIDES, strict=True)
+        graph.output(tower, branch, kind, stride)
+        for kind in outputs_of(network.layout)
+        for tower, branch, stride in zip(towers, branches_of(network), STRIDES, strict=True)
     ]
 
     gray = helper.make_tensor_value_info("input", TensorProto.FLOAT, [1, 1, "height", "width"])

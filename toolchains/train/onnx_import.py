@@ -1,5 +1,6 @@
 """Starts a network from an ONNX file: one that this trainer wrote, or YuNet-n."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,16 +12,28 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from .errors import InputError
+from .labels import HEAD_OVER_FACE
 from .layout import Layout
-from .network import HEAD_CHANNELS, INPUT_SCALE, STRIDES, Network, Unit, bias_of, heads_of, units_of
+from .network import (
+    CHANNELS,
+    FACE_CHANNELS,
+    INPUT_SCALE,
+    STRIDES,
+    Branch,
+    Network,
+    Unit,
+    bias_of,
+    branches_of,
+    outputs_of,
+    units_of,
+)
 
 Convolution = tuple[Tensor, Tensor]  # weight and bias
 
 
 def load_network(path: Path, sample: Tensor) -> Network:
     """The file's network in its own layout, on the sample's device."""
-    layout = layout_of_file(path)
-    network = Network(layout.residual_units, layout.fine_widths).to(sample.device)
+    network = Network(layout_of_file(path)).to(sample.device)
     import_onnx(network, path, sample)
     return network
 
@@ -34,7 +47,11 @@ def layout_of_file(path: Path) -> Layout:
             if pools == 1 and node.op_type == "Conv" and shapes[node.input[1]][-1] == 1:
                 widths.append(shapes[node.input[1]][0])
         _, _, at_8, at_16, at_32 = _residual_counts(graph)
-        return Layout(tuple(widths), (at_8, at_16, at_32))
+        return Layout(tuple(widths), (at_8, at_16, at_32), _finds_heads(graph))
+
+
+def _finds_heads(graph: onnx.GraphProto) -> bool:
+    return any(output.name == f"head_score_{STRIDES[0]}" for output in graph.output)
 
 
 @contextmanager
@@ -77,15 +94,18 @@ def _copy_weights(network: Network, graph: onnx.GraphProto) -> dict[nn.Module, C
         for node in graph.node
         if node.op_type == "Conv"
     }
-    for head, stride in zip(heads_of(network), STRIDES, strict=True):
-        for kind, part in HEAD_CHANNELS.items():
+    for branch, stride in zip(branches_of(network), STRIDES, strict=True):
+        for kind, part in (CHANNELS if _finds_heads(graph) else FACE_CHANNELS).items():
             name = f"{kind}_{stride}"
-            for convolution in (head.depthwise, head.pointwise):
+            for convolution in (branch.depthwise, branch.pointwise):
                 while name not in unused:
                     name = producers[name].input[0]
                 weight, bias = unused.pop(name)
-                _copy(convolution.weight[part], weight)
-                _copy(bias_of(convolution)[part], bias)
+                if kind in outputs_of(network.layout):
+                    _copy(convolution.weight[part], weight)
+                    _copy(bias_of(convolution)[part], bias)
+        if network.layout.finds_heads and not _finds_heads(graph):
+            _start_heads_from_faces(branch)
 
     (weight, bias), *body = unused.values()
     gray = weight.sum(1, keepdim=True) / INPUT_SCALE
@@ -98,6 +118,13 @@ def _copy_weights(network: Network, graph: onnx.GraphProto) -> dict[nn.Module, C
         _copy(bias_of(unit.pointwise), pointwise[1])
         folded[unit.norm] = _copy_normalised(unit.depthwise.weight, depthwise[0]), depthwise[1]
     return folded
+
+
+def _start_heads_from_faces(branch: Branch) -> None:
+    for parameter in branch.parameters():
+        parameter[CHANNELS["head_score"]] = parameter[CHANNELS["obj"]]
+        parameter[CHANNELS["head_bbox"]] = parameter[CHANNELS["bbox"]]
+    bias_of(branch.depthwise)[CHANNELS["head_bbox"]][2:] += math.log(HEAD_OVER_FACE)
 
 
 def _residual_counts(graph: onnx.GraphProto) -> list[int]:

@@ -15,8 +15,9 @@ def random_pose(
     source: np.ndarray,
     destination: np.ndarray,
     rolled_share: float,
+    most_degrees: float = MAX_ROLL_DEGREES,
 ) -> np.ndarray:
-    limit = MAX_ROLL_DEGREES if rng.random() < rolled_share else UPRIGHT_DEGREES
+    limit = most_degrees if rng.random() < rolled_share else UPRIGHT_DEGREES
     roll = rng.uniform(-limit, limit)
     stretch = log_uniform(rng, 0.87, 1.15) * (-1 if rng.random() < 0.5 else 1)
     return placed(zoom * rotation(roll) * (stretch, 1), source, destination)

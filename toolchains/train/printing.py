@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-from .labels import centre_of, height_of, size_of
+from .labels import IGNORE, UNLABELLED, centre_of, height_of, size_of
 from .picker import log_uniform
 
 CHARACTERS = list(2 * string.ascii_uppercase + string.ascii_lowercase + string.digits + "OOQDGe@&")
@@ -13,17 +13,18 @@ FONTS = 8  # OpenCV numbers its own from zero
 LEAST_LETTER_PX = 6
 
 
-def print_somewhere(rng: np.random.Generator, pixels: np.ndarray, faces: np.ndarray) -> None:
-    """On a chest, if the view has a face, and never over a face."""
-    if len(faces):
-        face = faces[rng.integers(len(faces))]
+def print_somewhere(rng: np.random.Generator, pixels: np.ndarray, targets: np.ndarray) -> None:
+    """On a chest, if the view has a face, and never over a face or a head."""
+    targets = targets[targets[:, IGNORE] != UNLABELLED]
+    if len(targets):
+        face = targets[rng.integers(len(targets))]
         centre = centre_of(face) + height_of(face) * rng.uniform((-0.5, 1.3), (0.5, 2.4))
         letter_px = height_of(face) * log_uniform(rng, 0.15, 0.7)
     else:
         centre = rng.uniform(0.2, 0.8, 2) * pixels.shape[::-1]
         letter_px = log_uniform(rng, 8, 70)
     extent = max(letter_px, LEAST_LETTER_PX) * rng.uniform((2.5, 1.8), (7, 3.5))
-    if (np.abs(centre - centre_of(faces)) < (size_of(faces) + extent) / 2).all(1).any():
+    if (np.abs(centre - centre_of(targets)) < (size_of(targets) + extent) / 2).all(1).any():
         return
     left, top = np.maximum(centre - extent / 2, 0).astype(int)
     right, bottom = np.minimum(centre + extent / 2, pixels.shape[::-1]).astype(int)
@@ -31,7 +32,7 @@ def print_somewhere(rng: np.random.Generator, pixels: np.ndarray, faces: np.ndar
         return
     region = pixels[top:bottom, left:right]
     shade = cv2.blur(region, (5, 5)).astype(np.float32)
-    for mask in _creased(rng, _letters(rng, region.shape, letter_px), letter_px):
+    for mask in creased(rng, _letters(rng, region.shape, letter_px), letter_px):
         ink = (rng.uniform(0, 255) + 0.5 * (shade - shade.mean())).clip(0, 255).astype(np.uint8)
         weight = mask.astype(np.float32) / 255
         region[:] = cv2.blendLinear(ink, region, weight, 1 - weight)
@@ -53,7 +54,7 @@ def _letters(rng: np.random.Generator, shape: tuple[int, ...], size_px: float) -
     return [cv2.dilate(letters, outline), letters] if rng.random() < 0.5 else [letters]
 
 
-def _creased(rng: np.random.Generator, masks: list[np.ndarray], size_px: float) -> list[np.ndarray]:
+def creased(rng: np.random.Generator, masks: list[np.ndarray], size_px: float) -> list[np.ndarray]:
     height, width = masks[0].shape
     rows, columns = np.indices((height, width), np.float32)
     folds = (size_px * 0.13 * rng.standard_normal((3, 6, 2))).astype(np.float32)

@@ -5,16 +5,17 @@ import math
 import cv2
 import numpy as np
 
-from .labels import IGNORE, heights_of
+from .labels import heights_of
 from .picker import log_uniform
+from .warp import ignore
 
 PITCHES_PX = (5, 20)
 PEAKS = (0.3, 4)  # a dot's light over the ambient light
 LEAST_PITCHES_PER_FACE = 3  # in a smaller face, dots pass for its features
 
 
-def project_dots(rng: np.random.Generator, crop: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Faces that the dots would drown become ignored."""
+def project_dots(rng: np.random.Generator, crop: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Targets that the dots would drown become ignored."""
     pitch_px = log_uniform(rng, *PITCHES_PX)
     sigma_px = max(pitch_px * rng.uniform(0.06, 0.2), 0.5)
     height, width = crop.shape
@@ -25,5 +26,5 @@ def project_dots(rng: np.random.Generator, crop: np.ndarray, faces: np.ndarray) 
     dots[rows, columns] = 1 - rng.uniform(0, 0.7) * rng.random(len(rows))
     peak = log_uniform(rng, *PEAKS) * 2 * math.pi * sigma_px**2
     light = rng.uniform(0.45, 1) * (1 + peak * cv2.GaussianBlur(dots, (0, 0), sigma_px))
-    faces[heights_of(faces) < LEAST_PITCHES_PER_FACE * pitch_px, IGNORE] = 1
+    ignore(targets, heights_of(targets) < LEAST_PITCHES_PER_FACE * pitch_px)
     return cv2.multiply(crop, light, dtype=cv2.CV_8U)

@@ -3,6 +3,7 @@
 import logging
 import math
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -41,7 +42,8 @@ def shrink(
     with closing(BatchStream(CropSampler(pictures, CROP_PX, []), BATCH, (1, 0), workers)) as stream:
         feed = Feed(stream, device)
         teacher = load_network(model, expose(feed.crops))
-        student = Network(layout.residual_units, layout.fine_widths).to(device).eval()
+        student = Network(replace(layout, finds_heads=teacher.layout.finds_heads))
+        student.to(device).eval()
         kept = _copy_fitting_units(teacher, student)
         fitted = student.stages[1:FITTED_STAGES].train()
         groups = [

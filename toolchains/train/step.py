@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 
 class Step:
     def __init__(
-        self, state: TrainingState, crops: Tensor, faces: Tensor, teachers: Teachers
+        self, state: TrainingState, crops: Tensor, targets: Tensor, teachers: Teachers
     ) -> None:
-        """Each call learns from what `crops` and `faces` then hold."""
+        """Each call learns from what `crops` and `targets` then hold."""
         self._network, self._teachers = state.network, teachers
-        self._crops, self._faces = crops, faces
+        self._crops, self._faces = crops, targets
         self._loss = DetectionLoss(crops.shape[-1], crops.device)
         self._update = Update(state)
         self._terms: Callable[[Tensor, Tensor], Tensor] = self._plain_terms
@@ -61,12 +61,12 @@ class Step:
         self._update.descend(terms.sum())
         return terms.detach()
 
-    def _plain_terms(self, crops: Tensor, faces: Tensor) -> Tensor:
+    def _plain_terms(self, crops: Tensor, targets: Tensor) -> Tensor:
         gray = expose(crops)
         # FP16, not bfloat16: the engine runs in it, and dark pictures need its precision.
         with torch.autocast("cuda", torch.float16, enabled=gray.is_cuda, cache_enabled=False):
             outputs, taught = self._network(gray), self._teachers(gray)
-        return self._loss(outputs, faces, taught)
+        return self._loss(outputs, targets, taught)
 
     def _capture(self) -> None:
         stream = torch.cuda.Stream()

@@ -1,4 +1,4 @@
-"""Models whose mean answer a network in training keeps close to."""
+"""Models whose mean answer on faces a network in training keeps close to."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from .network import FACE_WIDTH
 from .onnx_import import load_network
 
 
@@ -18,5 +19,5 @@ class Teachers:
     @torch.no_grad()
     def __call__(self, gray: Tensor) -> Tensor | None:
         """Every layout has the same cells, so outputs can be averaged. None with no teacher."""
-        outputs = [network(gray) for network in self._networks]
+        outputs = [network(gray)[..., :FACE_WIDTH] for network in self._networks]
         return torch.stack(outputs).mean(0) if outputs else None

@@ -2,9 +2,10 @@
 
 import logging
 import math
+import tempfile
 import time
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -15,12 +16,15 @@ from .checkpoint import TrainingState, float_tensors
 from .crops import CropSampler
 from .dataset import Picture
 from .decoys import mine_decoys
+from .detector import Detector
 from .errors import InputError
 from .exposure import expose
 from .feed import Feed
+from .guesses import guess_faces
 from .layout import Layout
 from .loss import TERMS
-from .onnx_import import import_onnx, layout_of_file
+from .onnx_export import export_onnx
+from .onnx_import import import_onnx, layout_of_file, load_network
 from .step import Step
 from .teachers import Teachers
 
@@ -39,8 +43,10 @@ class Recipe:
     checkpoint: Path
     resume: bool
     init: Path | None
+    face_model: Path | None
     teachers: list[Path]
     freeze_fine: bool
+    freeze_norms: bool
     layout: Layout | None
     steps: int
     minutes: float | None  # replaces steps
@@ -60,9 +66,14 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
     """Trains to the end of the recipe's schedule, and leaves the result in its checkpoint."""
     torch.manual_seed(recipe.seed)
     torch.backends.cudnn.benchmark = True
-    decoys = mine_decoys(recipe.init, pictures, recipe.workers) if recipe.init else []
+    if face_model := recipe.face_model or recipe.init:
+        guess_faces(_for_any_size(face_model), pictures, recipe.workers)
+    decoys = (
+        mine_decoys(_for_any_size(recipe.init), pictures, recipe.workers) if recipe.init else []
+    )
     sampler = CropSampler(pictures, recipe.crop, decoys)
-    state = TrainingState(recipe.device, _layout_for(recipe))
+    with_heads = any(len(picture.heads) for picture in pictures)
+    state = TrainingState(recipe.device, replace(_layout_for(recipe), finds_heads=with_heads))
     if recipe.resume:
         state.load(recipe.checkpoint)
         log.info("resuming after step %d", state.step)
@@ -79,9 +90,9 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
             import_onnx(state.network, recipe.init, expose(feed.crops))
             state.average.load_state_dict(state.network.state_dict())
         teachers = Teachers(recipe.teachers, feed.crops[:, None].float())
-        step = Step(state, feed.crops, feed.faces, teachers)
+        step = Step(state, feed.crops, feed.targets, teachers)
         # Batch statistics would move a network further from its teachers than it is to learn.
-        keeps_norms = recipe.init and recipe.teachers
+        keeps_norms = recipe.freeze_norms or (recipe.init and recipe.teachers)
         try:
             if recipe.progress(state) < FREEZE_NORMS_AT and not keeps_norms:
                 state.network.train()
@@ -94,10 +105,19 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
             raise
 
 
-def _layout_for(recipe: Recipe) -> Layout | None:
+def _for_any_size(model: Path) -> Detector:
+    """Some of YuNet-n's files fix the input's size; the trainer's copy of one does not."""
+    network = load_network(model, torch.rand(2, 1, 128, 128) * 255)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "model.onnx"
+        export_onnx(network, copy, {})
+        return Detector(copy)
+
+
+def _layout_for(recipe: Recipe) -> Layout:
     """A model that starts as YuNet-n does grows to the default layout. Any other keeps its own."""
     if not recipe.init:
-        return recipe.layout
+        return recipe.layout or Layout()
     own = layout_of_file(recipe.init)
     if own.fine_widths != Layout.fine_widths:
         return own
@@ -134,6 +154,7 @@ def _freeze_norms(state: TrainingState) -> None:
 def _report_and_save(state: TrainingState, recipe: Recipe, losses: Tensor) -> None:
     if not all(tensor.isfinite().all() for tensor in float_tensors(state.average)):
         raise InputError(f"training diverged by step {state.step}; try a lower --rate")
-    terms = "  ".join(f"{name} {loss:.3f}" for name, loss in zip(TERMS, losses, strict=False))
+    named = zip(TERMS, losses.tolist(), strict=True)
+    terms = "  ".join(f"{name} {loss:.3f}" for name, loss in named if loss)
     log.info("%3.0f%%  step %d  %s", 100 * min(recipe.progress(state), 1), state.step, terms)
     state.save(recipe.checkpoint)

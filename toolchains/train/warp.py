@@ -1,4 +1,4 @@
-"""Moves a picture and its faces into a view."""
+"""Moves a picture and its targets into a view."""
 
 import math
 
@@ -8,23 +8,27 @@ import numpy as np
 from .dataset import Picture
 from .labels import (
     BOX,
-    FACE_COLUMNS,
+    HEAD,
+    HEAD_OVER_FACE,
     IGNORE,
+    KIND,
     LANDMARKS,
     MIRRORED_LANDMARKS,
+    UNLABELLED,
     centre_of,
     heights_of,
     size_of,
 )
 
-SMALLEST_TAUGHT_PX = 7
+SMALLEST_TAUGHT_PX, SMALLEST_TAUGHT_HEAD_PX = 7, 13
+LEAST_VISIBLE_FACE, LEAST_VISIBLE_HEAD = 0.5, 0.4
 # Enlarged, a face of so few pixels is a blot, and would teach that blots are faces.
 SMALLEST_ENLARGED_PX = 12
 ENLARGED_ZOOM = 1.5
 KEPT_HALVES = 3
 
 Fill = int | np.ndarray | None  # a gray value, pixels to draw on, or the picture mirrored
-View = tuple[np.ndarray, np.ndarray]  # pixels and faces
+View = tuple[np.ndarray, np.ndarray]  # pixels and targets
 
 
 def rotation(degrees: float) -> np.ndarray:
@@ -70,28 +74,37 @@ def warp_pixels(
     )
 
 
-def warp_faces(faces: np.ndarray, matrix: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Moves faces into a view. Those mostly cut off, or too small to learn from, become ignored."""
+def warp_targets(targets: np.ndarray, matrix: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Moves targets into a view. Those mostly cut off, or too small, become ignored."""
     linear, shift = matrix[:, :2], matrix[:, 2]
-    centre = centre_of(faces) @ linear.T + shift
-    # A face is an ellipse: a box around its rotated corners would be too loose.
-    half = np.sqrt((size_of(faces) / 2) ** 2 @ (linear**2).T)
-    # The box stays whole, so that it keeps its size and centre as a face leaves the frame.
+    centre = centre_of(targets) @ linear.T + shift
+    is_head, is_region = targets[:, KIND] == HEAD, targets[:, IGNORE] == UNLABELLED
+    # A face or a head is an ellipse: a box around its rotated corners would be too loose.
+    half = np.sqrt((size_of(targets) / 2) ** 2 @ (linear**2).T)
+    half[is_region] = size_of(targets[is_region]) / 2 @ np.abs(linear).T
+    # The box stays whole, so that it keeps its size and centre as it leaves the frame.
     box = np.hstack([centre - half, centre + half])
     inside = np.clip(box, 0, (width, height) * 2)
-    visible = (inside[:, 2:] - inside[:, :2]).prod(1) / (4 * half.prod(1))
-    landmarks = faces[:, LANDMARKS].reshape(-1, 5, 2) @ linear.T + shift
+    visible = size_of(inside).prod(1) / (4 * half.prod(1))
+    landmarks = targets[:, LANDMARKS].reshape(-1, 5, 2) @ linear.T + shift
     if np.linalg.det(linear) < 0:
         landmarks = landmarks[:, MIRRORED_LANDMARKS]
 
-    moved = np.empty((len(faces), FACE_COLUMNS), np.float32)
-    moved[:, BOX] = box
+    moved = targets.copy()
+    moved[:, BOX] = np.where(is_region[:, None], inside, box)
     moved[:, LANDMARKS] = landmarks.reshape(-1, 10)
-    face_px = 2 * half[:, 1]
-    moved[:, IGNORE] = (faces[:, IGNORE] > 0) | (visible < 0.5) | (face_px < SMALLEST_TAUGHT_PX)
+    scale = np.where(is_head, HEAD_OVER_FACE, 1)
+    face_px = 2 * half[:, 1] / scale
+    unfit = visible < np.where(is_head, LEAST_VISIBLE_HEAD, LEAST_VISIBLE_FACE)
+    unfit |= 2 * half[:, 1] < np.where(is_head, SMALLEST_TAUGHT_HEAD_PX, SMALLEST_TAUGHT_PX)
     if _zoom(matrix) > ENLARGED_ZOOM:
-        moved[heights_of(faces) < SMALLEST_ENLARGED_PX, IGNORE] = 1
-    return moved[(visible > 0.15) & (face_px > SMALLEST_TAUGHT_PX / 2)]
+        unfit |= heights_of(targets) < SMALLEST_ENLARGED_PX * scale
+    moved[:, IGNORE] = np.maximum(targets[:, IGNORE], unfit)
+    return moved[(visible > np.where(is_region, 0, 0.15)) & (face_px > SMALLEST_TAUGHT_PX / 2)]
+
+
+def ignore(targets: np.ndarray, chosen: np.ndarray | bool = True) -> None:
+    targets[:, IGNORE] = np.maximum(targets[:, IGNORE], chosen)
 
 
 def _zoom(matrix: np.ndarray) -> float:
