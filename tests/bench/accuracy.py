@@ -20,7 +20,7 @@ import numpy as np
 from toolchains.train.dataset import Picture, load_pictures
 from toolchains.train.detector import overlaps
 from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of
-from toolchains.train.warp import placed, rotation, warp_targets, warp_pixels
+from toolchains.train.warp import placed, rotation, warp_pixels, warp_targets
 
 SCORING = ["--scale", "1", "--min-score", "0.02", "--nms-iou", "0.45", "--max-faces", "5000"]
 WIDTH, HEIGHT = 1920, 1080
