@@ -17,7 +17,7 @@ static const int64_t UNSETTLED_MEMORY_NS = NS_PER_S, STANDING_MEMORY_NS = 2 * TR
 static const int64_t LONGEST_WEAK_NS = 10 * NS_PER_S;
 static const float LONGEST_COAST_S = 0.3F, VELOCITY_SETTLING_S = 0.1F, COURSE_SETTLING_S = 0.7F;
 /* In a track's heights, and those in a second. */
-static const float WEAK_REACH = 0.6F, CONFIRMING_WALK = 1, WALKING_SPEED = 1;
+static const float CONFIRMING_WALK = 1, WALKING_SPEED = 1;
 /* A head without a face counts as a whole sighting only this often, so that a fast camera does not
  * confirm a flicker. */
 static const float HEAD_SIGHTING_S = 0.1F, LEAST_SIGHTING = 0.2F;
@@ -70,8 +70,24 @@ static track_distances distances_from(const track *known, bounding_box box, floa
         .from_end = sqrtf(squared(gap[0] - path[0], gap[1] - path[1])) / known->found.height};
 }
 
-/* Above zero if the box may be the track's. The longer unseen, the further it may have gone. A
- * weak box is likelier to be nobody, so it must lie where the track expects it. */
+/* How far from its path a track may be found, in heights. A weak box is likelier to be nobody, so
+ * it must lie where it is expected. */
+static float reach_of(const track *known, const person *seen, const tracked_frame *frame) {
+    static const float WEAK_REACH = 0.6F, NEAR_REACH = 0.8F, FAR_REACH = 2.8F,
+                       STANDING_REACH = 1.5F;
+    if (seen->weight == EVIDENCE_WEAK)
+        return WEAK_REACH;
+    if (!frame->follows_heads)
+        return NEAR_REACH + 2 * fminf(seconds_between(known->seen_ns, frame->time_ns), 1);
+    /* Between the frames of a slow source, a head that stays in sight goes as far as it walks. */
+    if (known->missed <= 1)
+        return INFINITY;
+    return frame->time_ns - known->seen_ns > TRACK_MEMORY_NS && known->missed > MISSES_FORGIVEN
+               ? STANDING_REACH
+               : FAR_REACH;
+}
+
+/* Above zero if the person may be the track's. */
 static float likeness(const track *known, const person *seen, const tracked_frame *frame) {
     const bool is_weak = seen->weight == EVIDENCE_WEAK;
     const float growth = seen->box.height / known->found.height;
@@ -80,10 +96,7 @@ static float likeness(const track *known, const person *seen, const tracked_fram
         return 0;
     const float unseen_s = seconds_between(known->seen_ns, frame->time_ns);
     const track_distances heights = distances_from(known, seen->box, unseen_s);
-    /* Between the frames of a slow source, a head that stays in sight goes as far as it walks. */
-    const float reach =
-        frame->follows_heads && known->missed <= 1 ? INFINITY : 0.8F + 2 * fminf(unseen_s, 1);
-    if (heights.from_path > (is_weak ? WEAK_REACH : reach))
+    if (heights.from_path > reach_of(known, seen, frame))
         return 0;
     /* A face comes and goes, and shifts, as its head turns: it has no steady walk. */
     if (!frame->follows_heads)
@@ -234,12 +247,14 @@ static track *start_track(tracker *state, bounding_box box) {
     return room;
 }
 
-/* How well the persons fit the tracks that were found in the frame before. */
-static float fit_of(tracker *state, const sighting *seen) {
+/* How near the persons are to the tracks that were found in the frame before. */
+static float fit_of(tracker *state, sighting seen) {
+    const tracked_frame by_distance = {.time_ns = seen.frame->time_ns};
+    seen.frame = &by_distance;
     float sum = 0;
     for (track *known = state->tracks; known < state->tracks + state->count; known++)
         if (!known->missed) {
-            find_match(known, seen);
+            find_match(known, &seen);
             sum += known->likeness;
         }
     return sum;
@@ -249,7 +264,6 @@ static void move_tracks(tracker *state, float across, float down) {
     for (track *known = state->tracks; known < state->tracks + state->count; known++) {
         known->found.x += across;
         known->found.y += down;
-        walk_shift(&known->walk, across, down);
     }
 }
 
@@ -258,10 +272,13 @@ static void follow_camera(tracker *state, const sighting *seen) {
     const float *shift_px = seen->frame->shift_px;
     if (shift_px[0] == 0 && shift_px[1] == 0)
         return;
-    const float unmoved_fit = fit_of(state, seen);
+    const float unmoved_fit = fit_of(state, *seen);
     move_tracks(state, shift_px[0], shift_px[1]);
-    if (unmoved_fit > OVERRULING_FIT * fit_of(state, seen))
+    if (unmoved_fit > OVERRULING_FIT * fit_of(state, *seen))
         move_tracks(state, -shift_px[0], -shift_px[1]);
+    else
+        for (track *known = state->tracks; known < state->tracks + state->count; known++)
+            walk_shift(&known->walk, shift_px[0], shift_px[1]);
 }
 
 /* A camera that changes its frames' size still shows the same scene. */

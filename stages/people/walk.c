@@ -38,8 +38,11 @@ static walk_axis predict(walk_axis was, float height, float time_s) {
 void walk_take(walk_filter *walk, bounding_box head, float elapsed_s) {
     for (int axis = 0; axis < 2; axis++) {
         const walk_axis was = predict(walk->axes[axis], walk->height, elapsed_s);
-        const float spread = was.at_variance + square(BOX_ERROR * walk->height);
-        const float surprise = box_centre(head, axis) - was.at;
+        const float surprise = box_centre(head, axis) - was.at,
+                    error = square(BOX_ERROR * walk->height);
+        /* A box far from where it was expected may be a wrong one, and counts for less. */
+        const float doubt = fmaxf((4 + square(surprise) / (was.at_variance + error)) / 5, 1);
+        const float spread = was.at_variance + doubt * error;
         const float at_gain = was.at_variance / spread, speed_gain = was.covariance / spread;
         walk->axes[axis] = (walk_axis){
             .at = was.at + at_gain * surprise,

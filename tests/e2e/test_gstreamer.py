@@ -68,7 +68,8 @@ def faces_in_messages(output):
         return box, float(fields["confidence"]), int(fields["id"])
 
     messages = re.findall(r"\(element\): saccade, (.*)", output.replace("\\", ""))
-    return [list(map(read, re.split(r"\bface,", message)[1:])) for message in messages]
+    parts = (re.split(r"\bface,", message.split("heads=")[0]) for message in messages)
+    return [list(map(read, faces)) for _, *faces in parts]
 
 
 def test_the_source_gives_the_files_faces_and_times(detect, clip):
@@ -165,6 +166,8 @@ def test_the_element_gives_the_command_lines_faces(shell, detect, clip, tmp_path
     expected = detect(clip, "--backend", "cpu")
     assert_same_as_logged(faces_in_messages(output), expected)
     assert_same_faces(list(map(json.loads, (tmp_path / "log.jsonl").open())), expected)
+    heads = sum(len(line.get("heads", [])) for line in expected)
+    assert len(re.findall(r"\bhead,", output.replace("\\", ""))) == heads
     assert re.findall(r"saccade-visit, event=\(string\)(\w+)", output) == ["arrived", "left"]
     report = json.loads((tmp_path / "a.json").read_text())
     assert (report["frames"]["total"], report["deadline_us"]) == (12, 40000)

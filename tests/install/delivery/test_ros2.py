@@ -184,6 +184,12 @@ def test_the_deadline_runs_from_the_stamp(peer, picture):
 
     peer.wait(lambda: peer.ask(camera, raw(picture), faces).detections[0].id and visits)
     assert json.loads(visits[0].data)["event"] == "arrived"
+    heads = peer.listen(Detection2DArray, "/heads")
+    (head,) = peer.ask(camera, raw(picture), heads).detections
+    assert (head.results[0].hypothesis.class_id, int(head.id)) == (
+        "head",
+        json.loads(visits[0].data)["id"],
+    )
     peer.status(diagnostics, lambda s: s.level == DiagnosticStatus.OK)
     peer.ask(camera, raw(picture), faces, lambda: 5)
     peer.status(diagnostics, lambda s: "use_sim_time" in s.message)

@@ -178,6 +178,20 @@ TEST(one_who_stands_is_waited_for) {
     assert_false(tracker_remembers(&view.tracks, 1));
 }
 
+TEST(a_row_keeps_its_ids_when_the_camera_swings_by_their_spacing) {
+    float origin = 500;
+    for (int frame = 0; frame < 12; frame++) {
+        view.frame.shift_px[0] = frame < 3 ? 0 : frame < 8 ? 80 : -80;
+        origin += 1.1F * view.frame.shift_px[0];
+        saccade_head heads[3];
+        for (int who = 0; who < 3; who++)
+            heads[who] = head_at(origin + 88.0F * (float)who, 100, STRONG);
+        scene_show(&view, frame * FRAME_NS, NULL, 0, heads, 3);
+        for (int who = 0; who < 3; who++)
+            assert_int_equal(heads[who].id, who + 1);
+    }
+}
+
 TEST(one_who_comes_in_where_another_just_left_is_another) {
     for (int frame = 0; frame < 30; frame++)
         see_head(frame, 290 - 10.0F * (float)frame, STRONG);
@@ -216,6 +230,7 @@ int main(void) {
         HEAD_TEST(two_abreast_keep_their_ids_behind_a_pillar),
         HEAD_TEST(a_head_that_darts_about_or_walks_is_one_track_at_any_frame_rate),
         HEAD_TEST(one_who_stands_is_waited_for),
+        HEAD_TEST(a_row_keeps_its_ids_when_the_camera_swings_by_their_spacing),
         HEAD_TEST(one_who_comes_in_where_another_just_left_is_another),
         HEAD_TEST(a_head_is_within_the_limits_if_its_face_is),
     };
