@@ -126,14 +126,24 @@ def measure(command: list[str], name: str, clips: list[Frames], repeats: int) ->
         delays.append(first_face(gated) - first_face(plain))
         off += plain
         on += gated
-    kept = list(kept_faces(off, on))
+    kept, gained = list(kept_faces(off, on)), list(kept_faces(on, off)).count(False)
     off_us, on_us = (np.mean(list(map(detect_us, log))) for log in (off, on))
     print(
         f"{name:14} tiles {np.mean([line['recomputed_tiles'] for line in on]):6.1%}"
         f"  detect {off_us:6.0f} -> {on_us:6.0f} us ({off_us / on_us:.2f}x)"
-        f"  kept {sum(kept)} of {len(kept)}  first face {max(delays)} frames later",
+        f"  kept {sum(kept)} of {len(kept)}, gained {gained}"
+        f"  first face {max(delays)} frames later",
         flush=True,
     )
+
+
+def measure_noise(command: list[str], name: str, clips: list[Frames]) -> None:
+    """What another draw of the noise costs with no gate. A frame in front shifts the seeds."""
+    kept: list[bool] = []
+    for clip in clips:
+        draws = SCENES[name](clip), SCENES[name](clip[:1] + clip)[1:]
+        kept += kept_faces(*(run(command, frames, "off") for frames in draws))
+    print(f"{'':14} other noise and no gate: kept {sum(kept)} of {len(kept)}", flush=True)
 
 
 def main() -> None:
@@ -148,8 +158,11 @@ def main() -> None:
     clips = [read_clip(path, tuple(arguments.size)) for path in paths]
     if not clips or not all(clips):
         raise SystemExit(f"cannot read the clips in {arguments.data}/data/clips")
+    command = [str(arguments.build / "saccade"), "run", *options]
     for name in arguments.scenes:
-        measure([str(arguments.build / "saccade"), "run", *options], name, clips, arguments.repeats)
+        measure(command, name, clips, arguments.repeats)
+        if name == "low-contrast":
+            measure_noise(command, name, clips)
 
 
 if __name__ == "__main__":

@@ -11,15 +11,15 @@ def overlap(first, second):
     return across * down / (first[2] * first[3] + second[2] * second[3] - across * down)
 
 
-def by_frame(log):
+def by_frame(log, kind="faces"):
     return {
-        Path(line["file"]).name if "file" in line else line["frame"]: line["faces"] for line in log
+        Path(line["file"]).name if "file" in line else line["frame"]: line[kind] for line in log
     }
 
 
-def assert_same_faces(first_log, second_log):
+def assert_same_faces(first_log, second_log, kind="faces"):
     """At least 98% pair at IoU 0.9 with scores within 0.02, counted from the side with more."""
-    first, second = by_frame(first_log), by_frame(second_log)
+    first, second = by_frame(first_log, kind), by_frame(second_log, kind)
     assert first.keys() == second.keys()
     paired = sum(
         any(
@@ -31,5 +31,5 @@ def assert_same_faces(first_log, second_log):
         for face in faces
     )
     total = max(sum(map(len, run.values())) for run in (first, second))
-    print(f"{paired} of {total} faces pair")
+    print(f"{paired} of {total} {kind} pair")
     assert total > 0 and paired >= 0.98 * total

@@ -41,6 +41,14 @@ def test_faces_are_opencvs(detect, test_data, name, backend):
     assert_same_faces(expected, log)
 
 
+@pytest.mark.parametrize("backend", BACKENDS[1:])
+def test_the_built_in_model_gives_the_cpus_faces_and_heads(detect, test_data, backend):
+    pictures = test_data / "data/fddb-fold1/images"
+    log, expected = detect(pictures, *backend), detect(pictures, "--backend", "cpu")
+    for kind in ("faces", "heads"):
+        assert_same_faces(expected, log, kind)
+
+
 @pytest.mark.parametrize("backend", BACKENDS[:2])
 @pytest.mark.parametrize("name", FILES)
 def test_average_precision_is_opencvs(saccade, test_data, tmp_path, name, backend):
