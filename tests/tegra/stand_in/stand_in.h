@@ -1,4 +1,4 @@
-/* What a test can ask of the stand-in CUDA runtime. docs/memory.md lists the rules it enforces:
+/* What a test can ask of the stand-in CUDA runtime. docs/internals.md lists the rules it enforces:
  * the CPU faults if it breaks one, and any other breach is counted. */
 #ifndef SACCADE_TESTS_STAND_IN_H
 #define SACCADE_TESTS_STAND_IN_H
