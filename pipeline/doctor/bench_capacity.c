@@ -30,7 +30,7 @@ static saccade_status open_sources(const search *self, int count, saccade_settin
                                    saccade_pipeline **pipeline, saccade_error *error) {
     const saccade_bench_streams *test = &self->test;
     char duration[32], fps[32];
-    snprintf(duration, sizeof duration, "%lldms", llround(1000 * test->seconds));
+    snprintf(duration, sizeof duration, "%lldus", llround(1e6 * test->seconds));
     snprintf(fps, sizeof fps, "%llde-3", llround(1000 * test->fps));
     const char *const choices[][2] = {{"gate", "off"},          {"pace", "recorded"},
                                       {"duration", duration},   {"fps", fps},

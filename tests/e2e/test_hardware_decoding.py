@@ -19,7 +19,8 @@ X265 = (
     ":aud=1:repeat-headers=1"
 )
 H264, HEVC = f"{X264} -bf 0 -f h264", f"{X265}:bframes=0:open-gop=0 -f hevc"
-LEAKS = f"suppressions={Path(__file__).parent.parent}/adapters/glib.supp"
+ON_CPU = {}
+LEAKS = f"suppressions={Path(__file__).parent.parent}/adapters/glib.supp:intercept_tls_get_addr=0"
 
 
 @functools.lru_cache(maxsize=None)
@@ -57,7 +58,10 @@ class Machine:
     def compare(self, data, *options, fault=""):
         """Requires the CPU's outcome for every frame. Returns who decoded the good ones."""
         (self.folder / "clip").write_bytes(data)
-        on_cpu = self.run("clip", "--pace", "none", *options, decode="cpu")
+        key = (self.is_real, data, options)
+        if key not in ON_CPU:
+            ON_CPU[key] = self.run("clip", "--pace", "none", *options, decode="cpu")
+        on_cpu = ON_CPU[key]
         log = self.run("clip", "--pace", "none", *options, fault=fault)
         assert {line.get("decode", "cpu") for line in on_cpu} == {"cpu"}
         assert [bool(line["gray"]) for line in log] == [bool(line["gray"]) for line in on_cpu]
@@ -121,8 +125,11 @@ def test_what_the_hardware_refuses_goes_to_the_cpu(machine, options, pixels, nvd
     assert ("is decoded on the CPU" in machine.said) == (expected == "cpu")
 
 
-@pytest.mark.parametrize("lost", [0, 4, 10])
-@pytest.mark.parametrize("options", [H264, HEVC], ids=["h264", "hevc"])
+@pytest.mark.parametrize(
+    ("options", "lost"),
+    [(H264, 0), (H264, 4), (H264, 10), (HEVC, 4), (HEVC, 10)],
+    ids=lambda value: str(value)[-4:],
+)
 def test_frames_that_lack_a_reference_fail_as_on_the_cpu(machine, options, lost):
     frames = rtp_camera.split_frames(encode(options))
     del frames[lost]

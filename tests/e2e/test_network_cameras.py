@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 import shutil
 import ssl
 import subprocess
@@ -137,6 +138,42 @@ def test_a_server_that_another_leads_to_is_checked_too(saccade, clips, keys, way
             run = saccade("run", url, *options, status=int(not trusted))
     assert (bool(heard), len(run.log)) == (trusted, 5 * trusted)
     assert ("certificate" in run.stderr) != trusted
+
+
+@pytest.mark.usefixtures("rtspsrc")
+def test_an_rtsp_redirection_is_checked_too(saccade, clips, keys):
+    heard, trust = [], ["--source-ca", keys / "authority.pem"]
+
+    def redirect(client):
+        _, headers = rtp_camera.read_request(client.makefile("rb"))
+        head = f"RTSP/1.0 302 Moved\r\nCSeq: {headers['CSeq']}\r\nLocation: {target}\r\n\r\n"
+        client.sendall(head.encode())
+        client.recv(4096)
+
+    serve = rtsp_server(lambda: itertools.cycle(clips["H264"]), logins=heard)
+    with secured(keys, "own", serve) as port, secured(keys, "signed", redirect) as first:
+        target, url = f"rtsps://127.0.0.1:{port}/a", f"rtsps://me:secret@127.0.0.1:{first}/a"
+        assert "certificate" in saccade("run", url, *trust, status=1).stderr
+        assert not heard
+        saccade("run", url, "--source-ca", "any", "--frames", 1, *PATIENT)
+
+
+@pytest.mark.parametrize("answer", ["401 Unauthorized", "503 Service Unavailable"])
+def test_a_refusal_is_named_and_not_pressed(saccade, clips, answer):
+    """Cameras lock an account after five wrong passwords."""
+    heard = []
+
+    def refuse(client):
+        requests = client.makefile("rb")
+        while True:
+            heard.append(rtp_camera.read_request(requests)[1])
+            more = f"CSeq: {heard[-1]['CSeq']}\r\nWWW-Authenticate: Basic realm=a"
+            client.sendall(f"RTSP/1.0 {answer}\r\n{more}\r\n\r\n".encode())
+
+    with senders.listening(refuse) as port:
+        said = saccade("run", f"rtsp://me:wrong@127.0.0.1:{port}/a", status=1).stderr
+    assert re.search("401|503|5XX", said)
+    assert sum("Authorization" in headers for headers in heard) <= 2
 
 
 def test_rtsps_is_refused_where_it_cannot_be_checked(saccade, clips, keys, monkeypatch, tmp_path):

@@ -232,9 +232,14 @@ static saccade_status read_jpeg(source *input, source_frame *frame, saccade_erro
         return SACCADE_END;
     place_in_time(self, self->taken, NO_STAMP, frame);
     TRY(connection_set_picture(self->receiver.link, self->packet, frame, error));
-    /* Found now, the damage is not taken for lateness. */
-    return self->packet->flags & AV_PKT_FLAG_CORRUPT ? source_decode(input, frame, error)
-                                                     : SACCADE_OK;
+    if (!(self->packet->flags & AV_PKT_FLAG_CORRUPT))
+        return SACCADE_OK;
+    /* Found now, and so on the CPU, the damage is not taken for lateness. */
+    const bool gpu_takes_jpeg = frame->gpu_takes_jpeg;
+    frame->gpu_takes_jpeg = false;
+    const saccade_status status = source_decode(input, frame, error);
+    frame->gpu_takes_jpeg = gpu_takes_jpeg;
+    return status;
 }
 
 static saccade_status live_read(source *input, source_frame *frame, saccade_error *error) {

@@ -8,12 +8,15 @@
 #include "stages/capture/gstreamer/library.h"
 
 #include <gio/gio.h>
+#include <gst/rtsp/gstrtspmessage.h>
 #include <gst/rtsp/gstrtsptransport.h>
 #include <gst/sdp/gstsdpmessage.h>
 #include <libavutil/intreadwrite.h>
 #include <stdlib.h>
 
 enum {
+    /* A request that is redirected, then asked for a login, and then answered. */
+    MOST_REPEATS = 3,
     RTP_HEADER_BYTES = 12,
     RTP_MARKER = 0x80,
     RTP_SEQUENCE = 2,
@@ -58,6 +61,8 @@ struct rtsp_session {
     GstElement *pipeline;
     GTlsCertificate *own_certificate; /* the camera's, if the user gave that */
     bool trusts_any;
+    GstRTSPMethod last_request; /* under the guard, like the next */
+    int repeats;
 
     monitor guard; /* of this group, which GStreamer's threads fill */
     byte_buffer description;
@@ -92,20 +97,42 @@ static void end_session(rtsp_session *self, rtsp_outcome outcome, const char *re
 
 static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer owner) {
     (void)bus;
+    static const char ANSWER[] = "error response: ";
     GError *failure = NULL;
+    gchar *detail = NULL;
     if (message->type == GST_MESSAGE_ERROR)
-        gstreamer.gst_message_parse_error(message, &failure, NULL);
+        gstreamer.gst_message_parse_error(message, &failure, &detail);
     else if (message->type == GST_MESSAGE_WARNING)
         gstreamer.gst_message_parse_warning(message, &failure, NULL);
+    const char *answer = detail ? strstr(detail, ANSWER) : NULL;
     /* A hang-up is only a warning. */
     if (failure && (message->type == GST_MESSAGE_ERROR || failure->code == GST_RESOURCE_ERROR_READ))
         end_session(owner,
                     failure->code == GST_RESOURCE_ERROR_OPEN_READ_WRITE ? RTSP_UNREACHABLE
                                                                         : RTSP_FAILED,
-                    failure->message);
+                    answer ? answer + strlen(ANSWER) : failure->message);
     gstreamer.g_clear_error(&failure);
+    (gstreamer.g_free)(detail);
     gstreamer_unref(message);
     return GST_BUS_DROP;
+}
+
+/* GStreamer would send a wrong password eight times, and cameras lock the account after five. */
+static gboolean on_request(GstElement *client, const GstRTSPMessage *message, gpointer owner) {
+    (void)client;
+    rtsp_session *self = owner;
+    const GstRTSPMethod request = message->type_data.request.method;
+    monitor_enter(&self->guard);
+    const bool keeps_alive = self->last_request == GST_RTSP_PLAY && request != GST_RTSP_PLAY;
+    if (!keeps_alive) {
+        self->repeats = request == self->last_request ? self->repeats + 1 : 1;
+        self->last_request = request;
+    }
+    const bool is_sent = keeps_alive || self->repeats <= MOST_REPEATS;
+    monitor_leave(&self->guard);
+    if (!is_sent)
+        end_session(self, RTSP_FAILED, "401 Unauthorized, or too many redirections");
+    return is_sent;
 }
 
 /* Asked only about a certificate that nobody trusted has signed for this host. */
@@ -254,6 +281,7 @@ static bool start_client(rtsp_session *self, const char *ca) {
     /* UDP loses packets whenever the reader is held up. */
     gstreamer.g_object_set(client, "protocols", GST_RTSP_LOWER_TRANS_TCP, NULL);
     LISTEN(client, "accept-certificate", on_certificate, self);
+    LISTEN(client, "before-send", on_request, self);
     LISTEN(client, "on-sdp", on_description, self);
     LISTEN(client, "select-stream", on_stream, self);
     LISTEN(client, "new-manager", on_manager, self);
