@@ -30,6 +30,7 @@ enum {
 typedef struct {
     char items[MAX_CHOICES][CHOICE_BYTES];
     int count;
+    bool (*is_choice)(const char *item);
 } choices;
 
 typedef struct {
@@ -55,12 +56,13 @@ static bool parse_pace(const char *text, double *fps) {
     return strcmp(text, "none") == 0 || (!*end && *fps >= 0.1 && *fps <= 1e6);
 }
 
-static bool add_choices(const char *text, choices *list, bool (*is_choice)(const char *item)) {
+static bool read_choices(const char *text, void *target) {
+    choices *list = target;
     for (;; text++) {
         const size_t length = strcspn(text, ",");
         if (list->count == MAX_CHOICES || length >= CHOICE_BYTES)
             return false;
-        if (!is_choice(memcpy(list->items[list->count++], text, length)))
+        if (!list->is_choice(memcpy(list->items[list->count++], text, length)))
             return false;
         text += length;
         if (!*text)
@@ -89,26 +91,6 @@ static bool is_pace(const char *item) {
     return parse_pace(item, &(double){0});
 }
 
-static bool read_inputs(const char *text, void *list) {
-    return add_choices(text, list, is_input);
-}
-
-static bool read_backends(const char *text, void *list) {
-    return add_choices(text, list, is_backend);
-}
-
-static bool read_memories(const char *text, void *list) {
-    return add_choices(text, list, is_memory);
-}
-
-static bool read_sizes(const char *text, void *list) {
-    return add_choices(text, list, is_size);
-}
-
-static bool read_paces(const char *text, void *list) {
-    return add_choices(text, list, is_pace);
-}
-
 static bool read_frames(const char *text, void *count) {
     return flag_read_count(text, count) && *(int64_t *)count > 0;
 }
@@ -130,31 +112,31 @@ static saccade_status parse_arguments(int argc, char **argv, bench *run, saccade
          .value = "LIST",
          .meaning = "any of gray, mjpeg, h264 and hevc (gray,mjpeg)",
          .takes = "gray, mjpeg, h264 or hevc",
-         .read = read_inputs,
+         .read = read_choices,
          .target = &run->inputs},
         {.name = "backend",
          .value = "LIST",
          .meaning = "any of cuda and cpu (those that work here)",
          .takes = "cuda or cpu",
-         .read = read_backends,
+         .read = read_choices,
          .target = &run->backends},
         {.name = "memory",
          .value = "LIST",
          .meaning = "any of managed, pinned and device (all, but managed only if integrated)",
          .takes = "managed, pinned or device",
-         .read = read_memories,
+         .read = read_choices,
          .target = &run->memories},
         {.name = "size",
          .value = "LIST",
          .meaning = "frame sizes (640x480,1280x720,1920x1080)",
          .takes = "sizes such as 640x480, within a frame's limits",
-         .read = read_sizes,
+         .read = read_choices,
          .target = &run->sizes},
         {.name = "pace",
          .value = "LIST",
          .meaning = "frames a second, or none for flat out (none,30)",
          .takes = "rates from 0.1, or none",
-         .read = read_paces,
+         .read = read_choices,
          .target = &run->paces},
         {.name = "frames",
          .value = "N",
@@ -217,17 +199,17 @@ static saccade_status parse_arguments(int argc, char **argv, bench *run, saccade
 static void choose_defaults(bench *run) {
     const saccade_gpu_kind gpu = saccade_doctor_gpu_kind();
     if (!run->inputs.count)
-        read_inputs(run->sources || run->video ? "h264" : "gray,mjpeg", &run->inputs);
+        read_choices(run->sources || run->video ? "h264" : "gray,mjpeg", &run->inputs);
     if (!run->backends.count) /* asking for a memory mode is asking for the GPU */
-        read_backends(gpu != SACCADE_GPU_NONE || run->memories.count ? "cuda,cpu" : "cpu",
-                      &run->backends);
+        read_choices(gpu != SACCADE_GPU_NONE || run->memories.count ? "cuda,cpu" : "cpu",
+                     &run->backends);
     if (!run->memories.count)
-        read_memories(gpu == SACCADE_GPU_INTEGRATED ? "managed,pinned,device" : "pinned,device",
-                      &run->memories);
+        read_choices(gpu == SACCADE_GPU_INTEGRATED ? "managed,pinned,device" : "pinned,device",
+                     &run->memories);
     if (!run->sizes.count)
-        read_sizes("640x480,1280x720,1920x1080", &run->sizes);
+        read_choices("640x480,1280x720,1920x1080", &run->sizes);
     if (!run->paces.count)
-        read_paces("none,30", &run->paces);
+        read_choices("none,30", &run->paces);
 }
 
 static void print_finding(const saccade_finding *finding, void *table) {
@@ -408,7 +390,12 @@ static saccade_status measure(bench *run, FILE *standard_output, saccade_error *
 }
 
 int command_bench(int argc, char **argv) {
-    bench run = {.output = "saccade-bench.json"};
+    bench run = {.inputs.is_choice = is_input,
+                 .backends.is_choice = is_backend,
+                 .memories.is_choice = is_memory,
+                 .sizes.is_choice = is_size,
+                 .paces.is_choice = is_pace,
+                 .output = "saccade-bench.json"};
     saccade_error error;
     saccade_status status = parse_arguments(argc, argv, &run, &error);
     if (status == SACCADE_OK && run.compared) {

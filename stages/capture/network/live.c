@@ -39,7 +39,7 @@ typedef struct {
 } live_url;
 
 static bool needs_threads(live_url *self) {
-    const double period_ns = (double)receiver_period_ns(&self->receiver);
+    const double period_ns = (double)receiver_look(&self->receiver).period_ns;
     return !self->decoder.threaded && !self->decoder.in_hardware && period_ns > 0 &&
            self->load_ns > BUSY_SHARE * period_ns;
 }
@@ -87,7 +87,7 @@ static saccade_status catch_up(live_url *self, saccade_error *error) {
         else
             receiver_take(&self->receiver, 0, self->packet, &self->taken, NULL);
     }
-    self->reported = receiver_totals(&self->receiver);
+    self->reported = receiver_look(&self->receiver).totals;
     self->reported.arrived_ns = clock_now_ns();
     return SACCADE_OK;
 }
@@ -99,7 +99,7 @@ static void live_begin(source *input, int64_t most_lag_ns) {
     saccade_error failure;
     if (!self->broken_since_ns && catch_up(self, &failure) != SACCADE_OK)
         self->ending = failure;
-    if (receiver_has_ended(&self->receiver) && !self->input->stream.stopped)
+    if (receiver_look(&self->receiver).ended && !self->input->stream.stopped)
         source_events_add(
             &input->events, "unaccounted",
             "%s ended while it was being opened, so none of its frames could be timed",
@@ -254,7 +254,7 @@ static saccade_status live_read(source *input, source_frame *frame, saccade_erro
 /* Decoding a video's frame is done by the time that it could be skipped. */
 static bool live_has_more(source *input) {
     live_url *self = (live_url *)input;
-    return !self->is_video && receiver_has_packet(&self->receiver);
+    return !self->is_video && receiver_look(&self->receiver).has_packet;
 }
 
 static void live_close(source *input) {

@@ -172,33 +172,15 @@ bool receiver_await_stale(packet_receiver *receiver, int64_t limit_ns) {
     return stale;
 }
 
-packet_history receiver_totals(packet_receiver *receiver) {
+receiver_state receiver_look(packet_receiver *receiver) {
     monitor_enter(&receiver->guard);
-    const packet_history totals = {.lost_so_far = receiver->lost,
-                                   .skipped_so_far = receiver->skipped};
+    const receiver_state state = {
+        .totals = {.lost_so_far = receiver->lost, .skipped_so_far = receiver->skipped},
+        .period_ns = arrival_period_ns(&receiver->clock),
+        .has_packet = receiver->count,
+        .ended = receiver->ended};
     monitor_leave(&receiver->guard);
-    return totals;
-}
-
-bool receiver_has_ended(packet_receiver *receiver) {
-    monitor_enter(&receiver->guard);
-    const bool ended = receiver->ended;
-    monitor_leave(&receiver->guard);
-    return ended;
-}
-
-bool receiver_has_packet(packet_receiver *receiver) {
-    monitor_enter(&receiver->guard);
-    const bool has_packet = receiver->count;
-    monitor_leave(&receiver->guard);
-    return has_packet;
-}
-
-int64_t receiver_period_ns(packet_receiver *receiver) {
-    monitor_enter(&receiver->guard);
-    const int64_t period_ns = arrival_period_ns(&receiver->clock);
-    monitor_leave(&receiver->guard);
-    return period_ns;
+    return state;
 }
 
 void receiver_move_events(packet_receiver *receiver, source_events *events) {

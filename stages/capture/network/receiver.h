@@ -49,11 +49,13 @@ saccade_status receiver_take(packet_receiver *receiver, int64_t most_lag_ns, AVP
  * if the only one has just come, if the connection ends or stalls, or at `limit_ns`. */
 bool receiver_await_stale(packet_receiver *receiver, int64_t limit_ns);
 
-/* What the next packet will bring, apart from its time. */
-packet_history receiver_totals(packet_receiver *receiver);
-bool receiver_has_ended(packet_receiver *receiver);
-bool receiver_has_packet(packet_receiver *receiver);
-int64_t receiver_period_ns(packet_receiver *receiver);
+typedef struct {
+    packet_history totals; /* what the next packet will bring, apart from its time */
+    int64_t period_ns;
+    bool has_packet, ended;
+} receiver_state;
+
+receiver_state receiver_look(packet_receiver *receiver);
 void receiver_move_events(packet_receiver *receiver, source_events *events);
 
 #endif
