@@ -145,10 +145,11 @@ def test_an_rtsp_redirection_is_checked_too(saccade, clips, keys):
     heard, trust = [], ["--source-ca", keys / "authority.pem"]
 
     def redirect(client):
-        _, headers = rtp_camera.read_request(client.makefile("rb"))
-        head = f"RTSP/1.0 302 Moved\r\nCSeq: {headers['CSeq']}\r\nLocation: {target}\r\n\r\n"
-        client.sendall(head.encode())
-        client.recv(4096)
+        requests = client.makefile("rb")
+        while True:
+            verb, headers = rtp_camera.read_request(requests)
+            answer = f"302 Moved\r\nLocation: {target}" if verb == "DESCRIBE" else "200 OK"
+            client.sendall(f"RTSP/1.0 {answer}\r\nCSeq: {headers['CSeq']}\r\n\r\n".encode())
 
     serve = rtsp_server(lambda: itertools.cycle(clips["H264"]), logins=heard)
     with secured(keys, "own", serve) as port, secured(keys, "signed", redirect) as first:

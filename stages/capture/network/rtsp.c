@@ -97,20 +97,21 @@ static void end_session(rtsp_session *self, rtsp_outcome outcome, const char *re
 
 static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer owner) {
     (void)bus;
-    static const char ANSWER[] = "error response: ";
     GError *failure = NULL;
     gchar *detail = NULL;
     if (message->type == GST_MESSAGE_ERROR)
         gstreamer.gst_message_parse_error(message, &failure, &detail);
     else if (message->type == GST_MESSAGE_WARNING)
         gstreamer.gst_message_parse_warning(message, &failure, NULL);
-    const char *answer = detail ? strstr(detail, ANSWER) : NULL;
+    /* The server's status is only in the detail's last line. */
+    const char *answer = detail ? strrchr(detail, '\n') : NULL;
+    const bool is_status = answer && (strstr(answer, " (4") || strstr(answer, " (5"));
     /* A hang-up is only a warning. */
     if (failure && (message->type == GST_MESSAGE_ERROR || failure->code == GST_RESOURCE_ERROR_READ))
         end_session(owner,
                     failure->code == GST_RESOURCE_ERROR_OPEN_READ_WRITE ? RTSP_UNREACHABLE
                                                                         : RTSP_FAILED,
-                    answer ? answer + strlen(ANSWER) : failure->message);
+                    is_status ? answer + 1 : failure->message);
     gstreamer.g_clear_error(&failure);
     (gstreamer.g_free)(detail);
     gstreamer_unref(message);
