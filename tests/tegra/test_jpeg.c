@@ -10,7 +10,7 @@
 
 static const char *const MEMORY_MODES[] = {"managed", "pinned", "device"};
 static run_record expected, actual;
-static byte_buffer picture;
+static byte_buffer encoded;
 
 static void encode_portrait(int width, int height, int step) {
     static uint8_t gray[LARGEST_SIDE * LARGEST_SIDE], rgb[3 * sizeof gray];
@@ -18,23 +18,23 @@ static void encode_portrait(int width, int height, int step) {
     portrait_draw(gray, width, height, step);
     for (int at = 0; at < 3 * width * height; at++)
         rgb[at] = gray[at / 3];
-    assert_ok(encode_jpeg(rgb, width, height, 90, &picture, &error));
+    assert_ok(encode_jpeg(rgb, width, height, 90, &encoded, &error));
 }
 
 static void cut_short(void) {
-    picture.size -= 400;
-    bytes_append(&picture, "\xff\xd9", 2);
+    encoded.size -= 400;
+    bytes_append(&encoded, "\xff\xd9", 2);
 }
 
 /* No picture has such factors, so the GPU leaves it to libjpeg-turbo, which gives pixels. */
 static void inflate_coefficients(void) {
-    uint8_t *table = memmem(picture.data, picture.size, "\xff\xdb", 2);
+    uint8_t *table = memmem(encoded.data, encoded.size, "\xff\xdb", 2);
     require(table);
     memset(table + 5, 200, 64);
 }
 
 static void claim_more_rows(void) {
-    uint8_t *header = memmem(picture.data, picture.size, "\xff\xc0", 2);
+    uint8_t *header = memmem(encoded.data, encoded.size, "\xff\xc0", 2);
     require(header);
     header[5]++;
 }
@@ -56,7 +56,7 @@ static void save_clip(const char *frames) {
                 &clip,
                 (jpeg_recipe){.width = FRAME_WIDTH, .height = FRAME_HEIGHT, .progressive = true});
         else
-            bytes_append(&clip, picture.data, picture.size);
+            bytes_append(&clip, encoded.data, encoded.size);
     }
     assert_ok(file_save("clip", clip.data, clip.size, &error));
     bytes_free(&clip);
@@ -122,7 +122,7 @@ TEST(stills_of_any_size_are_scaled_turned_and_dumped_alike) {
         char path[32];
         snprintf(path, sizeof path, "stills/%zu.jpg", index);
         encode_portrait(SIZES[index][0], SIZES[index][1], 0);
-        assert_ok(file_save(path, picture.data, picture.size, &error));
+        assert_ok(file_save(path, encoded.data, encoded.size, &error));
     }
     portrait_save_still("stills/3.pgm", 33, 31);
     assert_like_libjpeg("stills", "scale=0.4 dump=grayscale=gray", "ggg-");
@@ -144,7 +144,7 @@ TEST(a_pushed_jpeg_is_one_graph_launch_with_no_allocation) {
     saccade_error error;
     saccade_pipeline *pipeline = open_pipeline(NULL, "decode=gpu");
     encode_portrait(FRAME_WIDTH, FRAME_HEIGHT, 0);
-    const saccade_input input = {.encoded = picture.data, .encoded_size = picture.size};
+    const saccade_input input = {.encoded = encoded.data, .encoded_size = encoded.size};
     assert_ok(saccade_pipeline_prepare_input(pipeline, 0, &input, &error));
     for (int frame = 0; frame < 3; frame++) {
         const stand_in_tally before = stand_in_count();
