@@ -57,10 +57,16 @@ static float number_in(const GstStructure *face, const char *name) {
 static void assert_has_portrait(const GstStructure *message, int step) {
     const GstStructure *best = gst_value_get_structure(
         gst_value_array_get_value(gst_structure_get_value(message, "faces"), 0));
-    const saccade_face *expected = &faces_on_cpu(step)->faces[0];
-    assert_float_equal(number_in(best, "confidence"), expected->score, 0.01);
-    assert_float_equal(number_in(best, "x"), expected->x, 0.6);
-    assert_float_equal(number_in(best, "y"), expected->y, 0.6);
+    const sighting *expected = faces_on_cpu(step);
+    assert_float_equal(number_in(best, "confidence"), expected->faces[0].score, 0.01);
+    /* Which of two near-equal boxes comes first is a matter of rounding. */
+    bool found = false;
+    for (const saccade_face *face = expected->faces; face < expected->faces + expected->face_count;
+         face++)
+        found |= face->score > expected->faces[0].score - 0.01F &&
+                 ABS(number_in(best, "x") - face->x) < 0.6F &&
+                 ABS(number_in(best, "y") - face->y) < 0.6F;
+    assert_true(found);
 }
 
 static outcome through_element(board_fault fault, camera_plan plan, const char *choices) {
