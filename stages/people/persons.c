@@ -86,7 +86,8 @@ static evidence weigh(const selection *rules, head_use use, const person_list *l
     const bool is_sure = strong_head || (strong_face && seen->head_is_reported);
     if (lies_on_a_body(list, seen, is_sure ? SMALLEST_BEFORE_BODY : LARGEST_ON_BODY))
         return EVIDENCE_DOUBTFUL;
-    if (is_sure || strong_face || (seen->face_is_reported && seen->head_is_reported))
+    /* The network finds a head around most false faces too, so the two together prove nothing. */
+    if (strong_head || strong_face)
         return EVIDENCE_STRONG;
     return seen->head || seen->face->height < use.sure_head_from_px ? EVIDENCE_PLAIN
                                                                     : EVIDENCE_DOUBTFUL;

@@ -33,6 +33,7 @@ static const float OVERRULING_FIT = 1.3F;
 
 /* One frame's persons. */
 typedef struct {
+    const tracker *state;
     const tracked_frame *frame;
     person *persons;
     int count, reported;
@@ -105,9 +106,9 @@ static float likeness(const track *known, const person *seen, const tracked_fram
     const float density =
         walk_density(&known->walk, seen->box, unseen_s) * (is_weak ? WEAK_HEAD_ODDS : 1);
     return density < NEWCOMER_DENSITY ? 0
-                                      : density * (known->is_confirmed  ? CONFIRMED_ODDS
-                                                   : known->may_be_twin ? TWIN_ODDS
-                                                                        : 1);
+                                      : density * (known->twin_sightings ? TWIN_ODDS
+                                                   : known->is_confirmed ? CONFIRMED_ODDS
+                                                                         : 1);
 }
 
 static void find_match(track *known, const sighting *seen) {
@@ -138,7 +139,18 @@ static void weigh_evidence(track *known, const person *found, const sighting *se
                            SIGHTINGS_TO_CONFIRM - LEAST_SIGHTING / 2;
 }
 
+static bool touches_a_track(const tracker *state, bounding_box box) {
+    for (const track *known = state->tracks; known < state->tracks + state->count; known++)
+        if (known->is_confirmed && !known->missed && box_shared_area(known->found, box) > 0)
+            return true;
+    return false;
+}
+
 static void take(track *known, person *found, const sighting *seen) {
+    known->twin_sightings -= known->twin_sightings > 0;
+    if ((!known->sightings || known->missed > MISSES_FORGIVEN) &&
+        touches_a_track(seen->state, found->box))
+        known->twin_sightings = SIGHTINGS_TO_CONFIRM;
     known->found = found->box;
     known->seen_ns = seen->frame->time_ns;
     known->missed = 0;
@@ -239,11 +251,8 @@ static track *start_track(tracker *state, bounding_box box) {
     else
         for (track *known = state->tracks; known < state->tracks + MAX_TRACKS; known++)
             room = known->missed > room->missed ? known : room;
-    *room = (track){.walk = walk_begin(box)};
-    for (const track *known = state->tracks; known < state->tracks + state->count; known++)
-        room->may_be_twin |=
-            known->is_confirmed && !known->missed && box_shared_area(known->found, box) > 0;
-    room->id = state->last_id = state->last_id % UINT32_MAX + 1;
+    state->last_id = state->last_id % UINT32_MAX + 1;
+    *room = (track){.id = state->last_id, .walk = walk_begin(box)};
     return room;
 }
 
@@ -301,7 +310,8 @@ static void resize_tracks(tracker *state, const tracked_frame *frame) {
 }
 
 void tracker_update(tracker *state, tracked_frame frame, person_list *persons) {
-    sighting seen = {.frame = &frame,
+    sighting seen = {.state = state,
+                     .frame = &frame,
                      .persons = persons->items,
                      .count = persons->reported,
                      .reported = persons->reported,

@@ -27,10 +27,12 @@ typedef struct track {
     int missed;               /* frames that were searched without finding it */
 
     bool is_confirmed;           /* as a person; for good */
-    bool may_be_twin;            /* it began on the head of a confirmed track */
     float credit, strong_credit; /* towards that, in sightings */
     float walked[2];             /* in its own heights, while it was in sight */
 
+    /* It began or came back on another track's head, and may be a second box there for so many
+     * sightings. */
+    int twin_sightings;
     int match; /* its likeliest person in this frame, while matching */
     float likeness;
 

@@ -64,6 +64,9 @@ static float density_at(const float gaps[3], const float variances[3]) {
 }
 
 float walk_density(const walk_filter *walk, bounding_box head, float elapsed_s) {
+    /* However seldom frames come, a head that is where it was stays the same one. */
+    static const float LONGEST_S = 5;
+    elapsed_s = fminf(elapsed_s, LONGEST_S);
     const float height = walk->height, growth = logf(head.height / height);
     const float growth_variance = square(SIZE_ERROR) + square(SIZE_CHANGE) * elapsed_s;
     float gaps[2][3] = {{0, 0, growth}, {0, 0, growth}};

@@ -70,8 +70,13 @@ TEST(walkers_who_turn_and_pass_each_other_keep_one_id_for_head_and_face) {
 
 TEST(a_plain_head_is_a_person_only_once_it_moves) {
     uint64_t seed = 1;
-    for (int frame = 0; frame < 600; frame++)
-        see_head(frame, 500 + 3 * random_signed(&seed), frame % 10 ? PLAIN : STRONG);
+    for (int frame = 0; frame < 600; frame++) {
+        saccade_head head =
+            head_at(500 + 3 * random_signed(&seed), 100, frame % 10 ? PLAIN : STRONG);
+        saccade_face face = face_at(500, 100);
+        face.score = PLAIN;
+        scene_show(&view, frame * FRAME_NS, &face, 1, &head, 1);
+    }
     assert_int_equal(confirmed(), 0);
     for (int frame = 0; frame < 30; frame++)
         assert_int_equal(see_head(600 + frame, 500 + 4.0F * (float)frame, PLAIN), 1);
@@ -128,12 +133,18 @@ TEST(a_tiny_head_on_a_body_is_nobody_however_sure) {
 }
 
 TEST(a_second_box_on_a_head_does_not_take_it_over) {
-    for (int frame = 0; frame < 30; frame++)
-        see_head(frame, 500, STRONG);
-    saccade_head heads[] = {head_at(500, 100, STRONG), head_at(530, 100, PLAIN)};
-    scene_show(&view, 30 * FRAME_NS, NULL, 0, heads, 2);
-    for (int frame = 31; frame < 60; frame++)
-        assert_int_equal(see_head(frame, 526, STRONG), 1);
+    for (size_t has_lost_neighbour = 0; has_lost_neighbour < 2; has_lost_neighbour++) {
+        reset(NULL);
+        for (int frame = 0; frame < 30; frame++) {
+            saccade_head both[] = {head_at(500, 100, STRONG), head_at(580, 100, STRONG)};
+            scene_show(&view, frame * FRAME_NS, NULL, 0, both,
+                       1 + (has_lost_neighbour && frame < 15));
+        }
+        saccade_head heads[] = {head_at(500, 100, STRONG), head_at(530, 100, PLAIN)};
+        scene_show(&view, 30 * FRAME_NS, NULL, 0, heads, 2);
+        for (int frame = 31; frame < 60; frame++)
+            assert_int_equal(see_head(frame, 526, STRONG), 1);
+    }
 }
 
 TEST(two_abreast_keep_their_ids_behind_a_pillar) {
@@ -176,12 +187,14 @@ TEST(one_who_stands_is_waited_for) {
     assert_int_equal(see_head(165, 510, PLAIN), 1);
     see_nobody(166, 330);
     assert_false(tracker_remembers(&view.tracks, 1));
+    for (int minute = 1; minute < 5; minute++)
+        assert_int_equal(see_head(1800 * minute, 500, STRONG), 2);
 }
 
 TEST(a_row_keeps_its_ids_when_the_camera_swings_by_their_spacing) {
     float origin = 500;
     for (int frame = 0; frame < 12; frame++) {
-        view.frame.shift_px[0] = frame < 3 ? 0 : frame < 8 ? 80 : -80;
+        view.frame.shift_px[0] = frame < 3 ? 0 : frame < 8 ? 80.0F : -80.0F;
         origin += 1.1F * view.frame.shift_px[0];
         saccade_head heads[3];
         for (int who = 0; who < 3; who++)
