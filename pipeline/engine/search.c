@@ -8,6 +8,10 @@
 /* A needless mask costs little, and a bare face much. */
 static const float HIDING_SCORE_SHARE = 0.5F;
 
+/* A still has no neighbouring frames to find a face in, and a small mask costs almost nothing. So
+ * there, faces are hidden from this share if they are under a twelfth of its longer side. */
+static const float HINT_SCORE_SHARE = 0.2F, LARGEST_HINT = 1.0F / 12;
+
 /* Down to this share of the lowest reported score, a face may continue a track. Every cell that
  * may vote on a reported face is then found, so its box does not depend on the threshold. */
 static const float WEAK_SCORE_SHARE = VOTING_SCORE_SHARE;
@@ -45,8 +49,27 @@ static float lowest_needed(const saccade_settings *settings, float weak, float r
     return settings_hide_faces(settings) ? fminf(weak, HIDING_SCORE_SHARE * recommended) : weak;
 }
 
-float search_min_score(const saccade_settings *settings, const network *net) {
+static float lowest_face_needed(const saccade_settings *settings, const network *net) {
     return lowest_needed(settings, search_selection(settings, net).face.weak, net->min_score);
+}
+
+/* The gate is off for a redacted file, which has the time to look for hints. */
+float search_min_score(const saccade_settings *settings, const network *net) {
+    const float needed = lowest_face_needed(settings, net);
+    const bool wants_hints = settings_hide_faces(settings) && settings->gate == CHOICE_OFF;
+    return wants_hints ? fminf(needed, HINT_SCORE_SHARE * net->min_score) : needed;
+}
+
+size_t search_drop_hints(const saccade_settings *settings, const network *net,
+                         const saccade_result *result, saccade_face *faces, size_t count) {
+    const float needed = lowest_face_needed(settings, net);
+    const float largest_px =
+        result->file ? LARGEST_HINT * (float)max_int(result->width, result->height) : 0;
+    size_t kept = 0;
+    for (size_t index = 0; index < count; index++)
+        if (faces[index].score >= needed || faces[index].height < largest_px)
+            faces[kept++] = faces[index];
+    return kept;
 }
 
 float search_min_head_score(const saccade_settings *settings, const network *net) {

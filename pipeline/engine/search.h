@@ -16,6 +16,10 @@ float search_min_score(const saccade_settings *settings, const network *net);
 float search_min_head_score(const saccade_settings *settings, const network *net);
 int search_max_faces(const saccade_settings *settings);
 
+/* Removes the faces that are too faint to hide in this picture, and returns how many are left. */
+size_t search_drop_hints(const saccade_settings *settings, const network *net,
+                         const saccade_result *result, saccade_face *faces, size_t count);
+
 /* True if the network need not see some of the picture. */
 bool search_skips_tiles(const saccade_settings *settings);
 

@@ -80,6 +80,10 @@ static void choose(const stream_people *people, const selection *rules, saccade_
 
 saccade_status people_select(stream_people *people, saccade_frame *frame, saccade_error *error) {
     (void)error;
+    saccade_result *result = &frame->result;
+    if (settings_hide_faces(people->setup.settings))
+        result->face_count = search_drop_hints(people->setup.settings, people->setup.net, result,
+                                               boxes_of(frame).faces, result->face_count);
     choose(people, &people->rules, frame);
     return SACCADE_OK;
 }

@@ -1,6 +1,7 @@
 #include "stages/output/redact/trails.h"
 
 #include "platform/box.h"
+#include "platform/inline.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -23,7 +24,10 @@ static const int64_t GLIMPSE_NS = 200 * NS_PER_MS;
 static const int64_t OPEN_NS = MASK_LEAD_NS + 250 * NS_PER_MS;
 
 /* A mask's sides over its box's. A face's mask stands in for a head that was not found. */
-static const float HEAD_TO_MASK = 1.25F, FACE_TO_MASK[2] = {1.6F, 1.7F}, FOREHEAD = 0.12F;
+static const float HEAD_TO_MASK = 1.35F, FACE_TO_MASK[2] = {1.6F, 1.7F}, FOREHEAD = 0.12F;
+/* The box of a small faint face is often astray, and in a still no other frame makes up for that.
+ */
+static const float SLACK_WHEN_FAINT = 1.3F, LARGEST_WITH_SLACK = 1.0F / 12;
 /* Someone unseen may turn, so their mask grows by this share over MASK_HOLD_NS. */
 static const float GROWTH_WHILE_UNSEEN = 0.6F;
 static const float MOST_TRAVEL = 3; /* in a mask's own sides */
@@ -144,14 +148,18 @@ static void begin_trails(mask_trails *set, const saccade_result *reported,
         if (heads && lies_under(trails_of(set) + first, heads,
                                 in_fractions(found, x, y, 1.1F * face->width, 1.1F * face->height)))
             continue;
+        const bool is_faint = index >= reported->face_count;
+        const bool is_small =
+            face->height < LARGEST_WITH_SLACK * (float)max_int(found->width, found->height);
+        const float slack = is_faint && is_small && found->file ? SLACK_WHEN_FAINT : 1;
         /* The box of a face in profile is narrow, and the head behind it is not. */
-        const float across = FACE_TO_MASK[0] * fmaxf(face->width, 0.8F * face->height);
+        const float across = slack * FACE_TO_MASK[0] * fmaxf(face->width, 0.8F * face->height);
         begin_trail(set, found->media_ns,
                     (trail){.seen = in_fractions(found, x, y - FOREHEAD * face->height, across,
-                                                 FACE_TO_MASK[1] * face->height),
+                                                 slack * FACE_TO_MASK[1] * face->height),
                             .score = face->score,
                             .id = face->id,
-                            .is_faint = index >= reported->face_count});
+                            .is_faint = is_faint});
     }
 }
 
