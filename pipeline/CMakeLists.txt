@@ -12,7 +12,7 @@ saccade_add_module(api FOLDERS api)
 target_compile_definitions(api PRIVATE SACCADE_VERSION_TEXT="${PROJECT_VERSION}")
 
 set(host_modules platform board gpu capture jpeg_luma grayscale binarize gradient gate detect
-  frame_log pictures recorder report doctor settings frame engine device stream sinks api)
+  frame_log pictures report doctor settings frame engine device stream sinks api)
 list(APPEND host_modules live)
 set(device_modules)
 if(SACCADE_HAS_CUDA)

@@ -9,7 +9,7 @@
 #include "platform/image.h"
 #include "platform/json.h"
 #include "stages/capture/picture/picture.h"
-#include "stages/output/encode.h"
+#include "stages/output/encode/encode.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define SACCADE_PIPELINE_SETTINGS_H
 
 #include "pipeline/settings/user_stages.h"
-#include "stages/output/redact.h"
+#include "stages/output/redact/style.h"
 #include "stages/people/regions.h"
 
 #include <limits.h>

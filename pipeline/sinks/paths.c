@@ -4,7 +4,7 @@
 #include "platform/error.h"
 #include "platform/file.h"
 #include "platform/output_guard.h"
-#include "stages/output/picture_writer.h"
+#include "stages/output/encode/picture_writer.h"
 
 #include <dirent.h>
 #include <stdio.h>

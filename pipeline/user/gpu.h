@@ -3,7 +3,7 @@
 #ifndef SACCADE_USER_GPU_H
 #define SACCADE_USER_GPU_H
 
-#include "stages/output/warp.h"
+#include "stages/output/crop/warp.h"
 
 /* Memory that only the GPU addresses. All zeros is empty. */
 typedef struct {

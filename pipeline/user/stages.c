@@ -4,7 +4,7 @@
 #include "platform/error.h"
 #include "platform/library.h"
 #include "platform/profile_range.h"
-#include "stages/output/align.h"
+#include "stages/output/crop/align.h"
 
 enum {
     STACK_BYTES = 8 << 20 /* a main thread's, which interpreters and inference engines count on */

@@ -2,7 +2,7 @@
 
 #include "platform/error.h"
 #include "stages/capture/picture/picture.h"
-#include "stages/output/align.h"
+#include "stages/output/crop/align.h"
 
 #include <saccade/stage.h>
 

@@ -1,7 +1,7 @@
 /* JPEG frames in the frame's graph: the same results as with libjpeg-turbo, whatever comes. */
 #include "platform/file.h"
 #include "platform/inline.h"
-#include "stages/output/encode.h"
+#include "stages/output/encode/encode.h"
 #include "tests/tegra/allocation_count.h"
 #include "tests/tegra/trial.h"
 #include "tests/unit/capture/samples.h"

@@ -6,7 +6,7 @@
 #include "pipeline/doctor/self_test.h"
 #include "platform/error.h"
 #include "platform/file.h"
-#include "stages/output/encode.h"
+#include "stages/output/encode/encode.h"
 
 #include <stdlib.h>
 #include <string.h>

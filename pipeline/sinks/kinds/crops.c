@@ -3,7 +3,7 @@
 #include "pipeline/sinks/sink.h"
 
 #include "platform/error.h"
-#include "stages/output/crop_folder.h"
+#include "stages/output/crop/crop_folder.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "pipeline/sinks/sink.h"
 
 #include "platform/error.h"
-#include "stages/output/dump.h"
+#include "stages/output/encode/dump.h"
 
 #include <stdlib.h>
 

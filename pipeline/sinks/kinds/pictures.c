@@ -3,7 +3,7 @@
 #include "pipeline/sinks/pictures.h"
 
 #include "platform/error.h"
-#include "stages/output/annotate_draw.h"
+#include "stages/output/draw/annotate.h"
 #include "stages/output/redact/redactor.h"
 
 #include <stdio.h>

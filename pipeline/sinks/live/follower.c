@@ -5,8 +5,8 @@
 #include "platform/clock.h"
 #include "platform/error.h"
 #include "platform/json.h"
-#include "stages/output/annotate_draw.h"
-#include "stages/output/encode.h"
+#include "stages/output/draw/annotate.h"
+#include "stages/output/encode/encode.h"
 #include "stages/output/visit_json.h"
 
 #include <string.h>

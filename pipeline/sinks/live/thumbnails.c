@@ -3,7 +3,7 @@
 #include "pipeline/sinks/live/resize.h"
 #include "platform/json.h"
 #include "platform/thread.h"
-#include "stages/output/encode.h"
+#include "stages/output/encode/encode.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define SACCADE_OUTPUT_HIDE_H
 
 #include "stages/output/picture.h"
-#include "stages/output/redact.h"
+#include "stages/output/redact/style.h"
 #include "stages/output/redact/trails.h"
 
 /* Applies those of `masks` that are for `frame`. If memory ran out for one, all is hidden. */

@@ -1,7 +1,7 @@
 #include "stages/output/redact/redactor.h"
 
 #include "platform/error.h"
-#include "stages/output/annotate_draw.h"
+#include "stages/output/draw/annotate.h"
 #include "stages/output/frame_log.h"
 
 enum {

@@ -3,7 +3,7 @@
 #define SACCADE_OUTPUT_REDACTOR_H
 
 #include "platform/thread.h"
-#include "stages/output/picture_writer.h"
+#include "stages/output/encode/picture_writer.h"
 #include "stages/output/redact/hide.h"
 
 typedef struct {

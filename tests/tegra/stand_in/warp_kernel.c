@@ -1,5 +1,5 @@
 /* The launcher of the crops' kernel, which queues the CPU's loop instead. */
-#include "stages/output/warp.h"
+#include "stages/output/crop/warp.h"
 #include "tests/tegra/stand_in/kernel.h"
 
 static void run_warp(void *argument) {

@@ -1,9 +1,9 @@
 /* Frames in colour, annotated pictures and dumps. */
 #include "platform/file.h"
 #include "stages/capture/source_kind.h"
-#include "stages/output/annotate_draw.h"
-#include "stages/output/dump.h"
-#include "stages/output/picture_writer.h"
+#include "stages/output/draw/annotate.h"
+#include "stages/output/encode/dump.h"
+#include "stages/output/encode/picture_writer.h"
 #include "tests/unit/capture/reading.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "stages/output/align.h"
+#include "stages/output/crop/align.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

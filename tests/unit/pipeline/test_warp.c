@@ -1,6 +1,6 @@
 /* The warp against the conversion of whole frames, which shares no code with it. */
 #include "pipeline/frame.h"
-#include "stages/output/warp.h"
+#include "stages/output/crop/warp.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

@@ -1,4 +1,4 @@
-#include "stages/output/annotate_draw.h"
+#include "stages/output/draw/annotate.h"
 
 #include "platform/box.h"
 #include "platform/inline.h"

@@ -1,4 +1,4 @@
-#include "stages/output/align.h"
+#include "stages/output/crop/align.h"
 
 #include <complex.h>
 #include <math.h>

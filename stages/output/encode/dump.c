@@ -1,4 +1,4 @@
-#include "stages/output/dump.h"
+#include "stages/output/encode/dump.h"
 
 #include "platform/error.h"
 #include "platform/file.h"

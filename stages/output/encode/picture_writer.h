@@ -2,7 +2,7 @@
 #ifndef SACCADE_OUTPUT_PICTURE_WRITER_H
 #define SACCADE_OUTPUT_PICTURE_WRITER_H
 
-#include "stages/output/video/video.h"
+#include "stages/output/encode/video/video.h"
 
 typedef enum {
     TARGET_FOLDER = 0, /* 000000.jpg, ... by frame number */

@@ -3,7 +3,7 @@
 #ifndef SACCADE_OUTPUT_ALIGN_H
 #define SACCADE_OUTPUT_ALIGN_H
 
-#include "stages/output/warp.h"
+#include "stages/output/crop/warp.h"
 
 #include <saccade/visit.h>
 

@@ -3,7 +3,7 @@
 #ifndef SACCADE_OUTPUT_ORIGINAL_H
 #define SACCADE_OUTPUT_ORIGINAL_H
 
-#include "stages/output/video/sound.h"
+#include "stages/output/encode/video/sound.h"
 
 #include <limits.h>
 #include <saccade/types.h>

@@ -1,6 +1,6 @@
 /* Stands in for the rest of this folder in a build without FFmpeg. */
 #include "platform/error.h"
-#include "stages/output/video/video.h"
+#include "stages/output/encode/video/video.h"
 
 saccade_status video_writer_open(const char *path, const video_options *options,
                                  video_writer **opened, saccade_error *error) {

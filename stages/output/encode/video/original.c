@@ -1,8 +1,8 @@
-#include "stages/output/video/original.h"
+#include "stages/output/encode/video/original.h"
 
 #include "platform/clock.h"
 #include "platform/error.h"
-#include "stages/output/video/failure.h"
+#include "stages/output/encode/video/failure.h"
 
 /* Timestamps that were rounded differently still mean one picture. */
 static const int64_t SAME_PICTURE_NS = 2 * NS_PER_MS;

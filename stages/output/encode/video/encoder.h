@@ -3,7 +3,7 @@
 #define SACCADE_OUTPUT_ENCODER_H
 
 #include "platform/ffmpeg.h"
-#include "stages/output/video/video.h"
+#include "stages/output/encode/video/video.h"
 
 /* Exact for milliseconds and the usual rates, and within what MPEG-4 allows. */
 #define ENCODER_TIME_BASE ((AVRational){1, 60000})

@@ -1,4 +1,4 @@
-#include "stages/output/encode.h"
+#include "stages/output/encode/encode.h"
 
 #include "platform/error.h"
 #include "platform/output_guard.h"

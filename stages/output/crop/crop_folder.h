@@ -3,7 +3,7 @@
 #define SACCADE_OUTPUT_CROP_FOLDER_H
 
 #include "platform/bytes.h"
-#include "stages/output/align.h"
+#include "stages/output/crop/align.h"
 
 /* Fill in the first four, and leave the rest zeros. */
 typedef struct {

@@ -2,10 +2,10 @@
 #include "platform/error.h"
 #include "platform/output_file.h"
 #include "platform/output_guard.h"
-#include "stages/output/video/encoder.h"
-#include "stages/output/video/failure.h"
-#include "stages/output/video/original.h"
-#include "stages/output/video/plain_mp4.h"
+#include "stages/output/encode/video/encoder.h"
+#include "stages/output/encode/video/failure.h"
+#include "stages/output/encode/video/original.h"
+#include "stages/output/encode/video/plain_mp4.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "stages/output/warp.h"
+#include "stages/output/crop/warp.h"
 
 enum {
     TONE_BITS = 12

@@ -1,7 +1,7 @@
-#include "stages/output/video/encoder.h"
+#include "stages/output/encode/video/encoder.h"
 
 #include "platform/error.h"
-#include "stages/output/video/failure.h"
+#include "stages/output/encode/video/failure.h"
 
 enum {
     MPEG4_QUANTISER = 2,

@@ -1,9 +1,9 @@
-#include "stages/output/picture_writer.h"
+#include "stages/output/encode/picture_writer.h"
 
 #include "platform/error.h"
 #include "platform/file.h"
 #include "platform/output_file.h"
-#include "stages/output/encode.h"
+#include "stages/output/encode/encode.h"
 
 #include <inttypes.h>
 #include <stdio.h>

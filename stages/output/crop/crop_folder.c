@@ -1,8 +1,8 @@
-#include "stages/output/crop_folder.h"
+#include "stages/output/crop/crop_folder.h"
 
 #include "platform/error.h"
 #include "platform/file.h"
-#include "stages/output/encode.h"
+#include "stages/output/encode/encode.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
-#include "stages/output/video/sound.h"
+#include "stages/output/encode/video/sound.h"
 
-#include "stages/output/video/failure.h"
+#include "stages/output/encode/video/failure.h"
 
 enum {
     MOST_CHANNELS = 8,

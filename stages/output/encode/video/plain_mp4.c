@@ -1,4 +1,4 @@
-#include "stages/output/video/plain_mp4.h"
+#include "stages/output/encode/video/plain_mp4.h"
 
 #include "platform/ffmpeg.h"
 
