@@ -2,8 +2,8 @@
 #ifndef SACCADE_PIPELINE_EVENTS_H
 #define SACCADE_PIPELINE_EVENTS_H
 
-#include "platform/event.h"
-#include "platform/thread.h"
+#include "platform/base/event.h"
+#include "platform/os/thread.h"
 
 typedef struct {
     monitor guard;

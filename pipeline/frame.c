@@ -1,6 +1,6 @@
 #include "pipeline/frame.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdlib.h>
 #include <string.h>

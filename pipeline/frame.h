@@ -5,9 +5,9 @@
 
 #include "pipeline/events.h"
 #include "pipeline/settings/settings.h"
-#include "platform/doorbell.h"
-#include "platform/external_memory.h"
-#include "platform/image.h"
+#include "platform/gpu/external_memory.h"
+#include "platform/image/image.h"
+#include "platform/os/doorbell.h"
 #include "stages/capture/source.h"
 #include "stages/output/frame_log.h"
 

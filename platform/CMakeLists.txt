@@ -1,16 +1,17 @@
-file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "^(gpu|external_memory|memory_cuda|board|telemetry|tegra|ffmpeg|tiles)")
-saccade_add_module(platform SOURCES ${sources} LIBRARIES ${CMAKE_DL_LIBS})
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS base/*.c image/*.c os/*.c)
+list(REMOVE_ITEM sources os/ffmpeg.c)
+saccade_add_module(platform SOURCES ${sources} gpu/memory.c LIBRARIES ${CMAKE_DL_LIBS})
+saccade_add_module(board SOURCES board/board.c board/gpu_processes.c board/telemetry.c)
 include(ffmpeg.cmake)
 
 if(SACCADE_HAS_CUDA)
-  saccade_add_module(gpu SOURCES gpu.c external_memory.c gpu_partition.c memory_cuda.c
+  saccade_add_module(gpu SOURCES gpu/gpu.c gpu/external_memory.c gpu/gpu_partition.c gpu/memory_cuda.c
     LIBRARIES cuda::headers)
   if(EXISTS ${cudart_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
     target_compile_definitions(platform PRIVATE WITH_NVTX)
     target_link_libraries(platform PRIVATE cuda::headers)
   endif()
 else()
-  saccade_add_module(gpu SOURCES gpu_absent.c)
+  saccade_add_module(gpu SOURCES gpu/gpu_absent.c)
 endif()
-saccade_add_kernels(gpu_kernels checksum_cuda.cu)
+saccade_add_kernels(gpu_kernels gpu/checksum_cuda.cu)

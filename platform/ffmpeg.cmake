@@ -16,6 +16,6 @@ set(SACCADE_HAS_FFMPEG ${has_ffmpeg} CACHE INTERNAL "This build opens videos and
 message(STATUS "Videos and recordings (FFmpeg): ${has_ffmpeg}")
 
 if(has_ffmpeg)
-  target_sources(platform PRIVATE ffmpeg.c)
+  target_sources(platform PRIVATE os/ffmpeg.c)
   target_include_directories(platform SYSTEM PRIVATE ${avformat_INCLUDE_DIR} ${swscale_INCLUDE_DIR})
 endif()

@@ -1,6 +1,6 @@
 #include <saccade/camera.h>
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/camera/listing.h"
 
 saccade_status saccade_camera_describe(const char *path, char **text, saccade_error *error) {

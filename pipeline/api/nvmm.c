@@ -1,4 +1,4 @@
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/nvmm/reader.h"
 
 #include <saccade/nvmm.h>

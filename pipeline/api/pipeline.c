@@ -1,7 +1,7 @@
 /* A pipeline's life: open, finish, close. */
 #include "pipeline/api/pipeline.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

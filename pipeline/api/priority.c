@@ -1,6 +1,6 @@
 #include "pipeline/api/priority.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 /* Capture's threads first, and last the one that detects. */
 typedef struct {

@@ -4,7 +4,7 @@
 #define SACCADE_API_PRIORITY_H
 
 #include "pipeline/stream/dispatcher.h"
-#include "platform/realtime.h"
+#include "platform/os/realtime.h"
 
 /* What was really in force, which need not be what was asked. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "pipeline/api/pipeline.h"
 
 #include "pipeline/stream/input_push.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <string.h>
 

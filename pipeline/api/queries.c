@@ -1,7 +1,7 @@
 /* What a pipeline says of itself. */
 #include "pipeline/api/pipeline.h"
 
-#include "platform/file.h"
+#include "platform/base/file.h"
 
 #include <stdio.h>
 

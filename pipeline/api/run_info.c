@@ -1,8 +1,8 @@
 #include "pipeline/api/run_info.h"
 
-#include "platform/board.h"
-#include "platform/error.h"
-#include "platform/json.h"
+#include "platform/base/error.h"
+#include "platform/base/json.h"
+#include "platform/board/board.h"
 
 static void write_if_given(byte_buffer *json, const char *key, const char *value) {
     if (value && *value)

@@ -3,9 +3,9 @@
 
 #include "pipeline/api/run_info.h"
 #include "pipeline/stream/load.h"
-#include "platform/clock.h"
-#include "platform/cpu.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/cpu.h"
 
 enum {
     FEWEST_CORES_TO_SPIN = 4 /* the detector, the stages, capture and the sinks */

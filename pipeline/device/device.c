@@ -2,8 +2,8 @@
 
 #include "pipeline/device/graph_check.h"
 #include "pipeline/device/model.h"
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "pipeline/device/graph_check.h"
 
 #include "pipeline/engine/engine.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "pipeline/device/history.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 #include <math.h>
 #include <saccade/types.h>

@@ -1,7 +1,7 @@
 #include "pipeline/device/model.h"
 
-#include "platform/error.h"
-#include "platform/file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
 #include "stages/detect/model/builtin.h"
 
 #include <stdlib.h>

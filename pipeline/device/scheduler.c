@@ -1,6 +1,6 @@
 #include "pipeline/device/scheduler.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "pipeline/doctor/agreement.h"
 
-#include "platform/box.h"
+#include "platform/image/box.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -3,11 +3,11 @@
 
 #include "pipeline/doctor/bench_capacity.h"
 #include "pipeline/doctor/self_test.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/image.h"
-#include "platform/json.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/json.h"
+#include "platform/image/image.h"
+#include "platform/os/clock.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/output/encode/encode.h"
 

@@ -1,8 +1,8 @@
 #include "pipeline/doctor/bench_capacity.h"
 
 #include "pipeline/doctor/bench_clip.h"
-#include "platform/error.h"
-#include "platform/inline.h"
+#include "platform/base/error.h"
+#include "platform/base/inline.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "pipeline/doctor/bench_clip.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/video/clip_writer.h"
 
 #include <saccade/doctor.h>

@@ -1,9 +1,9 @@
 /* Sets the cases of two bench files side by side. */
 #include <saccade/bench.h>
 
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/inline.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
 
 #include <cjson/cJSON.h>
 #include <math.h>

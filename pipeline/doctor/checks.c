@@ -1,8 +1,8 @@
 #include "pipeline/doctor/checks.h"
 
-#include "platform/board.h"
-#include "platform/cpu.h"
-#include "platform/telemetry.h"
+#include "platform/board/board.h"
+#include "platform/board/telemetry.h"
+#include "platform/os/cpu.h"
 
 #include <errno.h>
 #include <limits.h>

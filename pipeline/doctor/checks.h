@@ -2,7 +2,7 @@
 #ifndef SACCADE_DOCTOR_CHECKS_H
 #define SACCADE_DOCTOR_CHECKS_H
 
-#include "platform/gpu.h"
+#include "platform/gpu/gpu.h"
 
 #include <saccade/doctor.h>
 

@@ -1,7 +1,7 @@
 /* Draws faces from ellipses, so that the self-test needs no picture of a person. */
 #include "pipeline/doctor/self_test.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 
 #include "pipeline/doctor/checks.h"
 #include "pipeline/settings/settings.h"
-#include "platform/error.h"
-#include "platform/inline.h"
+#include "platform/base/error.h"
+#include "platform/base/inline.h"
 
 #include <string.h>
 

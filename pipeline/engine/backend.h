@@ -5,8 +5,8 @@
 
 #include "pipeline/engine/level.h"
 #include "pipeline/frame.h"
-#include "platform/workers.h"
-#include "stages/capture/jpeg/luma.h"
+#include "platform/os/workers.h"
+#include "stages/jpeg/luma.h"
 
 typedef struct backend backend;
 

@@ -1,6 +1,6 @@
 #include "pipeline/engine/backend.h"
 
-#include "platform/gpu.h"
+#include "platform/gpu/gpu.h"
 
 saccade_status backend_open_cuda(const saccade_settings *settings, const network *net,
                                  backend **opened, saccade_error *error) {

@@ -1,7 +1,7 @@
 #include "pipeline/engine/backend.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/detect/cpu/cpu_network.h"
 #include "stages/gradient/gradient.h"
 

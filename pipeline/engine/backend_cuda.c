@@ -1,8 +1,8 @@
 /* What the lanes of a GPU share: the choice of memory and kernels, and the model's weights. */
 #include "pipeline/engine/cuda_lane.h"
 
-#include "platform/gpu_check.h"
-#include "platform/memory_cuda.h"
+#include "platform/gpu/gpu_check.h"
+#include "platform/gpu/memory_cuda.h"
 
 #include <stdio.h>
 #include <stdlib.h>

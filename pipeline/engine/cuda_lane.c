@@ -1,8 +1,8 @@
 #include "pipeline/engine/cuda_lane.h"
 
 #include "pipeline/engine/frame_graph.h"
-#include "platform/clock.h"
-#include "platform/memory_cuda.h"
+#include "platform/gpu/memory_cuda.h"
+#include "platform/os/clock.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define SACCADE_PIPELINE_CUDA_LANE_H
 
 #include "pipeline/engine/backend.h"
-#include "platform/gpu.h"
+#include "platform/gpu/gpu.h"
 #include "stages/detect/cuda/gpu_network.h"
 
 /* What the lanes share. */

@@ -1,8 +1,8 @@
 #include "pipeline/engine/plan.h"
 
 #include "pipeline/engine/search.h"
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/gradient/gradient.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define SACCADE_PIPELINE_FRAME_GRAPH_H
 
 #include "pipeline/engine/backend.h"
-#include "platform/gpu_check.h"
+#include "platform/gpu/gpu_check.h"
 #include "stages/detect/cuda/gpu_network.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include "pipeline/engine/gpu_jpeg.h"
 
-#include "platform/error.h"
-#include "stages/capture/jpeg/packer.h"
+#include "platform/base/error.h"
 #include "stages/capture/picture/picture.h"
+#include "stages/jpeg/packer.h"
 
 static jpeg_luma_job lay_out(const source_frame *like, arena *work, arena *shared) {
     jpeg_luma_job job = jpeg_luma_place(like->full_width, like->full_height,

@@ -3,7 +3,7 @@
 #define SACCADE_PIPELINE_GPU_JPEG_H
 
 #include "pipeline/frame.h"
-#include "stages/capture/jpeg/luma.h"
+#include "stages/jpeg/luma.h"
 
 /* All zeros, with a kind for `shared`, is a new one. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "pipeline/engine/level.h"
 
 #include "pipeline/engine/search.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 const float LEVEL_SCALES[MAX_LEVELS] = {1, 0.75F, 0.5F, 0.35F, 0.25F};
 

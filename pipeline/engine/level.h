@@ -6,7 +6,7 @@
 #include "stages/binarize/binarize.h"
 #include "stages/capture/source.h"
 #include "stages/detect/candidate.h"
-#include "stages/detect/gate/gate.h"
+#include "stages/gate/gate.h"
 #include "stages/grayscale/grayscale.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "pipeline/engine/plan.h"
 
 #include "pipeline/engine/search.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "pipeline/engine/search.h"
 
-#include "platform/tiles.h"
+#include "platform/image/tiles.h"
 #include "stages/people/boxes.h"
 
 #include <math.h>

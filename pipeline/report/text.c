@@ -1,6 +1,6 @@
 #include "pipeline/report/text.h"
 
-#include "platform/json.h"
+#include "platform/base/json.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #ifndef SACCADE_REPORT_VISIT_HISTORY_H
 #define SACCADE_REPORT_VISIT_HISTORY_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 #include <saccade/visit.h>
 #include <time.h>

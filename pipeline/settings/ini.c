@@ -1,8 +1,8 @@
 /* Settings from an INI file, as editors save them. */
 #include "pipeline/settings/values.h"
 
-#include "platform/error.h"
-#include "platform/file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
 
 #include <ini.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Reads the shapes of "zone", "line" and "ignore". */
 #include "pipeline/settings/values.h"
 
-#include "platform/error.h"
-#include "platform/number.h"
+#include "platform/base/error.h"
+#include "platform/base/number.h"
 
 #include <string.h>
 

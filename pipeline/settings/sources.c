@@ -1,8 +1,8 @@
 /* The sources of a run, each with settings of its own. */
 #include "pipeline/settings/values.h"
 
-#include "platform/error.h"
-#include "platform/json.h"
+#include "platform/base/error.h"
+#include "platform/base/json.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Adds stages: plugins by the setting "stage", and a caller's functions. */
 #include "pipeline/settings/values.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* The one declaration of each setting, which feeds the flags, the INI keys, --help and the API. */
 #include "pipeline/settings/values.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/inline.h"
-#include "platform/workers.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
+#include "platform/os/clock.h"
+#include "platform/os/workers.h"
 
 #include <ctype.h>
 #include <stdio.h>

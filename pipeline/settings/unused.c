@@ -1,7 +1,7 @@
 /* Settings that have no effect without another, of which the user must hear. */
 #include "pipeline/settings/values.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 void settings_note_unused(saccade_settings *own) {
     const saccade_settings *usual = &DEFAULT_SETTINGS;

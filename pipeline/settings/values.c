@@ -1,10 +1,10 @@
 #include "pipeline/settings/values.h"
 
 #include "pipeline/report/report.h"
-#include "platform/error.h"
-#include "platform/image.h"
-#include "platform/number.h"
-#include "platform/realtime.h"
+#include "platform/base/error.h"
+#include "platform/base/number.h"
+#include "platform/image/image.h"
+#include "platform/os/realtime.h"
 
 #include <math.h>
 #include <stdarg.h>

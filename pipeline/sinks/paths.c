@@ -1,9 +1,9 @@
 /* Checks where a run will write, before anything is overwritten or any time is spent. */
 #include "pipeline/sinks/paths.h"
 
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/output_guard.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/output_guard.h"
 #include "stages/output/encode/picture_writer.h"
 
 #include <dirent.h>

@@ -1,6 +1,6 @@
 #include "pipeline/sinks/pictures.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/encode/colour_profile.h"
 #include "stages/output/redact/hide.h"
 

@@ -1,7 +1,7 @@
 #include "pipeline/sinks/rotation.h"
 
-#include "platform/error.h"
-#include "platform/file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
 
 #include <errno.h>
 #include <glob.h>

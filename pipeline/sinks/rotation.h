@@ -3,7 +3,7 @@
 #ifndef SACCADE_SINKS_ROTATION_H
 #define SACCADE_SINKS_ROTATION_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 #include <saccade/types.h>
 

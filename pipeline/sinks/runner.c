@@ -1,9 +1,9 @@
 #include "pipeline/sinks/runner.h"
 
 #include "pipeline/sinks/rotation.h"
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/realtime.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/os/realtime.h"
 
 #include <stdlib.h>
 #include <string.h>

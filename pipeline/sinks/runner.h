@@ -3,8 +3,8 @@
 #define SACCADE_SINKS_RUNNER_H
 
 #include "pipeline/sinks/sink.h"
-#include "platform/output_file.h"
-#include "platform/queue.h"
+#include "platform/base/output_file.h"
+#include "platform/base/queue.h"
 
 typedef struct {
     atomic_int queued_frames;

@@ -1,7 +1,7 @@
 #include "pipeline/sinks/sensors.h"
 
-#include "platform/clock.h"
-#include "platform/realtime.h"
+#include "platform/os/clock.h"
+#include "platform/os/realtime.h"
 
 static void *read_until_stopped(void *argument) {
     sensor_watch *watch = argument;

@@ -2,8 +2,8 @@
 #ifndef SACCADE_SINKS_SENSORS_H
 #define SACCADE_SINKS_SENSORS_H
 
-#include "platform/telemetry.h"
-#include "platform/thread.h"
+#include "platform/board/telemetry.h"
+#include "platform/os/thread.h"
 
 /* All zeros is a watch that was never started. */
 typedef struct {

@@ -2,8 +2,8 @@
 
 #include "pipeline/report/report.h"
 #include "pipeline/sinks/paths.h"
-#include "platform/error.h"
-#include "platform/output_guard.h"
+#include "platform/base/error.h"
+#include "platform/base/output_guard.h"
 
 #include <stdlib.h>
 #include <string.h>

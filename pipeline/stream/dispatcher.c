@@ -1,8 +1,8 @@
 #include "pipeline/stream/dispatcher.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/profile_range.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/profile_range.h"
 
 #include <sys/prctl.h>
 

@@ -3,9 +3,9 @@
 #include "pipeline/stream/input_outage.h"
 #include "pipeline/stream/input_silence.h"
 #include "pipeline/stream/input_source.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/profile_range.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/profile_range.h"
 
 #include <math.h>
 #include <sys/prctl.h>

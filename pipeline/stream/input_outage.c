@@ -1,6 +1,6 @@
 #include "pipeline/stream/input_outage.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 #include <stdio.h>
 

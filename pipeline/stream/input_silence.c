@@ -1,7 +1,7 @@
 #include "pipeline/stream/input_silence.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 
 #include <stdio.h>
 #include <string.h>

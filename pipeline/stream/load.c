@@ -1,7 +1,7 @@
 #include "pipeline/stream/load.h"
 
-#include "platform/clock.h"
-#include "platform/cpu.h"
+#include "platform/os/clock.h"
+#include "platform/os/cpu.h"
 
 #include <math.h>
 #include <stdio.h>

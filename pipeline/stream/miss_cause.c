@@ -1,6 +1,6 @@
 #include "pipeline/stream/miss_cause.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 enum {
     USUAL_FRAMES = 32

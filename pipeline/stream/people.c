@@ -1,7 +1,7 @@
 #include "pipeline/stream/people.h"
 
 #include "pipeline/engine/search.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/people/pose.h"
 
 #include <math.h>

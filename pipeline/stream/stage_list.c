@@ -1,8 +1,8 @@
 #include "pipeline/stream/stage_list.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/profile_range.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/profile_range.h"
 
 typedef struct {
     const char *name;

@@ -2,8 +2,8 @@
 #include "pipeline/stream/stream.h"
 
 #include "pipeline/device/model.h"
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 
 #include <stdlib.h>
 #include <string.h>

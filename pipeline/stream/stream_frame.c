@@ -2,8 +2,8 @@
  * verdict. On the detector's thread. */
 #include "pipeline/stream/stream.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
  * thread. */
 #include "pipeline/stream/stream.h"
 
-#include "platform/clock.h"
-#include "platform/json.h"
+#include "platform/base/json.h"
+#include "platform/os/clock.h"
 
 #include <string.h>
 

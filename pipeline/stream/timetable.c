@@ -1,6 +1,6 @@
 #include "pipeline/stream/timetable.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "pipeline/user/gpu.h"
 
-#include "platform/gpu_check.h"
-#include "platform/memory_cuda.h"
+#include "platform/gpu/gpu_check.h"
+#include "platform/gpu/memory_cuda.h"
 
 static void free_buffer(device_buffer *buffer) {
     if (buffer->data)

@@ -2,8 +2,8 @@
  * skip_ function moves `*at` past one thing, or returns false with `*at` near the fault. */
 #include "pipeline/user/note.h"
 
-#include "platform/error.h"
-#include "platform/json.h"
+#include "platform/base/error.h"
+#include "platform/base/json.h"
 
 #include <saccade/stage.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_USER_NOTE_H
 #define SACCADE_USER_NOTE_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 #include <saccade/types.h>
 

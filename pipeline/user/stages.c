@@ -1,9 +1,9 @@
 #include "pipeline/user/stages.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/library.h"
-#include "platform/profile_range.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/library.h"
+#include "platform/os/profile_range.h"
 #include "stages/output/crop/align.h"
 
 enum {

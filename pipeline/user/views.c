@@ -1,6 +1,6 @@
 #include "pipeline/user/views.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/output/crop/align.h"
 

@@ -2,7 +2,7 @@
 #include "pipeline/user/work.h"
 
 #include "pipeline/user/note.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef SACCADE_BINARIZE_BINARIZE_H
 #define SACCADE_BINARIZE_BINARIZE_H
 
-#include "platform/cpu.h"
-#include "platform/tiles.h"
+#include "platform/image/tiles.h"
+#include "platform/os/cpu.h"
 
 typedef enum {
     BINARIZE_ADAPTIVE = 0,

@@ -2,7 +2,7 @@
 #ifndef SACCADE_BINARIZE_OTSU_H
 #define SACCADE_BINARIZE_OTSU_H
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 
 /* The variance between the classes is separation^2 / pairs, but for a constant factor. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* Stands in for a camera that is away at the start, as after a power cut, and then reads it. */
 #include "stages/capture/awaited.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAPTURE_EVENTS_H
 #define SACCADE_CAPTURE_EVENTS_H
 
-#include "platform/event.h"
+#include "platform/base/event.h"
 
 typedef event_batch source_events;
 #define source_events_add event_batch_printf

@@ -1,6 +1,6 @@
 #include "stages/capture/frame.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 saccade_status source_frame_set_encoded(source_frame *frame, frame_encoding encoding,
                                         const void *data, size_t size, saccade_error *error) {

@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_FRAME_H
 #define SACCADE_CAPTURE_FRAME_H
 
-#include "platform/bytes.h"
-#include "platform/pixels.h"
+#include "platform/base/bytes.h"
+#include "platform/image/pixels.h"
 
 typedef enum {
     ENCODING_NONE = 0, /* `pixels` was filled by the read */

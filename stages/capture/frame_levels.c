@@ -1,5 +1,5 @@
 /* How a frame's samples become gray: what the user says, and the part of the range in use. */
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/picture/levels.h"
 #include "stages/capture/source_kind.h"
 

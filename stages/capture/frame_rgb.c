@@ -1,5 +1,5 @@
 /* A frame in colour, for people to look at. Detection never sees these pixels. */
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/source.h"
 

@@ -1,6 +1,6 @@
 #include "stages/capture/public_name.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <ctype.h>
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 /* What all kinds of source share. */
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/file.h"
-#include "stages/capture/byte_stream.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/os/clock.h"
+#include "stages/capture/files/byte_stream.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/source_kind.h"
 

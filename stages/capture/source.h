@@ -3,8 +3,8 @@
 #ifndef SACCADE_CAPTURE_SOURCE_H
 #define SACCADE_CAPTURE_SOURCE_H
 
-#include "platform/event.h"
-#include "platform/stop.h"
+#include "platform/base/event.h"
+#include "platform/os/stop.h"
 #include "stages/capture/frame.h"
 
 #include <saccade/types.h>

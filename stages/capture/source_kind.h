@@ -2,9 +2,9 @@
 #ifndef SACCADE_CAPTURE_SOURCE_KIND_H
 #define SACCADE_CAPTURE_SOURCE_KIND_H
 
-#include "platform/image.h"
-#include "stages/capture/byte_stream.h"
+#include "platform/image/image.h"
 #include "stages/capture/events.h"
+#include "stages/capture/files/byte_stream.h"
 #include "stages/capture/source.h"
 #include "stages/capture/timing/arrival.h"
 

@@ -1,11 +1,11 @@
 /* Decides from its content what a source is. */
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/capture/awaited.h"
+#include "stages/capture/files/picture_splitter.h"
+#include "stages/capture/files/replay_kinds.h"
 #include "stages/capture/gstreamer/gstreamer.h"
-#include "stages/capture/picture_splitter.h"
 #include "stages/capture/public_name.h"
-#include "stages/capture/replay_kinds.h"
 
 #include <limits.h>
 #include <math.h>

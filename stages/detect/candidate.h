@@ -2,7 +2,7 @@
 #ifndef SACCADE_DETECT_CANDIDATE_H
 #define SACCADE_DETECT_CANDIDATE_H
 
-#include "platform/tiles.h"
+#include "platform/image/tiles.h"
 #include "stages/detect/model/network.h"
 
 #include <math.h>

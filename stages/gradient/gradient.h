@@ -3,8 +3,8 @@
 #ifndef SACCADE_GRADIENT_GRADIENT_H
 #define SACCADE_GRADIENT_GRADIENT_H
 
-#include "platform/cpu.h"
-#include "platform/tiles.h"
+#include "platform/image/tiles.h"
+#include "platform/os/cpu.h"
 
 typedef struct {
     plane gray; /* data and stride are multiples of 16; bytes past the width mean nothing */

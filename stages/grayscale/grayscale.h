@@ -2,8 +2,8 @@
 #ifndef SACCADE_GRAYSCALE_GRAYSCALE_H
 #define SACCADE_GRAYSCALE_GRAYSCALE_H
 
-#include "platform/cpu.h"
-#include "platform/image.h"
+#include "platform/image/image.h"
+#include "platform/os/cpu.h"
 
 /* How the pixels along one of the source's axes are averaged. Positions are in source pixels. */
 typedef struct {

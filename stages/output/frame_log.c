@@ -1,6 +1,6 @@
 #include "stages/output/frame_log.h"
 
-#include "platform/json.h"
+#include "platform/base/json.h"
 
 #include <math.h>
 #include <saccade/report.h>

@@ -2,9 +2,9 @@
 #ifndef SACCADE_OUTPUT_FRAME_LOG_H
 #define SACCADE_OUTPUT_FRAME_LOG_H
 
-#include "platform/bytes.h"
-#include "platform/event.h"
-#include "platform/telemetry.h"
+#include "platform/base/bytes.h"
+#include "platform/base/event.h"
+#include "platform/board/telemetry.h"
 
 #include <saccade/types.h>
 

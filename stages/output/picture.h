@@ -3,8 +3,8 @@
 #ifndef SACCADE_OUTPUT_PICTURE_H
 #define SACCADE_OUTPUT_PICTURE_H
 
-#include "platform/bytes.h"
-#include "platform/image.h"
+#include "platform/base/bytes.h"
+#include "platform/image/image.h"
 
 /* Reserve these past the pixels: FFmpeg's scaler reads whole vectors. */
 enum {

@@ -1,8 +1,8 @@
 #include "stages/output/visit_json.h"
 
-#include "platform/clock.h"
-#include "platform/json.h"
-#include "platform/text_ring.h"
+#include "platform/base/json.h"
+#include "platform/base/text_ring.h"
+#include "platform/os/clock.h"
 
 #include <inttypes.h>
 #include <limits.h>

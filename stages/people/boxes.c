@@ -1,6 +1,6 @@
 #include "stages/people/boxes.h"
 
-#include "platform/box.h"
+#include "platform/image/box.h"
 
 #include <string.h>
 

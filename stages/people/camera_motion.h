@@ -2,7 +2,7 @@
 #ifndef SACCADE_PEOPLE_CAMERA_MOTION_H
 #define SACCADE_PEOPLE_CAMERA_MOTION_H
 
-#include "platform/tiles.h"
+#include "platform/image/tiles.h"
 
 #include <stdbool.h>
 

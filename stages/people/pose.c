@@ -1,6 +1,6 @@
 #include "stages/people/pose.h"
 
-#include "platform/box.h"
+#include "platform/image/box.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef SACCADE_PEOPLE_REGIONS_H
 #define SACCADE_PEOPLE_REGIONS_H
 
-#include "platform/box.h"
-#include "platform/polygon.h"
+#include "platform/image/box.h"
+#include "platform/image/polygon.h"
 
 #include <saccade/visit.h>
 

@@ -2,7 +2,7 @@
 #ifndef SACCADE_PEOPLE_SELECT_H
 #define SACCADE_PEOPLE_SELECT_H
 
-#include "platform/box.h"
+#include "platform/image/box.h"
 #include "stages/people/regions.h"
 
 /* All that was found in a frame. Once selected, those that are reported come first. */

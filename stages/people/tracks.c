@@ -1,6 +1,6 @@
 #include "stages/people/tracks.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef SACCADE_PEOPLE_TRACKS_H
 #define SACCADE_PEOPLE_TRACKS_H
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "stages/people/lines.h"
 #include "stages/people/persons.h"
 #include "stages/people/steady.h"

@@ -1,6 +1,6 @@
 #include "stages/people/visits.h"
 
-#include "platform/json.h"
+#include "platform/base/json.h"
 #include "stages/people/pose.h"
 
 #include <inttypes.h>

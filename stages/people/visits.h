@@ -2,7 +2,7 @@
 #ifndef SACCADE_PEOPLE_VISITS_H
 #define SACCADE_PEOPLE_VISITS_H
 
-#include "platform/text_ring.h"
+#include "platform/base/text_ring.h"
 #include "stages/people/tracks.h"
 
 /* Fill in the first four, and leave the rest zeros. */

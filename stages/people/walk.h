@@ -2,7 +2,7 @@
 #ifndef SACCADE_PEOPLE_WALK_H
 #define SACCADE_PEOPLE_WALK_H
 
-#include "platform/box.h"
+#include "platform/image/box.h"
 
 /* In pixels and seconds. */
 typedef struct {

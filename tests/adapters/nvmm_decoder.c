@@ -1,6 +1,6 @@
 /* Gives the program a stand-in Orin, whose nvv4l2decoder has the habits that NVIDIA's source shows.
  * STAND_IN_DECODER names a further fault. It exits with 99 after a breach or a leak. */
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 #include "tests/adapters/nvmm_board.h"
 #include "tests/tegra/stand_in/stand_in.h"
 

@@ -3,12 +3,12 @@
  *     jpeg_times SMS FILE.jpg...
  *
  * The GPU's decoders leave the luma in device memory. SMS of 0 is the whole GPU. */
-#include "platform/clock.h"
-#include "platform/file.h"
-#include "platform/gpu.h"
-#include "stages/capture/jpeg/luma.h"
-#include "stages/capture/jpeg/packer.h"
+#include "platform/base/file.h"
+#include "platform/gpu/gpu.h"
+#include "platform/os/clock.h"
 #include "stages/capture/picture/picture.h"
+#include "stages/jpeg/luma.h"
+#include "stages/jpeg/packer.h"
 #include "tests/bench/gpu_bench.h"
 
 #include <math.h>

@@ -4,8 +4,8 @@
  *
  * Bytes count each array in global memory once a kernel. SMS of 0 is the whole GPU. */
 #include "pipeline/engine/level.h"
-#include "platform/file.h"
-#include "platform/gpu.h"
+#include "platform/base/file.h"
+#include "platform/gpu/gpu.h"
 #include "stages/detect/cuda/gpu_network.h"
 #include "tests/bench/gpu_bench.h"
 

@@ -1,7 +1,7 @@
 /* The stand-in's nodes, buffers and time. */
 #include "tests/camera/fake_driver.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 #include "tests/support/check.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #ifndef SACCADE_TESTS_FAKE_DRIVER_H
 #define SACCADE_TESTS_FAKE_DRIVER_H
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "stages/capture/camera/device.h"
 
 typedef struct {

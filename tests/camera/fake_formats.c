@@ -1,7 +1,7 @@
 /* The stand-in's modes, and the pictures that it gives in them. */
 #include "tests/camera/fake_driver.h"
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 #include "stages/capture/picture/packed.h"
 #include "tests/support/random.h"
 

@@ -1,6 +1,6 @@
 #include "tests/camera/scene.h"
 
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "stages/capture/camera/camera.h"
 
 #include <ftw.h>

@@ -1,5 +1,5 @@
 /* How frames reach the shared buffers, and who may write to them when. */
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "tests/camera/scene.h"
 
 #include <errno.h>

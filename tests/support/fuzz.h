@@ -3,7 +3,7 @@
 #ifndef SACCADE_TESTS_FUZZ_H
 #define SACCADE_TESTS_FUZZ_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 /* Appends valid input number `index` to `sample`, or returns false past the last. */
 bool fuzz_sample(size_t index, byte_buffer *sample);

@@ -1,6 +1,6 @@
 #include "tests/tegra/portrait.h"
 
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "stages/capture/source.h"
 #include "stages/grayscale/grayscale.h"
 #include "tests/support/check.h"

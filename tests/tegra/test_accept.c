@@ -1,7 +1,7 @@
 /* saccade accept: each claim is confirmed on a sound board, and refuted once its fault is planted.
  */
 #include "pipeline/cli/commands.h"
-#include "stages/capture/jpeg/luma.h"
+#include "stages/jpeg/luma.h"
 #include "tests/tegra/portrait_camera.h"
 #include "tests/tegra/stand_in/device.h"
 #include "tests/tegra/trial.h"

@@ -1,7 +1,7 @@
 /* Each CUDA call of a run fails in turn. The run must end in an error that names the cause or give
  * the right faces, account for its frames, break no rule and leak nothing. */
-#include "platform/file.h"
-#include "platform/inline.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
 #include "tests/tegra/trial.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* One pipeline on each board and in each memory mode: its faces, and what each frame costs. */
 #include "pipeline/stream/degrade.h"
-#include "platform/clock.h"
-#include "platform/file.h"
+#include "platform/base/file.h"
+#include "platform/os/clock.h"
 #include "tests/tegra/allocation_count.h"
 #include "tests/tegra/trial.h"
 

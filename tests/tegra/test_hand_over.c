@@ -1,5 +1,5 @@
 /* Shared buffers alone, in the failures that a whole pipeline reaches only with a camera. */
-#include "platform/memory_cuda.h"
+#include "platform/gpu/memory_cuda.h"
 #include "tests/tegra/trial.h"
 
 #include <cuda_runtime_api.h>

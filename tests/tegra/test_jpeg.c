@@ -1,6 +1,6 @@
 /* JPEG frames in the frame's graph: the same results as with libjpeg-turbo, whatever comes. */
-#include "platform/file.h"
-#include "platform/inline.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
 #include "stages/output/encode/encode.h"
 #include "tests/tegra/allocation_count.h"
 #include "tests/tegra/trial.h"

@@ -1,5 +1,5 @@
 /* The stand-in can fail: each wrong use is caught, and the right one beside it is not. */
-#include "platform/checksum.h"
+#include "platform/gpu/checksum.h"
 #include "tests/support/check.h"
 #include "tests/tegra/stand_in/stand_in.h"
 

@@ -1,6 +1,6 @@
 /* The GPU is busy while others touch memory: capture, sinks, a second pipeline, another library. */
-#include "platform/checksum.h"
-#include "stages/detect/gate/gate.h"
+#include "platform/gpu/checksum.h"
+#include "stages/gate/gate.h"
 #include "tests/tegra/trial.h"
 
 #include <cuda_runtime_api.h>

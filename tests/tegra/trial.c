@@ -1,7 +1,7 @@
 #include "tests/tegra/trial.h"
 
-#include "platform/file.h"
-#include "platform/inline.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
 #include "stages/detect/model/builtin.h"
 
 #include <ftw.h>

@@ -1,8 +1,8 @@
 /* The list of claims, and their file and table. */
 #include "pipeline/doctor/accept/claims.h"
 
-#include "platform/error.h"
-#include "platform/json.h"
+#include "platform/base/error.h"
+#include "platform/base/json.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef SACCADE_DOCTOR_CLAIMS_H
 #define SACCADE_DOCTOR_CLAIMS_H
 
-#include "platform/gpu.h"
+#include "platform/gpu/gpu.h"
 
 #include <saccade/accept.h>
 #include <saccade/saccade.h>

@@ -4,8 +4,8 @@
 #include "pipeline/api/pipeline.h"
 #include "pipeline/doctor/bench_clip.h"
 #include "pipeline/doctor/self_test.h"
-#include "platform/error.h"
-#include "platform/file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
 #include "stages/output/encode/encode.h"
 
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #include "pipeline/doctor/accept/claims.h"
 
 #include "pipeline/doctor/self_test.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/thread.h"
 
 #include <stdatomic.h>
 

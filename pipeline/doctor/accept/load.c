@@ -4,11 +4,11 @@
 #include "pipeline/doctor/checks.h"
 #include "pipeline/report/gather/statistics.h"
 #include "pipeline/report/text.h"
-#include "platform/board.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/telemetry.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/board/board.h"
+#include "platform/board/telemetry.h"
+#include "platform/os/clock.h"
+#include "platform/os/thread.h"
 
 #include <math.h>
 #include <saccade/bench.h>

@@ -4,7 +4,7 @@
 #include "pipeline/doctor/checks.h"
 #include "pipeline/report/gather/sources.h"
 #include "pipeline/report/text.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <math.h>
 #include <string.h>

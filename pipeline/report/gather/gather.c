@@ -2,8 +2,8 @@
  * rounded alike: that is why a live report and one from the log are the same. */
 #include "pipeline/report/gather/statistics.h"
 
-#include "platform/inline.h"
-#include "platform/json.h"
+#include "platform/base/inline.h"
+#include "platform/base/json.h"
 
 #include <math.h>
 #include <stdlib.h>

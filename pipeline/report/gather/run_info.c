@@ -1,7 +1,7 @@
 #include "pipeline/report/gather/run_info.h"
 
-#include "platform/json.h"
-#include "platform/number.h"
+#include "platform/base/json.h"
+#include "platform/base/number.h"
 
 #include <cjson/cJSON.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_REPORT_RUN_INFO_H
 #define SACCADE_REPORT_RUN_INFO_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 /* All zeros is empty. */
 typedef struct {

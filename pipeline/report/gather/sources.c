@@ -1,8 +1,8 @@
 /* A report's sources, and the locks that let one thread feed each while others read it. */
 #include "pipeline/report/gather/sources.h"
 
-#include "platform/error.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/os/thread.h"
 
 #include <stdlib.h>
 #include <string.h>

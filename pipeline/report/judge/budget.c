@@ -2,7 +2,7 @@
 #include "pipeline/report/gather/sources.h"
 #include "pipeline/report/judge/doubts.h"
 #include "pipeline/report/text.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "pipeline/report/read/face_match.h"
 
-#include "platform/box.h"
+#include "platform/image/box.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The public calls that make a report from the files of a frame log, or of events. */
 #include "pipeline/report/read/replay.h"
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/output_guard.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/output_guard.h"
 
 #include <errno.h>
 #include <math.h>

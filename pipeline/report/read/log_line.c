@@ -1,7 +1,7 @@
 #include "pipeline/report/read/log_line.h"
 
 #include "pipeline/report/text.h"
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <limits.h>
 #include <math.h>

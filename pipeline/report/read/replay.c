@@ -1,8 +1,8 @@
 #include "pipeline/report/read/replay.h"
 
 #include "pipeline/report/trace.h"
-#include "platform/error.h"
-#include "platform/file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "pipeline/report/visit_history.h"
 
-#include "platform/error.h"
-#include "platform/inline.h"
+#include "platform/base/error.h"
+#include "platform/base/inline.h"
 
 #include <cjson/cJSON.h>
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "pipeline/report/render/sections.h"
 
 #include "pipeline/report/render/plot.h"
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <inttypes.h>
 #include <math.h>

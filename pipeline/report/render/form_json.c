@@ -2,7 +2,7 @@
 #include "pipeline/report/render/sections.h"
 
 #include "pipeline/report/judge/doubts.h"
-#include "platform/json.h"
+#include "platform/base/json.h"
 
 #include <math.h>
 

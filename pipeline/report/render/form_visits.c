@@ -2,7 +2,7 @@
 #include "pipeline/report/render/sections.h"
 
 #include "pipeline/report/render/plot.h"
-#include "platform/json.h"
+#include "platform/base/json.h"
 
 #include <cjson/cJSON.h>
 #include <math.h>

@@ -2,9 +2,9 @@
 #include "pipeline/report/render/sections.h"
 
 #include "pipeline/report/judge/doubts.h"
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/inline.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
 
 #include <stdlib.h>
 #include <string.h>

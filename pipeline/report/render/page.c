@@ -1,7 +1,7 @@
 #include "pipeline/report/render/page.h"
 
-#include "platform/inline.h"
-#include "platform/json.h"
+#include "platform/base/inline.h"
+#include "platform/base/json.h"
 
 #include <string.h>
 

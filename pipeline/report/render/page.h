@@ -3,7 +3,7 @@
 #ifndef SACCADE_REPORT_PAGE_H
 #define SACCADE_REPORT_PAGE_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 typedef enum {
     STYLE_PLAIN,

@@ -4,7 +4,7 @@
 #define SACCADE_REPORT_PLOT_H
 
 #include "pipeline/report/text.h"
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 typedef struct {
     byte_buffer *text;

@@ -1,7 +1,7 @@
 /* Trace Event JSON. docs/formats.md describes the tracks. */
 #include "pipeline/report/trace.h"
 
-#include "platform/json.h"
+#include "platform/base/json.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "pipeline/report/judge/doubts.h"
 #include "pipeline/report/text.h"
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <inttypes.h>
 #include <math.h>

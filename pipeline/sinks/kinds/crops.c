@@ -2,7 +2,7 @@
  * arrival on, and no frame is kept. */
 #include "pipeline/sinks/sink.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/crop/crop_folder.h"
 
 #include <stdlib.h>

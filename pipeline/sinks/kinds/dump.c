@@ -1,7 +1,7 @@
 /* --dump: a stage's plane for each frame. The targets are in the order of the stages. */
 #include "pipeline/sinks/sink.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/encode/dump.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* --output: a line of JSON for each frame. */
 #include "pipeline/sinks/sink.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/redact/account.h"
 
 #include <stdlib.h>

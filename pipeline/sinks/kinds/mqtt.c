@@ -1,7 +1,7 @@
 /* --mqtt: counts, visits, snapshots and deadline figures, for a broker. */
 #include "pipeline/sinks/live/follower.h"
 #include "pipeline/sinks/mqtt/link.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * redaction, annotated frames are hidden too. */
 #include "pipeline/sinks/pictures.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/draw/annotate.h"
 #include "stages/output/redact/redactor.h"
 

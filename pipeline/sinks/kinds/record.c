@@ -1,10 +1,10 @@
 /* --record: a source's frames as they came, with their times. */
 #include "pipeline/sinks/sink.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/output_file.h"
-#include "stages/capture/muxer.h"
+#include "platform/base/error.h"
+#include "platform/base/output_file.h"
+#include "platform/os/clock.h"
+#include "stages/capture/recording/muxer.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "pipeline/sinks/sink.h"
 
 #include "pipeline/report/report.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 /* A run that had no frame leaves an earlier report alone. */
 static saccade_status save_unless_empty(const saccade_report *report, const char *path,

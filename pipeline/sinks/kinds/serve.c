@@ -1,7 +1,7 @@
 /* --serve: the live page, its pictures and events, and metrics. */
 #include "pipeline/sinks/live/follower.h"
 #include "pipeline/sinks/serve/server.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

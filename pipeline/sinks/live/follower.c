@@ -2,9 +2,9 @@
 
 #include "pipeline/sinks/live/resize.h"
 #include "pipeline/sinks/pictures.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/json.h"
+#include "platform/base/error.h"
+#include "platform/base/json.h"
+#include "platform/os/clock.h"
 #include "stages/output/draw/annotate.h"
 #include "stages/output/encode/encode.h"
 #include "stages/output/visit_json.h"

@@ -1,7 +1,7 @@
 #include "pipeline/sinks/live/live_state.h"
 
-#include "platform/clock.h"
-#include "platform/thread.h"
+#include "platform/os/clock.h"
+#include "platform/os/thread.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

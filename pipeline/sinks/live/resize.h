@@ -1,7 +1,7 @@
 #ifndef SACCADE_SINKS_LIVE_RESIZE_H
 #define SACCADE_SINKS_LIVE_RESIZE_H
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <stdint.h>
 

@@ -1,8 +1,8 @@
 #include "pipeline/sinks/live/tally.h"
 
 #include "pipeline/report/report.h"
-#include "platform/clock.h"
-#include "platform/json.h"
+#include "platform/base/json.h"
+#include "platform/os/clock.h"
 
 #include <math.h>
 #include <stdio.h>

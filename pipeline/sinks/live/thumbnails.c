@@ -1,8 +1,8 @@
 #include "pipeline/sinks/live/thumbnails.h"
 
 #include "pipeline/sinks/live/resize.h"
-#include "platform/json.h"
-#include "platform/thread.h"
+#include "platform/base/json.h"
+#include "platform/os/thread.h"
 #include "stages/output/encode/encode.h"
 
 #include <math.h>

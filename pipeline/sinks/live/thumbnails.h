@@ -2,7 +2,7 @@
 #ifndef SACCADE_SINKS_LIVE_THUMBNAILS_H
 #define SACCADE_SINKS_LIVE_THUMBNAILS_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 #include <saccade/visit.h>
 

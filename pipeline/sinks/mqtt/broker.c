@@ -1,7 +1,7 @@
 #include "pipeline/sinks/mqtt/broker.h"
 
-#include "platform/error.h"
-#include "platform/json.h"
+#include "platform/base/error.h"
+#include "platform/base/json.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,10 +1,10 @@
 #include "pipeline/sinks/mqtt/link.h"
 
 #include "pipeline/sinks/mqtt/publisher.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/realtime.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/realtime.h"
+#include "platform/os/thread.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 
 #include "pipeline/sinks/live/live_state.h"
 #include "pipeline/sinks/mqtt/broker.h"
-#include "platform/event.h"
+#include "platform/base/event.h"
 
 typedef struct mqtt_link mqtt_link;
 

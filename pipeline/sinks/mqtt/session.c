@@ -1,8 +1,8 @@
 #include "pipeline/sinks/mqtt/session.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/library.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/library.h"
 
 #include <errno.h>
 #include <fcntl.h>

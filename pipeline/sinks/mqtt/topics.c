@@ -1,7 +1,7 @@
 #include "pipeline/sinks/mqtt/topics.h"
 
-#include "platform/inline.h"
-#include "platform/json.h"
+#include "platform/base/inline.h"
+#include "platform/base/json.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "pipeline/sinks/serve/access.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

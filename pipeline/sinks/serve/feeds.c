@@ -1,7 +1,7 @@
 #include "pipeline/sinks/serve/feeds.h"
 
 #include "pipeline/sinks/serve/reply.h"
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 #include <inttypes.h>
 #include <poll.h>

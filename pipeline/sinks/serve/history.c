@@ -1,10 +1,10 @@
 #include "pipeline/sinks/serve/history.h"
 
 #include "pipeline/sinks/rotation.h"
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/realtime.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/os/realtime.h"
+#include "platform/os/thread.h"
 
 #include <cjson/cJSON.h>
 #include <errno.h>

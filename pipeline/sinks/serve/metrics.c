@@ -1,8 +1,8 @@
 #include "pipeline/sinks/serve/metrics.h"
 
-#include "platform/clock.h"
-#include "platform/inline.h"
-#include "platform/json.h"
+#include "platform/base/inline.h"
+#include "platform/base/json.h"
+#include "platform/os/clock.h"
 
 #include <math.h>
 #include <saccade/report.h>

@@ -2,11 +2,11 @@
 
 #include "pipeline/sinks/serve/feeds.h"
 #include "pipeline/sinks/serve/routes.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/library.h"
-#include "platform/realtime.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/library.h"
+#include "platform/os/realtime.h"
+#include "platform/os/thread.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "pipeline/sinks/serve/status.h"
 
-#include "platform/clock.h"
-#include "platform/json.h"
+#include "platform/base/json.h"
+#include "platform/os/clock.h"
 
 enum {
     SHOWN_EVENTS = 60,

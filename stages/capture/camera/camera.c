@@ -1,8 +1,8 @@
 /* The camera as a source: from a driver's buffer to a frame with its time and its losses. */
 #include "stages/capture/camera/camera.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 
 #include <stdlib.h>
 #include <string.h>

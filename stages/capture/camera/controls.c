@@ -1,7 +1,7 @@
 #include "stages/capture/camera/controls.h"
 
-#include "platform/error.h"
-#include "platform/inline.h"
+#include "platform/base/error.h"
+#include "platform/base/inline.h"
 
 #include <ctype.h>
 #include <errno.h>

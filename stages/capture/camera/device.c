@@ -1,6 +1,6 @@
 #include "stages/capture/camera/device.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "stages/capture/camera/identity.h"
 
-#include "platform/file.h"
-#include "platform/inline.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
 
 #include <dirent.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "stages/capture/camera/listing.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/camera/controls.h"
 #include "stages/capture/camera/modes.h"
 

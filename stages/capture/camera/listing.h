@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAMERA_LISTING_H
 #define SACCADE_CAMERA_LISTING_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 #include "stages/capture/camera/system.h"
 
 #include <saccade/types.h>

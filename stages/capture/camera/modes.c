@@ -1,6 +1,6 @@
 #include "stages/capture/camera/modes.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/picture/packed.h"
 
 #include <ctype.h>

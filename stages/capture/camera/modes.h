@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAMERA_MODES_H
 #define SACCADE_CAMERA_MODES_H
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 #include "stages/capture/camera/device.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "stages/capture/camera/raw_samples.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 enum {
     GRID_COLUMNS = 24,

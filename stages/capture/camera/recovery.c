@@ -1,6 +1,6 @@
 /* Brings a stream back after a driver's error or an unplug. */
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/capture/camera/camera.h"
 
 #define RETRY_NS (250 * NS_PER_MS)

@@ -1,5 +1,5 @@
 /* Puts a camera into its mode, at the start and again after an unplug. */
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/camera/camera.h"
 #include "stages/capture/camera/tegra_sensor.h"
 

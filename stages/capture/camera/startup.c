@@ -1,6 +1,6 @@
 /* Tries the ways of capturing on a camera's first frames, and settles what to believe of it. */
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/capture/camera/camera.h"
 #include "stages/capture/camera/raw_samples.h"
 

@@ -1,6 +1,6 @@
 /* Waits for a running stream's buffers, without spinning and never for ever. */
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/capture/camera/camera.h"
 #include "stages/capture/camera/tegra_sensor.h"
 

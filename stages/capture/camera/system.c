@@ -1,6 +1,6 @@
 #include "stages/capture/camera/system.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAMERA_SYSTEM_H
 #define SACCADE_CAMERA_SYSTEM_H
 
-#include "platform/tegra.h"
+#include "platform/board/tegra.h"
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 #include "stages/capture/camera/timestamps.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 /* Allows for rounding, and for slew since the offset was read. */
 #define TOLERANCE_NS NS_PER_MS

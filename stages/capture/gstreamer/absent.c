@@ -1,4 +1,4 @@
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/gstreamer/gstreamer.h"
 
 saccade_status gstreamer_open(const char *description, const source_options *options,

@@ -1,6 +1,6 @@
 /* A Jetson's CSI camera, through Argus and its ISP. */
-#include "platform/error.h"
-#include "platform/number.h"
+#include "platform/base/error.h"
+#include "platform/base/number.h"
 #include "stages/capture/gstreamer/gstreamer.h"
 
 #include <math.h>

@@ -1,9 +1,9 @@
 #include "stages/capture/gstreamer/launch.h"
 
-#include "platform/bytes.h"
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/inline.h"
+#include "platform/base/bytes.h"
+#include "platform/base/error.h"
+#include "platform/base/inline.h"
+#include "platform/os/clock.h"
 #include "stages/capture/public_name.h"
 
 #include <errno.h>

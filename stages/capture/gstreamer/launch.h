@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_GSTREAMER_LAUNCH_H
 #define SACCADE_CAPTURE_GSTREAMER_LAUNCH_H
 
-#include "platform/event.h"
-#include "platform/thread.h"
+#include "platform/base/event.h"
+#include "platform/os/thread.h"
 #include "stages/capture/gstreamer/library.h"
 
 enum {

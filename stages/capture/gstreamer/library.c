@@ -1,6 +1,6 @@
 #include "stages/capture/gstreamer/library.h"
 
-#include "platform/library.h"
+#include "platform/os/library.h"
 
 #include <pthread.h>
 

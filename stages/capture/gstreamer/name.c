@@ -1,6 +1,6 @@
 #include "stages/capture/gstreamer/gstreamer.h"
 
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "stages/capture/public_name.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* Turns a pipeline's samples into frames: copied from system memory, borrowed from NVMM. */
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "stages/capture/byte_stream.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "stages/capture/files/byte_stream.h"
 #include "stages/capture/gstreamer/gstreamer.h"
 #include "stages/capture/gstreamer/launch.h"
 #include "stages/capture/nvmm/reader.h"

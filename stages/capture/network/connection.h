@@ -2,9 +2,9 @@
 #ifndef SACCADE_CAPTURE_CONNECTION_H
 #define SACCADE_CAPTURE_CONNECTION_H
 
+#include "stages/capture/files/picture_splitter.h"
 #include "stages/capture/network/rtsp.h"
 #include "stages/capture/network/tls.h"
-#include "stages/capture/picture_splitter.h"
 #include "stages/capture/source.h"
 #include "stages/capture/video/demuxer.h"
 

@@ -1,7 +1,7 @@
 #include "stages/capture/network/receiver.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/capture/timing/media_clock.h"
 
 enum {

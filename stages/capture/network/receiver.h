@@ -3,7 +3,7 @@
 #ifndef SACCADE_CAPTURE_RECEIVER_H
 #define SACCADE_CAPTURE_RECEIVER_H
 
-#include "platform/thread.h"
+#include "platform/os/thread.h"
 #include "stages/capture/network/connection.h"
 #include "stages/capture/timing/arrival.h"
 #include "stages/capture/video/ledger.h"

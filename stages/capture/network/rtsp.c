@@ -1,10 +1,10 @@
 #include "stages/capture/network/rtsp.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/inline.h"
-#include "platform/library.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/base/inline.h"
+#include "platform/os/clock.h"
+#include "platform/os/library.h"
+#include "platform/os/thread.h"
 #include "stages/capture/gstreamer/library.h"
 
 #include <gio/gio.h>

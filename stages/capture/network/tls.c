@@ -1,7 +1,7 @@
 #include "stages/capture/network/tls.h"
 
-#include "platform/file.h"
-#include "platform/library.h"
+#include "platform/base/file.h"
+#include "platform/os/library.h"
 
 #include <pthread.h>
 #include <strings.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAPTURE_TLS_H
 #define SACCADE_CAPTURE_TLS_H
 
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 
 #include <stdbool.h>
 

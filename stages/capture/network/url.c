@@ -1,7 +1,7 @@
 /* Decides what a URL is, and reads one that is a picture or a file of them. */
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "stages/capture/files/replay_kinds.h"
 #include "stages/capture/network/live.h"
-#include "stages/capture/replay_kinds.h"
 #include "stages/capture/video/video.h"
 
 #include <stdlib.h>

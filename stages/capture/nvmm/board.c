@@ -1,6 +1,6 @@
 #include "stages/capture/nvmm/board.h"
 
-#include "platform/library.h"
+#include "platform/os/library.h"
 
 #include <pthread.h>
 #include <stdio.h>

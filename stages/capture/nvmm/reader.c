@@ -1,7 +1,7 @@
 #include "stages/capture/nvmm/reader.h"
 
-#include "platform/error.h"
-#include "platform/thread.h"
+#include "platform/base/error.h"
+#include "platform/os/thread.h"
 #include "stages/capture/nvmm/surface.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAPTURE_NVMM_READER_H
 #define SACCADE_CAPTURE_NVMM_READER_H
 
-#include "platform/pixels.h"
+#include "platform/image/pixels.h"
 
 typedef struct saccade_nvmm nvmm_reader;
 typedef struct saccade_nvmm_mapping nvmm_mapping;

@@ -1,6 +1,6 @@
 #include "stages/capture/nvmm/surface.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_NVMM_SURFACE_H
 #define SACCADE_CAPTURE_NVMM_SURFACE_H
 
-#include "platform/bytes.h"
-#include "platform/pixels.h"
+#include "platform/base/bytes.h"
+#include "platform/image/pixels.h"
 #include "stages/capture/nvmm/board.h"
 
 #include <sys/types.h>

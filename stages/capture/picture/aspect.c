@@ -1,6 +1,6 @@
 #include "stages/capture/picture/aspect.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <math.h>
 

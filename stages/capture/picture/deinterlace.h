@@ -2,7 +2,7 @@
 #ifndef SACCADE_CAPTURE_DEINTERLACE_H
 #define SACCADE_CAPTURE_DEINTERLACE_H
 
-#include "platform/pixels.h"
+#include "platform/image/pixels.h"
 
 /* In place, and from this picture alone, so that no frame waits for the next. It shows the moment
  * of the first field. */

@@ -1,8 +1,8 @@
 /* AVIF and HEIC through libheif, which joins their tiles and turns them upright. It is loaded when
  * first used, so neither the build nor other pictures need it. */
-#include "platform/error.h"
-#include "platform/image.h"
-#include "platform/library.h"
+#include "platform/base/error.h"
+#include "platform/image/image.h"
+#include "platform/os/library.h"
 #include "stages/capture/picture/picture.h"
 
 #include <pthread.h>

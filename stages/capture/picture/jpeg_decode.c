@@ -1,5 +1,5 @@
-#include "platform/error.h"
-#include "platform/image.h"
+#include "platform/base/error.h"
+#include "platform/image/image.h"
 #include "stages/capture/picture/jpeg_inspect.h"
 #include "stages/capture/picture/jpeg_pool.h"
 #include "stages/capture/picture/orientation.h"

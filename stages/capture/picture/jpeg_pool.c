@@ -1,6 +1,6 @@
 #include "stages/capture/picture/jpeg_pool.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "stages/capture/picture/levels.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <math.h>
 

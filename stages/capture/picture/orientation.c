@@ -1,6 +1,6 @@
 #include "stages/capture/picture/orientation.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <string.h>
 

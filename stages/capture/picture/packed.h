@@ -3,7 +3,7 @@
 #ifndef SACCADE_CAPTURE_PACKED_H
 #define SACCADE_CAPTURE_PACKED_H
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 
 typedef struct {
     char fourcc[5]; /* V4L2's */

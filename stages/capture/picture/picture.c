@@ -1,7 +1,7 @@
 #include "stages/capture/picture/picture.h"
 
-#include "platform/error.h"
-#include "platform/image.h"
+#include "platform/base/error.h"
+#include "platform/image/image.h"
 
 enum {
     ROW_ALIGNMENT = 32 /* so that kernels can use their widest loads */

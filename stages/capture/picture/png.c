@@ -1,6 +1,6 @@
 /* PNG through libpng. Samples are taken as stored: no gamma is applied, and alpha is ignored. */
-#include "platform/error.h"
-#include "platform/image.h"
+#include "platform/base/error.h"
+#include "platform/image/image.h"
 #include "stages/capture/picture/levels.h"
 #include "stages/capture/picture/picture.h"
 

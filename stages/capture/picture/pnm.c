@@ -1,6 +1,6 @@
 /* PGM and PPM, as bytes (P5, P6) or as text (P2, P3), with samples of up to 16 bits. */
-#include "platform/error.h"
-#include "platform/image.h"
+#include "platform/base/error.h"
+#include "platform/image/image.h"
 #include "stages/capture/picture/levels.h"
 #include "stages/capture/picture/picture.h"
 

@@ -1,8 +1,8 @@
 /* TIFF through libtiff, which is loaded when first used. FFmpeg gives a blank picture, and no
  * error, for tiles and for JPEG compression. */
-#include "platform/error.h"
-#include "platform/image.h"
-#include "platform/library.h"
+#include "platform/base/error.h"
+#include "platform/image/image.h"
+#include "platform/os/library.h"
 #include "stages/capture/picture/levels.h"
 #include "stages/capture/picture/picture.h"
 

@@ -1,8 +1,8 @@
-#include "stages/capture/muxer.h"
+#include "stages/capture/recording/muxer.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
-#include "platform/ffmpeg.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/ffmpeg.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/recording/metadata.h"
 #include "stages/capture/source_kind.h"

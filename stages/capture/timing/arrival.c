@@ -1,6 +1,6 @@
 #include "stages/capture/timing/arrival.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "stages/capture/timing/media_clock.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 
 static const int64_t LEAST_DOUBTED_NS = 500 * NS_PER_MS;
 

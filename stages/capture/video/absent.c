@@ -1,7 +1,7 @@
 /* Stands in for the rest of this folder in a build without FFmpeg. */
-#include "stages/capture/muxer.h"
+#include "stages/capture/files/replay_kinds.h"
 #include "stages/capture/picture/picture.h"
-#include "stages/capture/replay_kinds.h"
+#include "stages/capture/recording/muxer.h"
 #include "stages/capture/video/advice.h"
 #include "stages/capture/video/clip_writer.h"
 

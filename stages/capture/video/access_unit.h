@@ -3,8 +3,8 @@
 #ifndef SACCADE_CAPTURE_ACCESS_UNIT_H
 #define SACCADE_CAPTURE_ACCESS_UNIT_H
 
-#include "platform/bytes.h"
-#include "platform/ffmpeg.h"
+#include "platform/base/bytes.h"
+#include "platform/os/ffmpeg.h"
 
 typedef struct {
     int64_t order; /* rises with the time of display, and never repeats */

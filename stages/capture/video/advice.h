@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_ADVICE_H
 #define SACCADE_CAPTURE_ADVICE_H
 
-#include "platform/error.h"
-#include "stages/capture/byte_stream.h"
+#include "platform/base/error.h"
+#include "stages/capture/files/byte_stream.h"
 
 #include <string.h>
 

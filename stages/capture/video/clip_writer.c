@@ -1,7 +1,7 @@
 #include "stages/capture/video/clip_writer.h"
 
-#include "platform/error.h"
-#include "platform/ffmpeg.h"
+#include "platform/base/error.h"
+#include "platform/os/ffmpeg.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #ifndef SACCADE_CAPTURE_CLIP_WRITER_H
 #define SACCADE_CAPTURE_CLIP_WRITER_H
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 
 /* `codec` is "h264" or "hevc", for Matroska, or "mjpeg", for a bare stream. The gray scene pans,
  * under a sensor's grain. SACCADE_ERROR_INPUT if FFmpeg or its encoder is missing. */

@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_CODEC_H
 #define SACCADE_CAPTURE_CODEC_H
 
-#include "platform/event.h"
-#include "platform/ffmpeg.h"
+#include "platform/base/event.h"
+#include "platform/os/ffmpeg.h"
 
 enum {
     /* The hardware cannot go on with this stream, and the CPU may. */

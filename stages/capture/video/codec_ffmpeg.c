@@ -1,6 +1,6 @@
 /* FFmpeg's decoders, on the CPU or with its `cuda` hwaccel, which leaves the slices to NVDEC. */
-#include "platform/error.h"
-#include "platform/library.h"
+#include "platform/base/error.h"
+#include "platform/os/library.h"
 #include "stages/capture/video/codec.h"
 
 #include <pthread.h>

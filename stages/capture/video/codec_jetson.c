@@ -1,6 +1,6 @@
 /* GStreamer's nvv4l2decoder, the only way to the decoder of a stock Xavier or Orin. */
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/capture/gstreamer/library.h"
 #include "stages/capture/nvmm/reader.h"
 #include "stages/capture/video/access_unit.h"

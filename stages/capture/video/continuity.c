@@ -1,6 +1,6 @@
 #include "stages/capture/video/continuity.h"
 
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 
 #include <libavutil/intreadwrite.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "stages/capture/video/converter.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/picture/aspect.h"
 #include "stages/capture/picture/deinterlace.h"
 #include "stages/capture/picture/levels.h"

@@ -4,7 +4,7 @@
 #ifndef SACCADE_CAPTURE_CONVERTER_H
 #define SACCADE_CAPTURE_CONVERTER_H
 
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 #include "stages/capture/picture/orientation.h"
 #include "stages/capture/source.h"
 

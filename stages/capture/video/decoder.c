@@ -1,8 +1,8 @@
 #include "stages/capture/video/decoder.h"
 
-#include "platform/clock.h"
-#include "platform/cpu.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "platform/os/cpu.h"
 
 enum {
     MOST_THREADS = 4

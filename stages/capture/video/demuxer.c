@@ -1,6 +1,6 @@
 #include "stages/capture/video/demuxer.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "stages/capture/recording/metadata.h"
 #include "stages/capture/timing/media_clock.h"
 #include "stages/capture/video/advice.h"

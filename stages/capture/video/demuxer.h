@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_DEMUXER_H
 #define SACCADE_CAPTURE_DEMUXER_H
 
-#include "platform/ffmpeg.h"
-#include "stages/capture/byte_stream.h"
+#include "platform/os/ffmpeg.h"
+#include "stages/capture/files/byte_stream.h"
 #include "stages/capture/video/continuity.h"
 
 typedef struct demuxer demuxer;

@@ -1,6 +1,6 @@
 #include "stages/capture/video/ledger.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/timing/media_clock.h"
 #include "stages/capture/video/demuxer.h"
 

@@ -3,7 +3,7 @@
 #ifndef SACCADE_CAPTURE_LEDGER_H
 #define SACCADE_CAPTURE_LEDGER_H
 
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>

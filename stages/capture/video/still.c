@@ -1,6 +1,6 @@
 /* WebP and BMP pictures, through FFmpeg's decoders. */
-#include "platform/error.h"
-#include "platform/image.h"
+#include "platform/base/error.h"
+#include "platform/image/image.h"
 #include "stages/capture/picture/picture.h"
 #include "stages/capture/video/converter.h"
 

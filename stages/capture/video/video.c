@@ -1,9 +1,9 @@
 #include "stages/capture/video/video.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
+#include "stages/capture/files/replay_kinds.h"
 #include "stages/capture/recording/replay.h"
-#include "stages/capture/replay_kinds.h"
 #include "stages/capture/timing/media_clock.h"
 #include "stages/capture/video/decoder.h"
 #include "stages/capture/video/truncation.h"

@@ -2,7 +2,7 @@
 #ifndef SACCADE_DETECT_CPU_NETWORK_H
 #define SACCADE_DETECT_CPU_NETWORK_H
 
-#include "platform/cpu.h"
+#include "platform/os/cpu.h"
 #include "stages/detect/activity.h"
 #include "stages/detect/cpu/rows.h"
 

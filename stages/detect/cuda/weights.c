@@ -1,7 +1,7 @@
 /* Packs a network's weights as jobs.h describes them. */
 #include "stages/detect/cuda/gpu_network.h"
 
-#include "platform/half.h"
+#include "platform/gpu/half.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* From an ONNX file to a network: lowers its nodes, finds its predictors, and simplifies. */
 #include "stages/detect/model/lowering.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Folds ONNX nodes into units, and refuses what no unit can express. */
 #include "stages/detect/model/lowering.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "stages/detect/model/network.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_DETECT_NETWORK_H
 #define SACCADE_DETECT_NETWORK_H
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 
 #include <saccade/types.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 #include "stages/detect/model/onnx.h"
 
-#include "platform/error.h"
-#include "platform/number.h"
+#include "platform/base/error.h"
+#include "platform/base/number.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "stages/output/crop/crop_folder.h"
 
-#include "platform/error.h"
-#include "platform/file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
 #include "stages/output/encode/encode.h"
 
 #include <dirent.h>

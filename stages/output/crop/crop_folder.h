@@ -2,7 +2,7 @@
 #ifndef SACCADE_OUTPUT_CROP_FOLDER_H
 #define SACCADE_OUTPUT_CROP_FOLDER_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 #include "stages/output/crop/align.h"
 
 /* Fill in the first four, and leave the rest zeros. */

@@ -3,7 +3,7 @@
 #ifndef SACCADE_OUTPUT_WARP_H
 #define SACCADE_OUTPUT_WARP_H
 
-#include "platform/pixels.h"
+#include "platform/image/pixels.h"
 
 #include <math.h>
 

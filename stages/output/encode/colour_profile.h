@@ -2,7 +2,7 @@
 #ifndef SACCADE_OUTPUT_COLOUR_PROFILE_H
 #define SACCADE_OUTPUT_COLOUR_PROFILE_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 /* Replaces `profile` with the file's profile for RGB, or with nothing. Its texts are blanked, since
  * they may name a person or a device. */

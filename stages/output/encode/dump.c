@@ -1,8 +1,8 @@
 #include "stages/output/encode/dump.h"
 
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/output_guard.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/output_guard.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "stages/output/encode/encode.h"
 
-#include "platform/error.h"
-#include "platform/output_guard.h"
+#include "platform/base/error.h"
+#include "platform/base/output_guard.h"
 
 #include <setjmp.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "stages/output/encode/picture_writer.h"
 
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/output_file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
+#include "platform/base/output_file.h"
 #include "stages/output/encode/encode.h"
 
 #include <inttypes.h>

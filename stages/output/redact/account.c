@@ -1,6 +1,6 @@
 #include "stages/output/redact/account.h"
 
-#include "platform/json.h"
+#include "platform/base/json.h"
 
 #include <inttypes.h>
 #include <math.h>

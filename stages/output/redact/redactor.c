@@ -1,6 +1,6 @@
 #include "stages/output/redact/redactor.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/draw/annotate.h"
 #include "stages/output/frame_log.h"
 

@@ -2,7 +2,7 @@
 #ifndef SACCADE_OUTPUT_REDACTOR_H
 #define SACCADE_OUTPUT_REDACTOR_H
 
-#include "platform/thread.h"
+#include "platform/os/thread.h"
 #include "stages/output/encode/picture_writer.h"
 #include "stages/output/redact/hide.h"
 

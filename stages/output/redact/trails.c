@@ -1,7 +1,7 @@
 #include "stages/output/redact/trails.h"
 
-#include "platform/box.h"
-#include "platform/inline.h"
+#include "platform/base/inline.h"
+#include "platform/image/box.h"
 
 #include <inttypes.h>
 #include <math.h>

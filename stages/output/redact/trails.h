@@ -3,8 +3,8 @@
 #ifndef SACCADE_OUTPUT_TRAILS_H
 #define SACCADE_OUTPUT_TRAILS_H
 
-#include "platform/bytes.h"
-#include "platform/clock.h"
+#include "platform/base/bytes.h"
+#include "platform/os/clock.h"
 
 #include <saccade/types.h>
 

@@ -1,8 +1,8 @@
 /* With --quick it is small enough for compute-sanitizer. It uses no managed memory. */
 #include "tests/kernels/detect/trial.h"
 
-#include "platform/gpu.h"
-#include "platform/half.h"
+#include "platform/gpu/gpu.h"
+#include "platform/gpu/half.h"
 #include "stages/detect/cuda/gpu_network.h"
 #include "stages/detect/cuda/shares.h"
 #include "tests/support/check.h"

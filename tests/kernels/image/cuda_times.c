@@ -1,5 +1,5 @@
 /* Times the shipped launchers as the pipeline runs them: replayed from a graph. */
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "tests/kernels/image/cuda_variant.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"

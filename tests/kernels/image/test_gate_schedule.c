@@ -1,5 +1,5 @@
-#include "platform/clock.h"
-#include "stages/detect/gate/gate.h"
+#include "platform/os/clock.h"
+#include "stages/gate/gate.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

@@ -3,7 +3,7 @@
 #define SACCADE_TESTS_IMAGE_VARIANT_H
 
 #include "stages/binarize/binarize.h"
-#include "stages/detect/gate/gate.h"
+#include "stages/gate/gate.h"
 #include "stages/gradient/gradient.h"
 #include "stages/grayscale/grayscale.h"
 

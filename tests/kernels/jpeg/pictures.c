@@ -1,6 +1,6 @@
 #include "tests/kernels/jpeg/pictures.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 #include "tests/support/random.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_TESTS_JPEG_PICTURES_H
 #define SACCADE_TESTS_JPEG_PICTURES_H
 
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 
 typedef enum {
     SAMPLING_GRAY,

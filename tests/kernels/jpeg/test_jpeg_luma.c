@@ -1,6 +1,6 @@
 /* The steps of the GPU's JPEG decoder, run on the host, against libjpeg-turbo. */
-#include "platform/file.h"
-#include "stages/capture/jpeg/stuffing.h"
+#include "platform/base/file.h"
+#include "stages/jpeg/stuffing.h"
 #include "tests/kernels/jpeg/pictures.h"
 #include "tests/kernels/jpeg/trial.h"
 #include "tests/support/check.h"

@@ -1,7 +1,7 @@
 #include "tests/kernels/jpeg/trial.h"
 
-#include "stages/capture/jpeg/packer.h"
 #include "stages/capture/picture/picture.h"
+#include "stages/jpeg/packer.h"
 
 #include <malloc.h>
 #include <stdlib.h>

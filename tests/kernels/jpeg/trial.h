@@ -2,7 +2,7 @@
 #ifndef SACCADE_TESTS_JPEG_TRIAL_H
 #define SACCADE_TESTS_JPEG_TRIAL_H
 
-#include "stages/capture/jpeg/luma.h"
+#include "stages/jpeg/luma.h"
 
 typedef enum {
     OUTCOME_EQUAL,

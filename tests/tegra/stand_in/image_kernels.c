@@ -1,10 +1,10 @@
 /* The image kernels' launchers, which queue the scalar stages instead. */
-#include "platform/checksum.h"
+#include "platform/gpu/checksum.h"
 #include "stages/binarize/binarize.h"
-#include "stages/capture/jpeg/luma.h"
-#include "stages/detect/gate/gate_rule.h"
+#include "stages/gate/gate_rule.h"
 #include "stages/gradient/gradient.h"
 #include "stages/grayscale/grayscale.h"
+#include "stages/jpeg/luma.h"
 #include "tests/tegra/stand_in/kernel.h"
 
 #define REACH(array, count) ((array) = kernel_reach((array), (count) * sizeof *(array)))

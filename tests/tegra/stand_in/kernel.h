@@ -2,7 +2,7 @@
 #ifndef SACCADE_TESTS_STAND_IN_KERNEL_H
 #define SACCADE_TESTS_STAND_IN_KERNEL_H
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 
 /* It may change its argument, which is a copy. */
 typedef void (*kernel_body)(void *argument);

@@ -1,5 +1,5 @@
 /* The network's launchers, which compute from the job alone: FP16 in memory, FP32 in between. */
-#include "platform/half.h"
+#include "platform/gpu/half.h"
 #include "stages/detect/cuda/jobs.h"
 #include "tests/tegra/stand_in/kernel.h"
 

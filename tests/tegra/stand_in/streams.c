@@ -1,5 +1,5 @@
 /* Streams and events, and what the host learns by waiting for them. */
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "tests/tegra/stand_in/device.h"
 
 cudaStream_t stream_of(cudaStream_t handle) {

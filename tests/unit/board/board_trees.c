@@ -1,6 +1,6 @@
 #include "tests/unit/board/board_trees.h"
 
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "tests/support/check.h"
 
 #include <ftw.h>

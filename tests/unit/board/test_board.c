@@ -1,5 +1,5 @@
-#include "platform/board.h"
-#include "platform/telemetry.h"
+#include "platform/board/board.h"
+#include "platform/board/telemetry.h"
 #include "tests/support/check.h"
 #include "tests/unit/board/board_trees.h"
 

@@ -1,6 +1,6 @@
 #include "pipeline/doctor/agreement.h"
 #include "pipeline/doctor/checks.h"
-#include "platform/bytes.h"
+#include "platform/base/bytes.h"
 #include "tests/support/check.h"
 #include "tests/unit/board/board_trees.h"
 

@@ -1,4 +1,4 @@
-#include "platform/telemetry.h"
+#include "platform/board/telemetry.h"
 #include "tests/support/check.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* Every parser behind source_open but FFmpeg's: JPEG markers, EXIF, PNG chunks, PNM and Y4M. */
-#include "platform/image.h"
+#include "platform/image/image.h"
 #include "tests/support/fuzz.h"
 #include "tests/unit/capture/samples.h"
 

@@ -2,7 +2,7 @@
 #ifndef SACCADE_TESTS_CAPTURE_READING_H
 #define SACCADE_TESTS_CAPTURE_READING_H
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 #include "tests/unit/capture/samples.h"

@@ -1,6 +1,6 @@
 #include "tests/unit/capture/samples.h"
 
-#include "platform/image.h"
+#include "platform/image/image.h"
 
 #include <math.h>
 #include <png.h>

@@ -1,5 +1,5 @@
-#include "platform/file.h"
-#include "stages/capture/muxer.h"
+#include "platform/base/file.h"
+#include "stages/capture/recording/muxer.h"
 #include "stages/capture/source_kind.h"
 #include "tests/unit/capture/reading.h"
 #include "tests/unit/pipeline/recording_rig.h"

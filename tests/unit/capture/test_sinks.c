@@ -1,5 +1,5 @@
 /* Frames in colour, annotated pictures and dumps. */
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "stages/capture/source_kind.h"
 #include "stages/output/draw/annotate.h"
 #include "stages/output/encode/dump.h"

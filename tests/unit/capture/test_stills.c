@@ -1,4 +1,4 @@
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "tests/unit/capture/reading.h"
 
 #include <png.h>

@@ -1,5 +1,5 @@
 /* When live frames came, and when a file's frames play. */
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "stages/capture/timing/arrival.h"
 #include "stages/capture/timing/media_clock.h"
 #include "tests/support/check.h"

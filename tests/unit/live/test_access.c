@@ -1,7 +1,7 @@
 /* Whom the server answers. Nothing here opens a socket. */
 #include "pipeline/sinks/serve/access.h"
-#include "platform/file.h"
-#include "platform/inline.h"
+#include "platform/base/file.h"
+#include "platform/base/inline.h"
 #include "tests/support/check.h"
 
 #include <netdb.h>

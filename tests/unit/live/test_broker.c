@@ -1,6 +1,6 @@
 /* The broker's URL, and the topics. Nothing here connects. */
 #include "pipeline/sinks/mqtt/topics.h"
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

@@ -1,7 +1,7 @@
 /* The live state, and the documents made of it. */
 #include "pipeline/sinks/serve/metrics.h"
 #include "pipeline/sinks/serve/status.h"
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "tests/support/check.h"
 
 #include <cjson/cJSON.h>

@@ -1,4 +1,4 @@
-#include "platform/polygon.h"
+#include "platform/image/polygon.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

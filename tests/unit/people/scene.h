@@ -2,7 +2,7 @@
 #ifndef SACCADE_TESTS_PEOPLE_SCENE_H
 #define SACCADE_TESTS_PEOPLE_SCENE_H
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 #include "stages/people/tracks.h"
 
 #include <string.h>

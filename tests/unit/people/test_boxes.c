@@ -1,7 +1,7 @@
 #include "stages/people/boxes.h"
 
-#include "platform/box.h"
-#include "platform/half.h"
+#include "platform/gpu/half.h"
+#include "platform/image/box.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

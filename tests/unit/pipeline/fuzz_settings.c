@@ -1,7 +1,7 @@
 /* Any INI file is either refused with a message, or leaves settings within their ranges. */
 #include "pipeline/settings/values.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 #include "tests/support/fuzz.h"
 
 #include <stdlib.h>

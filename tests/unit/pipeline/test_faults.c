@@ -1,8 +1,8 @@
 /* Whole runs in which the GPU fails or a camera goes away. The linker's --wrap brings the faults.
  */
 #include "pipeline/engine/engine.h"
-#include "platform/error.h"
-#include "platform/file.h"
+#include "platform/base/error.h"
+#include "platform/base/file.h"
 #include "stages/capture/source_kind.h"
 #include "tests/support/check.h"
 #include "tests/unit/board/board_trees.h"

@@ -1,7 +1,7 @@
 /* The overload policies and the causes of misses, against timelines worked out on paper. */
 #include "simulation/simulation.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

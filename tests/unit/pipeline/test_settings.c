@@ -1,9 +1,9 @@
 /* Every setting's values, and the INI files that hold them. */
 #include "pipeline/settings/values.h"
 
-#include "platform/clock.h"
-#include "platform/inline.h"
-#include "platform/realtime.h"
+#include "platform/base/inline.h"
+#include "platform/os/clock.h"
+#include "platform/os/realtime.h"
 #include "stages/capture/source.h"
 #include "tests/support/check.h"
 

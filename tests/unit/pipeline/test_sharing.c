@@ -1,7 +1,7 @@
 /* Several sources on one device: who goes first, who sheds frames, and who is blamed. */
 #include "simulation/simulation.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

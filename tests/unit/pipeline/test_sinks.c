@@ -2,7 +2,7 @@
 #include "pipeline/sinks/runner.h"
 #include "pipeline/sinks/sensors.h"
 
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "tests/support/check.h"
 #include "tests/unit/board/board_trees.h"
 

@@ -1,7 +1,7 @@
 /* When frames are released, and when a run ends. */
 #include "pipeline/stream/timetable.h"
 
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "tests/support/check.h"
 
 static const int64_t START_NS = 7 * NS_PER_S;

@@ -1,5 +1,5 @@
 /* The pool of threads behind the CPU back end. */
-#include "platform/workers.h"
+#include "platform/os/workers.h"
 
 #include "tests/support/check.h"
 #include "tests/support/random.h"

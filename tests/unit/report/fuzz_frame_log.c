@@ -1,7 +1,7 @@
 /* Any bytes are either refused with a reason, or give a report and a trace that are well formed. */
 #include "records.h"
 
-#include "platform/file.h"
+#include "platform/base/file.h"
 #include "tests/support/fuzz.h"
 
 #include <stdio.h>

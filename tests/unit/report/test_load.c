@@ -1,6 +1,6 @@
 #include "records.h"
 
-#include "platform/inline.h"
+#include "platform/base/inline.h"
 #include "tests/support/check.h"
 
 static saccade_error error;

@@ -1,7 +1,7 @@
 #include "records.h"
 
 #include "pipeline/report/visit_history.h"
-#include "platform/json.h"
+#include "platform/base/json.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

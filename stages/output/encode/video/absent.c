@@ -1,5 +1,5 @@
 /* Stands in for the rest of this folder in a build without FFmpeg. */
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/encode/video/video.h"
 
 saccade_status video_writer_open(const char *path, const video_options *options,

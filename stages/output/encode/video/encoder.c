@@ -1,6 +1,6 @@
 #include "stages/output/encode/video/encoder.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/output/encode/video/failure.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef SACCADE_OUTPUT_ENCODER_H
 #define SACCADE_OUTPUT_ENCODER_H
 
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 #include "stages/output/encode/video/video.h"
 
 /* Exact for milliseconds and the usual rates, and within what MPEG-4 allows. */

@@ -2,8 +2,8 @@
 #ifndef SACCADE_OUTPUT_VIDEO_FAILURE_H
 #define SACCADE_OUTPUT_VIDEO_FAILURE_H
 
-#include "platform/error.h"
-#include "platform/ffmpeg.h"
+#include "platform/base/error.h"
+#include "platform/os/ffmpeg.h"
 
 /* Fails with FFmpeg's own words if the call gives a negative code: "cannot ACTION PATH: ...". */
 #define TRY_FFMPEG(call, action, path)                                                             \

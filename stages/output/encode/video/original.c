@@ -1,7 +1,7 @@
 #include "stages/output/encode/video/original.h"
 
-#include "platform/clock.h"
-#include "platform/error.h"
+#include "platform/base/error.h"
+#include "platform/os/clock.h"
 #include "stages/output/encode/video/failure.h"
 
 /* Timestamps that were rounded differently still mean one picture. */

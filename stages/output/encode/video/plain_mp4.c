@@ -1,9 +1,9 @@
 #include "stages/output/encode/video/plain_mp4.h"
 
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 
-#include "platform/file.h"
-#include "platform/output_guard.h"
+#include "platform/base/file.h"
+#include "platform/base/output_guard.h"
 #include <stdbool.h>
 
 #include <sys/resource.h>

@@ -2,7 +2,7 @@
 #ifndef SACCADE_OUTPUT_SOUND_H
 #define SACCADE_OUTPUT_SOUND_H
 
-#include "platform/ffmpeg.h"
+#include "platform/os/ffmpeg.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* A source that follows its scenario. A frame's pixels are its number. */
 #include "world.h"
 
-#include "platform/error.h"
+#include "platform/base/error.h"
 #include "stages/capture/source_kind.h"
 
 typedef struct {

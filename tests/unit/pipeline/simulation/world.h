@@ -3,7 +3,7 @@
 #define SACCADE_TESTS_SIMULATION_WORLD_H
 
 #include "pipeline/api/pipeline.h"
-#include "platform/clock.h"
+#include "platform/os/clock.h"
 #include "simulation.h"
 #include "tests/support/check.h"
 

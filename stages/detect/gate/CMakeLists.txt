@@ -1,2 +1,0 @@
-saccade_add_module(gate SOURCES gate.c gate_schedule.c ${PROJECT_SOURCE_DIR}/platform/tiles.c)
-saccade_add_kernels(gate_kernels gate_cuda.cu)
