@@ -90,7 +90,7 @@ void frame_release(saccade_frame *frame) {
     const bool was_empty = pool->free_count++ == 0;
     monitor_leave(&pool->guard);
     if (was_empty && pool->returned)
-        doorbell_ring(pool->returned);
+        event_fd_signal(pool->returned);
 }
 
 saccade_status frame_own_pixels(saccade_frame *frame, saccade_error *error) {

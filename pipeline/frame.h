@@ -7,7 +7,7 @@
 #include "pipeline/settings/settings.h"
 #include "platform/gpu/external_memory.h"
 #include "platform/image/image.h"
-#include "platform/os/doorbell.h"
+#include "platform/os/event_fd.h"
 #include "stages/capture/source.h"
 #include "stages/output/frame_log.h"
 
@@ -43,7 +43,7 @@ struct saccade_frame {
     byte_buffer masks; /* what redaction hides */
     byte_buffer crops; /* a saccade_visit for each face that is its visit's best so far */
     event_batch events;
-    frame_telemetry telemetry;
+    board_telemetry telemetry;
     bool has_telemetry;
     const char *run_info; /* its source's, as one line of JSON */
 
@@ -61,7 +61,7 @@ struct saccade_frame {
 
 /* All zeros is a closed one. */
 struct frame_pool {
-    doorbell *returned; /* rung when a frame comes back to an empty pool; or NULL */
+    event_fd *returned; /* signalled when a frame comes back to an empty pool; or NULL */
     int quarter_turns;  /* that make its pictures upright */
     void *owner;        /* of the pool, for whoever hands its frames to a caller */
     saccade_frame *frames;

@@ -116,7 +116,7 @@ static saccade_status add_streams(saccade_pipeline *pipeline, const saccade_sett
 static saccade_status open_parts(saccade_pipeline *pipeline, const saccade_settings *settings,
                                  saccade_error *error) {
     stream_context *context = &pipeline->context;
-    TRY(doorbell_open(&context->detector.bell, error));
+    TRY(event_fd_open(&context->detector.wakeup, error));
     context->run = people_new_run();
     TRY(add_streams(pipeline, settings, error));
     context->sinks.notices = &pipeline->notices;
@@ -245,7 +245,7 @@ void pipeline_release(saccade_pipeline *pipeline) {
         stream_free(&pipeline->streams[index]);
     shared_device_close(&context->device);
     sinks_free(&context->sinks);
-    doorbell_close(&context->detector.bell);
+    event_fd_close(&context->detector.wakeup);
     event_queue_destroy(&pipeline->notices);
     free(pipeline->streams);
     free(pipeline->early_failures);

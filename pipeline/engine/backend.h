@@ -18,7 +18,7 @@ typedef struct {
 
 /* One level's work on pixels in one place. */
 typedef struct {
-    level *jobs;
+    level *level;
     int index;
     const shared_buffer *buffer; /* that holds the image; NULL for a caller's CUDA memory */
     saccade_image image;

@@ -83,7 +83,7 @@ static void run_measures(const cpu_backend *self, const level *running, saccade_
 /* One chain of one pass, with what goes before the first and after the last. True at the end. */
 static bool run_next_chain(const cpu_backend *self, cpu_lane *lane, const lane_job *job) {
     const network *net = self->base.net;
-    const level *running = job->jobs;
+    const level *running = job->level;
     const level_pass *pass = &running->passes[lane->pass];
     const cpu_tensors *tensors = &lane->tensors[job->index][lane->pass];
     if (lane->chain == 0 && lane->pass > 0) {
@@ -113,9 +113,9 @@ static bool run_next_step(cpu_lane *lane, const lane_job *job) {
     if (stage == SACCADE_STAGE_DETECT)
         done = run_next_chain(self, lane, job);
     else if (stage != SACCADE_STAGE_GRAYSCALE)
-        run_measures(self, job->jobs, stage);
-    else if (!job->jobs->reads_source)
-        run_grayscale(self, &job->jobs->grayscale);
+        run_measures(self, job->level, stage);
+    else if (!job->level->reads_source)
+        run_grayscale(self, &job->level->grayscale);
     lane->stage = stage < SACCADE_STAGE_GRADIENT ? stage + 1 : SACCADE_STAGE_DETECT;
     int64_t *took_ns = &job->frame->result.stage_ns[stage];
     *took_ns = (*took_ns > 0 ? *took_ns : 0) + clock_now_ns() - start_ns;
@@ -125,8 +125,8 @@ static bool run_next_step(cpu_lane *lane, const lane_job *job) {
 static saccade_status submit(backend_lane *base, const lane_job *job, saccade_error *error) {
     cpu_lane *lane = (cpu_lane *)base;
     (void)error;
-    level_bind(job->jobs, job->image.data);
-    level_bind_dumps(job->jobs, job->frame->dumps);
+    level_bind(job->level, job->image.data);
+    level_bind_dumps(job->level, job->frame->dumps);
     lane->stage = SACCADE_STAGE_GRAYSCALE;
     lane->pass = lane->chain = 0;
     return SACCADE_OK;

@@ -79,7 +79,7 @@ saccade_status cuda_lane_prepare(backend_lane *base, const lane_job *job, bool *
 static saccade_status queue_dumps(const cuda_lane *lane, const lane_job *job,
                                   saccade_error *error) {
     const frame_work work = work_of(lane, job);
-    level *jobs = job->jobs;
+    level *jobs = job->level;
     if (jobs->reads_source)
         level_bind(jobs, frame_graph_pixels(&work));
     const plane planes[DUMP_COUNT] = {[DUMP_GRAYSCALE] = jobs->binarize.gray,
@@ -101,7 +101,7 @@ static saccade_status lend_and_launch(const cuda_lane *lane, const lane_job *job
     const frame_work work = work_of(lane, job);
     if (job->buffer)
         TRY(shared_buffer_lend(job->buffer, lane->base.stream, error));
-    TRY(shared_buffer_lend(&job->jobs->results, lane->base.stream, error));
+    TRY(shared_buffer_lend(&job->level->results, lane->base.stream, error));
     TRY(frame_graph_launch(&work, find_graph(lane, job), error));
     return queue_dumps(lane, job, error);
 }
@@ -111,7 +111,7 @@ static saccade_status take_back(const cuda_lane *lane, const lane_job *job, sacc
     const saccade_status frame =
         job->buffer ? shared_buffer_reclaim(job->buffer, lane->base.stream, error) : SACCADE_OK;
     const saccade_status results =
-        shared_buffer_reclaim(&job->jobs->results, lane->base.stream, error);
+        shared_buffer_reclaim(&job->level->results, lane->base.stream, error);
     TRY_CUDA(cudaStreamSynchronize(lane->base.stream), "to hand a frame back");
     return frame == SACCADE_OK ? results : frame;
 }

@@ -9,31 +9,31 @@
 #include <string.h>
 
 saccade_status engine_open(backend *shared, engine **opened, saccade_error *error) {
-    engine *detector = *opened = calloc(1, sizeof *detector);
-    if (!detector)
+    engine *self = *opened = calloc(1, sizeof *self);
+    if (!self)
         return FAIL_MEMORY(error, "the detector");
-    detector->shared = shared;
-    detector->jpeg.shared.kind = shared->result_memory;
+    self->shared = shared;
+    self->jpeg.shared.kind = shared->result_memory;
     for (int index = 0; index < MAX_LEVELS; index++)
-        detector->levels[index].results.kind = shared->result_memory;
-    return shared->calls->open_lane(shared, &detector->lane, error);
+        self->levels[index].results.kind = shared->result_memory;
+    return shared->calls->open_lane(shared, &self->lane, error);
 }
 
-void engine_close(engine *detector) {
-    if (!detector)
+void engine_close(engine *self) {
+    if (!self)
         return;
-    if (detector->lane)
-        detector->shared->calls->close_lane(detector->lane);
+    if (self->lane)
+        self->shared->calls->close_lane(self->lane);
     for (int index = 0; index < MAX_LEVELS; index++)
-        shared_buffer_free(&detector->levels[index].results);
-    shared_buffer_free(&detector->box_memory);
-    gpu_jpeg_free(&detector->jpeg);
-    free(detector);
+        shared_buffer_free(&self->levels[index].results);
+    shared_buffer_free(&self->box_memory);
+    gpu_jpeg_free(&self->jpeg);
+    free(self);
 }
 
-void engine_set_use(engine *detector, const saccade_settings *settings, engine_use use) {
-    detector->settings = settings;
-    detector->use = use;
+void engine_set_use(engine *self, const saccade_settings *settings, engine_use use) {
+    self->settings = settings;
+    self->use = use;
 }
 
 static void add_time(saccade_frame *frame, saccade_stage stage, int64_t since_ns) {
@@ -41,73 +41,72 @@ static void add_time(saccade_frame *frame, saccade_stage stage, int64_t since_ns
     *stage_ns = (*stage_ns > 0 ? *stage_ns : 0) + clock_now_ns() - since_ns;
 }
 
-static saccade_status make_job(engine *detector, saccade_frame *frame, int index,
+static saccade_status make_job(engine *self, saccade_frame *frame, int index,
                                saccade_error *error) {
     const int64_t start_ns = clock_now_ns();
     bool planned = false;
-    TRY(plan_job(detector, frame, index, &planned, error));
+    TRY(plan_job(self, frame, index, &planned, error));
     if (planned)
         add_time(frame, SACCADE_STAGE_PLAN, start_ns);
     return SACCADE_OK;
 }
 
-static saccade_status launch_job(engine *detector, saccade_error *error) {
-    const lane_job *job = &detector->job;
-    level *running = job->jobs;
-    detector->schedule_before = running->schedule;
-    detector->launched_ns = clock_now_ns();
+static saccade_status launch_job(engine *self, saccade_error *error) {
+    const lane_job *job = &self->job;
+    level *running = job->level;
+    self->schedule_before = running->schedule;
+    self->launched_ns = clock_now_ns();
     gate_order(&running->schedule, running->binarize.tiles.rows, job->frame->timing.media_ns,
                running->gate.exchange);
-    return detector->shared->calls->submit(detector->lane, job, error);
+    return self->shared->calls->submit(self->lane, job, error);
 }
 
 /* Starts the frame again, with libjpeg-turbo. The time since `lost_ns` went on decoding. */
-static saccade_status fall_back(engine *detector, saccade_frame *frame, int index, int64_t lost_ns,
+static saccade_status fall_back(engine *self, saccade_frame *frame, int index, int64_t lost_ns,
                                 saccade_error *error) {
     frame->gpu_refused_jpeg = true;
-    TRY(gpu_jpeg_decode_on_host(&detector->jpeg, &frame->picture, error));
+    TRY(gpu_jpeg_decode_on_host(&self->jpeg, &frame->picture, error));
     add_time(frame, SACCADE_STAGE_CAPTURE, lost_ns);
-    TRY(make_job(detector, frame, index, error));
-    return launch_job(detector, error);
+    TRY(make_job(self, frame, index, error));
+    return launch_job(self, error);
 }
 
 /* A new plan forgets the gate's picture, which a damaged header must not cause. */
-static bool would_lose_gate(const engine *detector, const source_frame *picture) {
-    const frame_layout *planned = &detector->planned;
-    return detector->use.gate && planned->image.width &&
+static bool would_lose_gate(const engine *self, const source_frame *picture) {
+    const frame_layout *planned = &self->planned;
+    return self->use.gate && planned->image.width &&
            (planned->full_width != picture->full_width ||
             planned->full_height != picture->full_height);
 }
 
-saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
-                             saccade_error *error) {
+saccade_status engine_submit(engine *self, saccade_frame *frame, int index, saccade_error *error) {
     const source_frame *picture = &frame->picture;
     if (picture->pixels.where != PIXELS_ENCODED) {
-        TRY(make_job(detector, frame, index, error));
-        return launch_job(detector, error);
+        TRY(make_job(self, frame, index, error));
+        return launch_job(self, error);
     }
     /* A size that cannot be planned for may be damage too, which fails only its own frame. */
-    const bool planned = !would_lose_gate(detector, picture) &&
-                         make_job(detector, frame, index, error) == SACCADE_OK;
+    const bool planned =
+        !would_lose_gate(self, picture) && make_job(self, frame, index, error) == SACCADE_OK;
     const int64_t start_ns = clock_now_ns();
-    if (!planned || !gpu_jpeg_pack(&detector->jpeg, picture))
-        return fall_back(detector, frame, index, start_ns, error);
+    if (!planned || !gpu_jpeg_pack(&self->jpeg, picture))
+        return fall_back(self, frame, index, start_ns, error);
     add_time(frame, SACCADE_STAGE_CAPTURE, start_ns);
-    return launch_job(detector, error);
+    return launch_job(self, error);
 }
 
-static saccade_status finish_job(engine *detector, bool to_the_end, saccade_error *error) {
-    const backend_calls *calls = detector->shared->calls;
-    const lane_job *job = &detector->job;
-    TRY(calls->collect(detector->lane, job, to_the_end, error));
+static saccade_status finish_job(engine *self, bool to_the_end, saccade_error *error) {
+    const backend_calls *calls = self->shared->calls;
+    const lane_job *job = &self->job;
+    TRY(calls->collect(self->lane, job, to_the_end, error));
     if (!job->jpeg || !*job->jpeg->rejected)
         return SACCADE_OK;
     /* The gate has skipped the frame. */
-    job->jobs->schedule = detector->schedule_before;
+    job->level->schedule = self->schedule_before;
     for (saccade_stage stage = SACCADE_STAGE_UPLOAD; stage <= SACCADE_STAGE_SYNC; stage++)
         job->frame->result.stage_ns[stage] = SACCADE_NOT_MEASURED;
-    TRY(fall_back(detector, job->frame, job->index, detector->launched_ns, error));
-    return calls->collect(detector->lane, job, to_the_end, error);
+    TRY(fall_back(self, job->frame, job->index, self->launched_ns, error));
+    return calls->collect(self->lane, job, to_the_end, error);
 }
 
 static void describe_passes(const level *done, const saccade_result *result, box_pass *passes) {
@@ -126,12 +125,12 @@ static void describe_passes(const level *done, const saccade_result *result, box
 }
 
 /* Leaves every face and head in the frame, best first. */
-static saccade_status find_boxes(const engine *detector, const level *done, saccade_frame *frame,
+static saccade_status find_boxes(const engine *self, const level *done, saccade_frame *frame,
                                  saccade_error *error) {
-    const saccade_settings *settings = detector->settings;
-    const network *net = detector->shared->net;
+    const saccade_settings *settings = self->settings;
+    const network *net = self->shared->net;
     const selection rules = search_selection(settings, net);
-    const box_workspace *work = &detector->boxes;
+    const box_workspace *work = &self->boxes;
     saccade_result *result = &frame->result;
     box_pass passes[MAX_PASSES] = {0};
     describe_passes(done, result, passes);
@@ -162,14 +161,14 @@ static saccade_status find_boxes(const engine *detector, const level *done, sacc
     return SACCADE_OK;
 }
 
-saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error) {
-    const lane_job *job = &detector->job;
-    TRY(finish_job(detector, to_the_end, error));
+saccade_status engine_collect(engine *self, bool to_the_end, saccade_error *error) {
+    const lane_job *job = &self->job;
+    TRY(finish_job(self, to_the_end, error));
 
     saccade_frame *frame = job->frame;
     saccade_result *result = &frame->result;
-    const level *done = job->jobs;
-    const bool sideways = detector->settings->quarter_turns % 2;
+    const level *done = job->level;
+    const bool sideways = self->settings->quarter_turns % 2;
     const float tile_count = (float)(done->binarize.tiles.rows * done->binarize.tiles.columns);
     result->width = sideways ? frame->picture.full_height : frame->picture.full_width;
     result->height = sideways ? frame->picture.full_width : frame->picture.full_height;
@@ -181,20 +180,19 @@ saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *
     result->active_tiles = (float)done->gate.exchange->changed_tiles / tile_count;
     result->recomputed_tiles =
         done->is_gated ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
-    return find_boxes(detector, done, frame, error);
+    return find_boxes(self, done, frame, error);
 }
 
-gpu_stream engine_stream(const engine *detector) {
-    return detector->lane->stream;
+gpu_stream engine_stream(const engine *self) {
+    return self->lane->stream;
 }
 
-const binarize_job *engine_last_measures(const engine *detector) {
-    return &detector->job.jobs->binarize;
+const binarize_job *engine_last_measures(const engine *self) {
+    return &self->job.level->binarize;
 }
 
-float engine_sharpness(const engine *detector, const saccade_result *result,
-                       const saccade_face *face) {
-    const level *done = detector->job.jobs;
+float engine_sharpness(const engine *self, const saccade_result *result, const saccade_face *face) {
+    const level *done = self->job.level;
     const float across = (float)result->width / (float)done->width,
                 down = (float)result->height / (float)done->height;
     const float in_plane[4] = {face->x / across, face->y / down, face->width / across,
@@ -202,15 +200,14 @@ float engine_sharpness(const engine *detector, const saccade_result *result,
     return gradient_sharpness(&done->binarize.tiles, done->width, done->height, in_plane);
 }
 
-static saccade_status time_one_run(engine *detector, saccade_frame *frame, int index,
-                                   int64_t *whole_ns, int64_t *longest_step_ns,
-                                   saccade_error *error) {
-    const bool one_step = detector->shared->facts.overlapping_jobs > 0;
+static saccade_status time_one_run(engine *self, saccade_frame *frame, int index, int64_t *whole_ns,
+                                   int64_t *longest_step_ns, saccade_error *error) {
+    const bool one_step = self->shared->facts.overlapping_jobs > 0;
     const int64_t start_ns = clock_now_ns();
-    TRY(engine_submit(detector, frame, index, error));
+    TRY(engine_submit(self, frame, index, error));
     saccade_status status = SACCADE_AGAIN;
     while (status == SACCADE_AGAIN) {
-        status = engine_collect(detector, one_step, error);
+        status = engine_collect(self, one_step, error);
         const int64_t step_ns = clock_now_ns() - start_ns - *whole_ns;
         *whole_ns += step_ns;
         *longest_step_ns = step_ns > *longest_step_ns ? step_ns : *longest_step_ns;
@@ -218,16 +215,16 @@ static saccade_status time_one_run(engine *detector, saccade_frame *frame, int i
     return status;
 }
 
-static saccade_status time_levels(engine *detector, saccade_frame *frame, int runs,
-                                  engine_costs *costs, saccade_error *error) {
+static saccade_status time_levels(engine *self, saccade_frame *frame, int runs, engine_costs *costs,
+                                  saccade_error *error) {
     const saccade_result untouched = frame->result;
-    for (int index = 0; index < detector->use.levels; index++) {
-        gate_schedule *schedule = &detector->levels[index].schedule;
+    for (int index = 0; index < self->use.levels; index++) {
+        gate_schedule *schedule = &self->levels[index].schedule;
         const gate_schedule fresh = {.period_ns = schedule->period_ns};
         for (int run = 0; run < runs; run++) {
             int64_t whole_ns = 0, longest_step_ns = 0;
             const saccade_status status =
-                time_one_run(detector, frame, index, &whole_ns, &longest_step_ns, error);
+                time_one_run(self, frame, index, &whole_ns, &longest_step_ns, error);
             frame->result = untouched;
             *schedule = fresh;
             TRY(status);
@@ -241,19 +238,19 @@ static saccade_status time_levels(engine *detector, saccade_frame *frame, int ru
     return SACCADE_OK;
 }
 
-saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, engine_costs *costs,
+saccade_status engine_warm_up(engine *self, saccade_frame *frame, int runs, engine_costs *costs,
                               saccade_error *error) {
     source_frame *picture = &frame->picture;
-    const bool has_both_decoders = is_gpu_jpeg(detector, picture);
+    const bool has_both_decoders = is_gpu_jpeg(self, picture);
     if (picture->pixels.where == PIXELS_ENCODED)
-        TRY(gpu_jpeg_decode_on_host(&detector->jpeg, picture, error));
-    TRY(engine_plan(detector, frame, NULL, frame, error));
-    if (!has_both_decoders || !gpu_jpeg_pack(&detector->jpeg, picture))
-        return time_levels(detector, frame, runs, costs, error);
+        TRY(gpu_jpeg_decode_on_host(&self->jpeg, picture, error));
+    TRY(engine_plan(self, frame, NULL, frame, error));
+    if (!has_both_decoders || !gpu_jpeg_pack(&self->jpeg, picture))
+        return time_levels(self, frame, runs, costs, error);
     const frame_pixels decoded = picture->pixels;
     picture->pixels = (frame_pixels){.layout = decoded.layout, .image = decoded.image};
     pixels_lay_out(&picture->pixels, PIXELS_ENCODED, NULL, decoded.image.stride);
-    const saccade_status status = time_levels(detector, frame, runs, costs, error);
+    const saccade_status status = time_levels(self, frame, runs, costs, error);
     picture->pixels = decoded;
     return status;
 }

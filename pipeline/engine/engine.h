@@ -21,36 +21,34 @@ typedef struct {
 
 /* `shared` must outlive the engine. Close the engine even if this fails. */
 saccade_status engine_open(backend *shared, engine **opened, saccade_error *error);
-void engine_close(engine *detector);
+void engine_close(engine *self);
 
 /* Call it once, before the first frame. `settings` must outlive the engine. */
-void engine_set_use(engine *detector, const saccade_settings *settings, engine_use use);
+void engine_set_use(engine *self, const saccade_settings *settings, engine_use use);
 
 /* Plans every level for frames like `like`, but in `buffer`, and gives `spare`, unless it is NULL,
  * the memory that their results need. No pixels are read. */
-saccade_status engine_plan(engine *detector, const saccade_frame *like, const shared_buffer *buffer,
+saccade_status engine_plan(engine *self, const saccade_frame *like, const shared_buffer *buffer,
                            saccade_frame *spare, saccade_error *error);
 
 /* Runs each level `runs` times, leaving no trace in the gate or in the frame's result. */
-saccade_status engine_warm_up(engine *detector, saccade_frame *frame, int runs, engine_costs *costs,
+saccade_status engine_warm_up(engine *self, saccade_frame *frame, int runs, engine_costs *costs,
                               saccade_error *error);
 
 /* Begins on the frame at the level `index`. SACCADE_ERROR_FRAME past a limit. After any error there
  * is nothing to collect. */
-saccade_status engine_submit(engine *detector, saccade_frame *frame, int index,
-                             saccade_error *error);
+saccade_status engine_submit(engine *self, saccade_frame *frame, int index, saccade_error *error);
 
 /* SACCADE_OK once the frame has its size, the times of its stages and every box that was found,
  * weak ones too. Without `to_the_end` it may give SACCADE_AGAIN: on the CPU after one step, on the
  * GPU at once. */
-saccade_status engine_collect(engine *detector, bool to_the_end, saccade_error *error);
+saccade_status engine_collect(engine *self, bool to_the_end, saccade_error *error);
 
 /* The CUDA stream that its frames run on; NULL on the CPU. */
-gpu_stream engine_stream(const engine *detector);
+gpu_stream engine_stream(const engine *self);
 
 /* What was measured in the frame last collected. It lasts until the next is submitted. */
-const binarize_job *engine_last_measures(const engine *detector);
-float engine_sharpness(const engine *detector, const saccade_result *result,
-                       const saccade_face *face);
+const binarize_job *engine_last_measures(const engine *self);
+float engine_sharpness(const engine *self, const saccade_result *result, const saccade_face *face);
 
 #endif

@@ -6,7 +6,7 @@
 static bool has_mark(const frame_work *work, int mark) {
     if (mark == MARK_UPLOADED)
         return work->upload != NULL;
-    return mark != MARK_GRAY || !work->job->jobs->reads_source || work->job->jpeg;
+    return mark != MARK_GRAY || !work->job->level->reads_source || work->job->jpeg;
 }
 
 static saccade_status queue_mark(const frame_work *work, int mark, saccade_error *error) {
@@ -63,7 +63,7 @@ static saccade_status find_last_node(const frame_work *work, cudaGraphNode_t *no
 static saccade_status queue_network(const frame_work *work, int pass, cudaGraphNode_t *last,
                                     saccade_error *error) {
     const network *net = work->weights->net;
-    const network_pass *input = &work->job->jobs->passes[pass].network;
+    const network_pass *input = &work->job->level->passes[pass].network;
     cudaGraphNode_t makers[MAX_TENSORS] = {[STEM_TENSOR] = *last};
     node_list needed;
     for (int chain = 0; chain < net->chain_count; chain++) {
@@ -110,7 +110,7 @@ static saccade_status queue_side_mark(const frame_work *work, int mark, node_lis
  * binarize and gradient too. */
 static saccade_status queue_from_gray(const frame_work *work, node_list *ends,
                                       saccade_error *error) {
-    const level *jobs = work->job->jobs;
+    const level *jobs = work->job->level;
     cudaGraphNode_t plane_ready = NULL;
     TRY(find_last_node(work, &plane_ready, error));
     binarize_gradient_launch(&jobs->binarize, jobs->magnitude, work->stream);
@@ -141,7 +141,7 @@ const uint8_t *frame_graph_pixels(const frame_work *work) {
 
 static saccade_status queue_to_gray(const frame_work *work, node_list *ends, saccade_error *error) {
     const lane_job *job = work->job;
-    level_bind(job->jobs, frame_graph_pixels(work));
+    level_bind(job->level, frame_graph_pixels(work));
     TRY(queue_mark(work, MARK_START, error));
     if (work->upload)
         TRY_CUDA(cudaMemcpyAsync(work->upload, job->image.data, image_luma_bytes(&job->image),
@@ -150,8 +150,8 @@ static saccade_status queue_to_gray(const frame_work *work, node_list *ends, sac
     TRY(queue_mark(work, MARK_UPLOADED, error));
     if (job->jpeg)
         jpeg_luma_launch(job->jpeg, work->stream);
-    if (!job->jobs->reads_source)
-        grayscale_launch(&job->jobs->grayscale, work->stream);
+    if (!job->level->reads_source)
+        grayscale_launch(&job->level->grayscale, work->stream);
     return queue_side_mark(work, MARK_GRAY, ends, error);
 }
 
@@ -207,10 +207,10 @@ saccade_status frame_graph_launch(const frame_work *work, cudaGraphExec_t graph,
     const lane_job *job = work->job;
     if (!job->buffer) {
         TRY_CUDA(cudaEventRecord(work->marks[MARK_START], work->stream), "to time a stage");
-        level_bind(job->jobs, job->image.data);
+        level_bind(job->level, job->image.data);
         /* An error that another library left on this thread is not this launch's. */
         (void)cudaGetLastError();
-        grayscale_launch(&job->jobs->grayscale, work->stream);
+        grayscale_launch(&job->level->grayscale, work->stream);
         TRY_CUDA(cudaGetLastError(), "to launch a kernel");
     }
     return gpu_check(cudaGraphLaunch(graph, work->stream), "to launch a frame", error);

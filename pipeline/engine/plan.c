@@ -28,105 +28,102 @@ static bool is_same_layout(const frame_layout *first, const frame_layout *second
 }
 
 /* Returns the bytes before the back end's own, which must start as zeros. */
-static size_t place_levels(engine *detector, const source_frame *picture, const lane_job *like,
+static size_t place_levels(engine *self, const source_frame *picture, const lane_job *like,
                            arena *work, size_t result_bytes[MAX_LEVELS]) {
-    for (int index = 0; index < detector->use.levels; index++) {
-        level *placed = &detector->levels[index];
+    for (int index = 0; index < self->use.levels; index++) {
+        level *placed = &self->levels[index];
         arena results = {work->base ? placed->results.host : NULL, 0};
-        level_place(placed, detector->settings, detector->shared->net, &like->image,
-                    detector->use.gate, work, &results);
+        level_place(placed, self->settings, self->shared->net, &like->image, self->use.gate, work,
+                    &results);
         result_bytes[index] = results.used;
     }
     const size_t zeroed = work->used;
-    if (is_gpu_jpeg(detector, picture))
-        gpu_jpeg_place(&detector->jpeg, picture, work);
-    detector->shared->calls->place(detector->lane, detector->levels, detector->use.levels, like,
-                                   work);
+    if (is_gpu_jpeg(self, picture))
+        gpu_jpeg_place(&self->jpeg, picture, work);
+    self->shared->calls->place(self->lane, self->levels, self->use.levels, like, work);
     return zeroed;
 }
 
-static saccade_status place_boxes(engine *detector, size_t most_result_bytes,
-                                  saccade_error *error) {
+static saccade_status place_boxes(engine *self, size_t most_result_bytes, saccade_error *error) {
     const size_t candidates = most_result_bytes / sizeof(candidate);
     arena memory = {0};
-    boxes_place(candidates, search_max_faces(detector->settings), &memory);
-    TRY(shared_buffer_reserve(&detector->box_memory, memory.used, error));
-    detector->boxes = boxes_place(candidates, search_max_faces(detector->settings),
-                                  &(arena){detector->box_memory.host, 0});
+    boxes_place(candidates, search_max_faces(self->settings), &memory);
+    TRY(shared_buffer_reserve(&self->box_memory, memory.used, error));
+    self->boxes = boxes_place(candidates, search_max_faces(self->settings),
+                              &(arena){self->box_memory.host, 0});
     return SACCADE_OK;
 }
 
-static saccade_status plan_levels(engine *detector, const source_frame *picture,
-                                  const lane_job *like, bool is_plane, saccade_error *error) {
-    for (int index = 0; index < detector->use.levels; index++)
-        TRY(level_size(&detector->levels[index], detector->settings, detector->shared->net, picture,
-                       is_plane, index, error));
-    if (is_gpu_jpeg(detector, picture))
-        TRY(gpu_jpeg_reserve(&detector->jpeg, picture, error));
+static saccade_status plan_levels(engine *self, const source_frame *picture, const lane_job *like,
+                                  bool is_plane, saccade_error *error) {
+    for (int index = 0; index < self->use.levels; index++)
+        TRY(level_size(&self->levels[index], self->settings, self->shared->net, picture, is_plane,
+                       index, error));
+    if (is_gpu_jpeg(self, picture))
+        TRY(gpu_jpeg_reserve(&self->jpeg, picture, error));
     arena work = {0};
     size_t result_bytes[MAX_LEVELS] = {0}, most_result_bytes = 0;
-    const size_t zeroed = place_levels(detector, picture, like, &work, result_bytes);
-    TRY(detector->shared->calls->reserve(detector->lane, work.used, zeroed, &work.base, error));
-    for (int index = 0; index < detector->use.levels; index++) {
-        level *placed = &detector->levels[index];
+    const size_t zeroed = place_levels(self, picture, like, &work, result_bytes);
+    TRY(self->shared->calls->reserve(self->lane, work.used, zeroed, &work.base, error));
+    for (int index = 0; index < self->use.levels; index++) {
+        level *placed = &self->levels[index];
         TRY(shared_buffer_reserve(&placed->results, result_bytes[index], error));
         memset(placed->results.host, 0, placed->zeroed_result_bytes);
         most_result_bytes =
             result_bytes[index] > most_result_bytes ? result_bytes[index] : most_result_bytes;
     }
     work.used = 0;
-    place_levels(detector, picture, like, &work, result_bytes);
-    return place_boxes(detector, most_result_bytes, error);
+    place_levels(self, picture, like, &work, result_bytes);
+    return place_boxes(self, most_result_bytes, error);
 }
 
 /* A stream that has met pixels in CUDA memory keeps a gray plane of its own, so that frames from
  * either place share one plan. A JPEG has one plan too, wherever it is decoded. */
-static bool reads_in_place(const engine *detector, const source_frame *picture,
-                           const lane_job *job) {
-    const backend *shared = detector->shared;
-    if (detector->met_cuda_frame)
+static bool reads_in_place(const engine *self, const source_frame *picture, const lane_job *job) {
+    const backend *shared = self->shared;
+    if (self->met_cuda_frame)
         return false;
-    if (is_gpu_jpeg(detector, picture))
+    if (is_gpu_jpeg(self, picture))
         return !image_is_limited_range(&job->image);
     return image_is_plane(&job->image, job->buffer) &&
            (!shared->calls->caches || shared->calls->caches(shared, job->buffer));
 }
 
 /* Points the job at the level `index`, and plans what that needs. */
-static saccade_status get_ready(engine *detector, const source_frame *picture, lane_job *job,
-                                int index, bool *did_work, saccade_error *error) {
-    detector->met_cuda_frame |= picture->pixels.where == PIXELS_CUDA;
+static saccade_status get_ready(engine *self, const source_frame *picture, lane_job *job, int index,
+                                bool *did_work, saccade_error *error) {
+    self->met_cuda_frame |= picture->pixels.where == PIXELS_CUDA;
     const frame_layout layout = {.image = job->image,
                                  .full_width = picture->full_width,
                                  .full_height = picture->full_height,
-                                 .is_plane = reads_in_place(detector, picture, job),
-                                 .is_gpu_jpeg = is_gpu_jpeg(detector, picture)};
-    *did_work = !is_same_layout(&detector->planned, &layout);
+                                 .is_plane = reads_in_place(self, picture, job),
+                                 .is_gpu_jpeg = is_gpu_jpeg(self, picture)};
+    *did_work = !is_same_layout(&self->planned, &layout);
     if (*did_work) {
-        detector->planned.image.width = 0;
-        TRY(plan_levels(detector, picture, job, layout.is_plane, error));
-        detector->planned = layout;
+        self->planned.image.width = 0;
+        TRY(plan_levels(self, picture, job, layout.is_plane, error));
+        self->planned = layout;
     }
-    job->jobs = &detector->levels[index];
+    job->level = &self->levels[index];
     job->index = index;
     if (picture->pixels.where == PIXELS_ENCODED) {
-        job->jpeg = &detector->jpeg.job;
-        job->buffer = &detector->jpeg.shared;
+        job->jpeg = &self->jpeg.job;
+        job->buffer = &self->jpeg.shared;
     }
-    const backend_calls *calls = detector->shared->calls;
-    return calls->prepare ? calls->prepare(detector->lane, job, did_work, error) : SACCADE_OK;
+    const backend_calls *calls = self->shared->calls;
+    return calls->prepare ? calls->prepare(self->lane, job, did_work, error) : SACCADE_OK;
 }
 
 /* Each has room for the largest level, and is laid out like the planes of `running`. */
-static saccade_status place_dumps(const engine *detector, const level *running,
-                                  saccade_frame *frame, saccade_error *error) {
+static saccade_status place_dumps(const engine *self, const level *running, saccade_frame *frame,
+                                  saccade_error *error) {
     for (int stage = 0; stage < DUMP_COUNT; stage++) {
-        if (!detector->settings->dumps[stage][0])
+        if (!self->settings->dumps[stage][0])
             continue;
         shared_buffer *memory = &frame->dump_memory[stage];
         arena largest = {0};
-        arena_take_plane(&largest, detector->levels[0].width, detector->levels[0].height);
-        memory->kind = detector->shared->dump_memory;
+        arena_take_plane(&largest, self->levels[0].width, self->levels[0].height);
+        memory->kind = self->shared->dump_memory;
         TRY(shared_buffer_reserve(memory, largest.used, error));
         frame->dumps[stage] =
             arena_take_plane(&(arena){memory->host, 0}, running->width, running->height);
@@ -141,7 +138,7 @@ saccade_status plan_faces(saccade_frame *frame, size_t count, saccade_error *err
     return SACCADE_OK;
 }
 
-saccade_status engine_plan(engine *detector, const saccade_frame *like, const shared_buffer *buffer,
+saccade_status engine_plan(engine *self, const saccade_frame *like, const shared_buffer *buffer,
                            saccade_frame *spare, saccade_error *error) {
     lane_job job = job_on(like);
     if (buffer && like->picture.pixels.where == PIXELS_SHARED) {
@@ -149,19 +146,19 @@ saccade_status engine_plan(engine *detector, const saccade_frame *like, const sh
         job.buffer = buffer;
     }
     bool did_work = false;
-    for (int index = 0; index < detector->use.levels; index++)
-        TRY(get_ready(detector, &like->picture, &job, index, &did_work, error));
+    for (int index = 0; index < self->use.levels; index++)
+        TRY(get_ready(self, &like->picture, &job, index, &did_work, error));
     if (!spare)
         return SACCADE_OK;
-    TRY(place_dumps(detector, &detector->levels[0], spare, error));
+    TRY(place_dumps(self, &self->levels[0], spare, error));
     return plan_faces(spare, 0, error);
 }
 
-saccade_status plan_job(engine *detector, saccade_frame *frame, int index, bool *did_work,
+saccade_status plan_job(engine *self, saccade_frame *frame, int index, bool *did_work,
                         saccade_error *error) {
-    lane_job *job = &detector->job;
+    lane_job *job = &self->job;
     *job = job_on(frame);
     job->frame = frame;
-    TRY(get_ready(detector, &frame->picture, job, index, did_work, error));
-    return place_dumps(detector, job->jobs, frame, error);
+    TRY(get_ready(self, &frame->picture, job, index, did_work, error));
+    return place_dumps(self, job->level, frame, error);
 }

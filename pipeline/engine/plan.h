@@ -31,12 +31,12 @@ struct engine {
     gate_schedule schedule_before; /* of the job's level, to go back to if its JPEG is rejected */
 };
 
-static inline bool is_gpu_jpeg(const engine *detector, const source_frame *picture) {
-    return detector->shared->facts.decodes_jpeg && picture->encoding == ENCODING_JPEG;
+static inline bool is_gpu_jpeg(const engine *self, const source_frame *picture) {
+    return self->shared->facts.decodes_jpeg && picture->encoding == ENCODING_JPEG;
 }
 
 /* Makes `job` this frame's at the level `index`. `did_work` is set if that took new planning. */
-saccade_status plan_job(engine *detector, saccade_frame *frame, int index, bool *did_work,
+saccade_status plan_job(engine *self, saccade_frame *frame, int index, bool *did_work,
                         saccade_error *error);
 
 /* Gives the frame room for its faces. */

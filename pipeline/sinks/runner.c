@@ -153,7 +153,7 @@ static void *work_until_closed(void *argument) {
     realtime_leave();
     file_give_up_when(runner->interrupted);
     for (bool closing = false; !closing;) {
-        doorbell_wait(&runner->queue.filled, FOR_EVER);
+        event_fd_wait(&runner->queue.filled, FOR_EVER);
         closing = runner->closing;
         const bool flushes = (runner->has_had_frame || !writes_text) &&
                              atomic_exchange(&runner->flush_wanted, false) && !runner->failed;
@@ -308,7 +308,7 @@ void sink_runner_copy(sink_runner *runner, const saccade_frame *frame) {
 
 void sink_runner_flush(sink_runner *runner) {
     runner->flush_wanted = true;
-    doorbell_ring(&runner->queue.filled);
+    event_fd_signal(&runner->queue.filled);
 }
 
 saccade_status sink_runner_close(sink_runner *runner, saccade_error *error) {
@@ -322,7 +322,7 @@ saccade_status sink_runner_close(sink_runner *runner, saccade_error *error) {
         call_if_given(runner, runner->kind->close);
     }
     runner->closing = true;
-    doorbell_ring(&runner->queue.filled);
+    event_fd_signal(&runner->queue.filled);
     thread_join(&runner->worker);
     runner->is_open = false;
     saccade_error closing;

@@ -173,14 +173,14 @@ void sinks_take_captured(run_sinks *sinks, const saccade_frame *frame) {
 /* Each source's log has every reading, so that it is whole by itself. */
 static void attach_telemetry(run_sinks *sinks, saccade_frame *frame) {
     const uint64_t own = UINT64_C(1) << frame->result.source_index;
-    frame_telemetry fresh;
+    board_telemetry fresh;
     if (sensors_take(&sinks->sensors, &fresh)) {
         sinks->reading = fresh;
-        sinks->reading_owed = UINT64_MAX;
+        sinks->owed_telemetry = UINT64_MAX;
     }
-    frame->has_telemetry = sinks->reading_owed & own;
+    frame->has_telemetry = sinks->owed_telemetry & own;
     frame->telemetry = sinks->reading;
-    sinks->reading_owed &= ~own;
+    sinks->owed_telemetry &= ~own;
 }
 
 /* Once for all sinks, so that no picture can leave with other masks than the log has. */

@@ -29,8 +29,8 @@ typedef struct {
     saccade_report *report;
     event_queue *notices;
     sensor_watch sensors;
-    frame_telemetry reading;
-    uint64_t reading_owed;   /* a bit for each source whose log has yet to get `reading` */
+    board_telemetry reading;
+    uint64_t owed_telemetry; /* a bit for each source whose log has yet to get `reading` */
     atomic_bool interrupted; /* once it is set, an output whose reader takes nothing fails */
 } run_sinks;
 

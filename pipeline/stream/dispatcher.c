@@ -64,7 +64,7 @@ static void end_stream(dispatcher *self, frame_stream *stream, const saccade_err
     if (__builtin_popcountll(self->ended) < self->stream_count)
         return;
     self->is_over = true;
-    doorbell_ring(&self->results.filled);
+    event_fd_signal(&self->results.filled);
 }
 
 /* The caller of a lone source gets each result before anything more is done. */
@@ -108,11 +108,11 @@ static void look_at(dispatcher *self, frame_stream *stream) {
 }
 
 static void look_at_inputs(dispatcher *self) {
-    doorbell *bell = &self->context->detector.bell;
-    if (self->stream_count > 1 && !self->should_look && !self->awaits_caller && !bell->rung)
+    event_fd *wakeup = &self->context->detector.wakeup;
+    if (self->stream_count > 1 && !self->should_look && !self->awaits_caller && !wakeup->signalled)
         return;
-    if (bell->rung && !is_alone_with_caller(self))
-        doorbell_answer(bell);
+    if (wakeup->signalled && !is_alone_with_caller(self))
+        event_fd_clear(wakeup);
     self->should_look = self->awaits_caller = false;
     for (frame_stream *stream = self->streams; stream < self->streams + self->stream_count;
          stream++) {
@@ -154,9 +154,9 @@ static void work_on(dispatcher *self, int lane) {
         deliver(self, done);
 }
 
-/* Neither a GPU nor a caller's stream rings when it is done, so those are polled. */
+/* Neither a GPU nor a caller's stream signals when it is done, so those are polled. */
 static void wait_for_news(dispatcher *self) {
-    doorbell *bell = &self->context->detector.bell;
+    event_fd *wakeup = &self->context->detector.wakeup;
     const bool polls = self->context->device.running || self->awaits_caller;
     const int64_t now_ns = clock_now_ns();
     int64_t until_ns = polls ? now_ns + SLEEPING_POLL_NS : FOR_EVER;
@@ -176,11 +176,11 @@ static void wait_for_news(dispatcher *self) {
         return;
     }
     if (self->wait == WAIT_SPIN) {
-        while (!bell->rung)
+        while (!wakeup->signalled)
             spin_pause();
-        doorbell_answer(bell);
+        event_fd_clear(wakeup);
     } else {
-        doorbell_wait(bell, until_ns);
+        event_fd_wait(wakeup, until_ns);
     }
     self->should_look = true;
 }
@@ -212,7 +212,7 @@ static void *dispatch_until_closed(void *argument) {
     prctl(PR_SET_TIMERSLACK, 1UL);
     preemption_read_ns(&self->context->device.preemption);
     while (!self->has_begun && !self->closing)
-        doorbell_wait(&self->context->detector.bell, FOR_EVER);
+        event_fd_wait(&self->context->detector.wakeup, FOR_EVER);
     self->context->preempted_ns = preemption_read_ns(&self->context->device.preemption);
     while (!self->closing && !self->is_over)
         take_turn(self);
@@ -227,7 +227,7 @@ void dispatcher_begin(dispatcher *self) {
     if (!self->context->has_own_thread)
         self->context->preempted_ns = preemption_read_ns(&self->context->device.preemption);
     self->has_begun = true;
-    doorbell_ring(&self->context->detector.bell);
+    event_fd_signal(&self->context->detector.wakeup);
 }
 
 static void recycle(dispatcher *self, saccade_frame *frame) {
@@ -254,10 +254,10 @@ static saccade_frame *collect_result(dispatcher *self) {
     saccade_frame *frame = take_result(self);
     if (frame || !self->context->has_own_thread)
         return frame;
-    doorbell_answer(&self->results.filled);
+    event_fd_clear(&self->results.filled);
     frame = take_result(self);
     if (frame || self->is_over)
-        doorbell_ring(&self->results.filled);
+        event_fd_signal(&self->results.filled);
     return frame;
 }
 
@@ -279,8 +279,8 @@ saccade_status dispatcher_give(dispatcher *self, bool waits, const saccade_resul
             continue;
         }
         /* Only a call that finds nothing may leave the descriptor unreadable. */
-        doorbell_wait(&self->results.filled, FOR_EVER);
-        doorbell_ring(&self->results.filled);
+        event_fd_wait(&self->results.filled, FOR_EVER);
+        event_fd_signal(&self->results.filled);
     }
 }
 
@@ -302,7 +302,7 @@ void dispatcher_finish(dispatcher *self) {
             if (done)
                 deliver(self, done);
             else
-                doorbell_wait(&self->context->detector.bell, stream_stuck_at_ns(stream));
+                event_fd_wait(&self->context->detector.wakeup, stream_stuck_at_ns(stream));
         }
     for (frame_stream *stream = self->streams; stream < end; stream++) {
         frame_timing oldest;
@@ -315,7 +315,7 @@ void dispatcher_finish(dispatcher *self) {
             event_queue_tell_unlogged(&stream->events);
     }
     self->is_over = true;
-    doorbell_ring(&self->results.filled);
+    event_fd_signal(&self->results.filled);
 }
 
 void dispatcher_close(dispatcher *self) {

@@ -11,7 +11,7 @@ typedef struct {
     frame_stream *streams;
     int stream_count, wait;
     bool should_look;   /* at the inputs again */
-    bool awaits_caller; /* a frame's CUDA memory is being written, which rings no bell */
+    bool awaits_caller; /* a frame's CUDA memory is being written, which signals nothing */
     uint64_t ended;     /* a bit for each stream that will give no more results */
     bool delivered;     /* in this turn */
     thread worker;

@@ -25,8 +25,8 @@ saccade_status input_init(frame_input *input, saccade_error *error) {
     input->stop_descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (input->stop_descriptor < 0)
         return FAIL(error, SACCADE_ERROR_SYSTEM, "cannot make a timer: %s", strerror(errno));
-    TRY(doorbell_open(&input->outage.bell, error));
-    return doorbell_open(&input->room, error);
+    TRY(event_fd_open(&input->outage.wakeup, error));
+    return event_fd_open(&input->room, error);
 }
 
 int input_usual_frames(const frame_input *input) {
@@ -93,7 +93,7 @@ void input_recycle(frame_input *input, saccade_frame *frame) {
     const bool was_full = input->frames.slots_taken-- == input->frames.slot_count;
     monitor_leave(&input->guard);
     if (was_full)
-        doorbell_ring(&input->room);
+        event_fd_signal(&input->room);
 }
 
 void input_add_frame(frame_input *input, saccade_frame *frame) {
@@ -101,7 +101,7 @@ void input_add_frame(frame_input *input, saccade_frame *frame) {
     saccade_frame *dropped = backlog_add_frame(&input->frames, frame, !input->pool.free_count,
                                                input_why_busy(input), clock_now_ns());
     monitor_leave(&input->guard);
-    doorbell_ring(&input->detector->bell);
+    event_fd_signal(&input->detector->wakeup);
     if (dropped)
         input_recycle(input, dropped);
 }
@@ -110,7 +110,7 @@ void input_add_missed(frame_input *input, const missed_frames *missed) {
     monitor_enter(&input->guard);
     backlog_add_missed(&input->frames, missed, input_why_busy(input));
     monitor_leave(&input->guard);
-    doorbell_ring(&input->detector->bell);
+    event_fd_signal(&input->detector->wakeup);
 }
 
 static void set_failure(missed_frames *missed, const char *why) {
@@ -133,7 +133,7 @@ void input_set_ended(frame_input *input, const saccade_error *ending) {
         input->ending = *ending;
     input->ended = true;
     monitor_leave(&input->guard);
-    doorbell_ring(&input->detector->bell);
+    event_fd_signal(&input->detector->wakeup);
 }
 
 void input_add_unaccounted(frame_input *input, const char *why) {
@@ -190,7 +190,7 @@ void input_await_taking(frame_input *input, int64_t until_ns) {
             input->frames.count && !input->stopping && clock_now_ns() < until_ns;
         monitor_leave(&input->guard);
         if (waits)
-            doorbell_wait(&input->room, until_ns);
+            event_fd_wait(&input->room, until_ns);
     }
 }
 
@@ -201,7 +201,7 @@ backlog_entry input_take(frame_input *input) {
     const bool wakes = was_full || input->awaits_taking;
     monitor_leave(&input->guard);
     if (wakes)
-        doorbell_ring(&input->room);
+        event_fd_signal(&input->room);
     return taken;
 }
 
@@ -215,7 +215,7 @@ saccade_frame *input_take_frame(frame_input *input, uint64_t number) {
     const bool wakes = (was_full && backlog_has_room(&input->frames)) || input->awaits_taking;
     monitor_leave(&input->guard);
     if (wakes)
-        doorbell_ring(&input->room);
+        event_fd_signal(&input->room);
     return frame;
 }
 
@@ -228,8 +228,8 @@ void input_stop(frame_input *input) {
     const int earlier_errno = errno;
     input->stopping = true;
     input_end_reads_at(input, 1);
-    doorbell_ring(&input->room);
-    doorbell_ring(&input->detector->bell);
+    event_fd_signal(&input->room);
+    event_fd_signal(&input->detector->wakeup);
     errno = earlier_errno;
 }
 
@@ -238,7 +238,7 @@ void input_end(frame_input *input) {
     monitor_enter(&input->guard);
     monitor_leave_and_wake(&input->guard);
     thread_join(&input->capture);
-    doorbell_ring(&input->outage.bell);
+    event_fd_signal(&input->outage.wakeup);
     thread_join(&input->outage.watcher);
     input_set_ended(input, &(saccade_error){SACCADE_END, "the run was stopped"});
 }
@@ -251,8 +251,8 @@ void input_close(frame_input *input) {
     external_close_order(input->external_order);
     jpeg_reader_free(input->reader);
     preemption_close(&input->preemption);
-    doorbell_close(&input->room);
-    doorbell_close(&input->outage.bell);
+    event_fd_close(&input->room);
+    event_fd_close(&input->outage.wakeup);
     monitor_destroy(&input->outage.guard);
     if (input->stop_descriptor >= 0)
         close(input->stop_descriptor);

@@ -8,14 +8,14 @@
 
 /* What the inputs of a run know of the thread that detects. */
 typedef struct {
-    doorbell bell;                 /* rung by each change that it should look at */
+    event_fd wakeup;               /* signalled by each change that it should look at */
     _Atomic int64_t away_since_ns; /* when it left to deliver a result, or 0 */
     _Atomic int64_t away_ns; /* all the time that it has spent with the caller and the sinks */
 } detector_signals;
 
 typedef struct {
     thread watcher;
-    doorbell bell;
+    event_fd wakeup;
     monitor guard; /* of `is_reading`, and of the rest and the timetable while that is set */
     bool is_reading, is_away; /* the latter if the source has said so */
     int64_t silent_ns;
@@ -36,7 +36,7 @@ typedef struct {
     frame_pool pool;
     int stop_descriptor; /* a timer, which expires at a stop or when a stream's duration is over */
     atomic_bool stopping;
-    doorbell room;                /* rung when capture may be able to go on */
+    event_fd room;                /* signalled when capture may be able to go on */
     atomic_int uncollected;       /* results with pixels that the caller is not done with */
     atomic_bool results_are_full; /* so that the frames without pixels cannot be delivered */
 

@@ -92,7 +92,7 @@ static saccade_frame *wait_for_slot(frame_input *input) {
     while (!frame && !input->stopping && !(frame = input_take_slot(input))) {
         const int64_t start_ns = clock_now_ns(), away_before_ns = time_away_ns(input->detector);
         const bool caller_has_slots = input_caller_is_behind(input);
-        doorbell_wait(&input->room, FOR_EVER);
+        event_fd_wait(&input->room, FOR_EVER);
         const int64_t waited_ns = clock_now_ns() - start_ns;
         const int64_t sink_ns = caller_has_slots
                                     ? waited_ns
@@ -112,7 +112,7 @@ static bool wait_until(frame_input *input, int64_t time_ns) {
         if (input->stopping)
             return false;
         if (left_ns > spin_ns)
-            doorbell_wait(&input->room, time_ns - spin_ns);
+            event_fd_wait(&input->room, time_ns - spin_ns);
     }
     return true;
 }

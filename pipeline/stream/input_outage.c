@@ -42,7 +42,7 @@ static void *watch_until_ended(void *argument) {
     frame_input *input = argument;
     outage_watch *watch = &input->outage;
     while (!input->stopping) {
-        doorbell_wait(&watch->bell, clock_now_ns() + LOOK_EVERY_NS);
+        event_fd_wait(&watch->wakeup, clock_now_ns() + LOOK_EVERY_NS);
         monitor_enter(&watch->guard);
         watch->silent_ns += watch->is_reading ? LOOK_EVERY_NS : 0;
         if (watch->is_reading && !input->stopping && is_out(input))

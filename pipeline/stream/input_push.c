@@ -183,7 +183,7 @@ saccade_status input_push(frame_input *input, const saccade_input *given, bool m
     const saccade_status status = admit(input, given, may_lend, error);
     input->is_pushing = false;
     if (input->stopping)
-        doorbell_ring(&input->detector->bell);
+        event_fd_signal(&input->detector->wakeup);
     return status;
 }
 

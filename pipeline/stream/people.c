@@ -172,7 +172,7 @@ saccade_status people_pose(stream_people *people, saccade_frame *frame, saccade_
     const frame_boxes boxes = boxes_of(frame);
     for (size_t index = 0; index < boxes.reported_faces; index++) {
         saccade_face *face = &boxes.faces[index];
-        face->sharpness = engine_sharpness(people->setup.detector, &frame->result, face);
+        face->sharpness = engine_sharpness(people->setup.engine, &frame->result, face);
         pose_from_landmarks(face);
         face->quality = pose_quality(face, boxes.width, boxes.height);
     }
@@ -184,7 +184,7 @@ static void find_camera_shift(stream_people *people, tracked_frame *frame) {
         camera_motion_forget(&people->motion);
         return;
     }
-    const binarize_job *measured = engine_last_measures(people->setup.detector);
+    const binarize_job *measured = engine_last_measures(people->setup.engine);
     const plane gray = measured->gray;
     camera_motion_estimate(&people->motion, &measured->tiles, gray.width, gray.height,
                            frame->shift_px);

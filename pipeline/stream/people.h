@@ -15,7 +15,7 @@ enum {
 typedef struct {
     const saccade_settings *settings;
     const network *net;
-    const engine *detector;
+    const engine *engine;
     bool has_tracks;         /* false for unrelated pictures */
     const char *crop_folder; /* or NULL */
     uint64_t run;            /* the same for all of a pipeline's sources */

@@ -102,7 +102,7 @@ saccade_status stream_open_source(frame_stream *stream, saccade_error *error) {
                             sinks_frames_held(&context->sinks, input->source_index) +
                             settings_held_frames(&stream->settings);
     TRY(frame_pool_open(&stream->bare_frames, bare_frames, NULL, error));
-    stream->bare_frames.returned = &context->detector.bell;
+    stream->bare_frames.returned = &context->detector.wakeup;
     const saccade_status status =
         input_open(input, stream->location, context->device.shared->facts.frame_memory, error);
     if (input->source)
@@ -137,14 +137,14 @@ saccade_status stream_open_stages(frame_stream *stream, saccade_error *error) {
     user_stages *user = &stream->stages.user;
     const people_setup setup = {.settings = &stream->settings,
                                 .net = context->device.net,
-                                .detector = detector,
+                                .engine = detector,
                                 .has_tracks = stream->has_tracks,
                                 .crop_folder =
                                     sinks_crop_folder(&context->sinks, (size_t)stream->lane),
                                 .run = context->run};
     TRY(people_open(&stream->stages.people, setup, pool, error));
     TRY(user_stages_open(user, &stream->settings, engine_stream(detector), pool,
-                         &context->detector.bell, error));
+                         &context->detector.wakeup, error));
     context->device.scheduler.lanes[stream->lane].terms.user_jobs =
         user_stages_exist(user, SACCADE_BEFORE_TRACKING) +
         user_stages_exist(user, SACCADE_AFTER_TRACKING);
@@ -222,7 +222,7 @@ saccade_status stream_begin_user_warm_up(frame_stream *stream, const saccade_fra
 void stream_end_user_warm_up(frame_stream *stream) {
     user_stages *user = &stream->stages.user;
     while (user->state == STAGES_WORKING && !stream_give_up_if_stuck(stream))
-        doorbell_wait(&stream->context->detector.bell, stream_stuck_at_ns(stream));
+        event_fd_wait(&stream->context->detector.wakeup, stream_stuck_at_ns(stream));
     lane_claim *claim = &stream->context->device.scheduler.lanes[stream->lane];
     if (user->state == STAGES_STUCK)
         claim->user_ns = (double)(clock_now_ns() - user->began_ns);

@@ -61,7 +61,7 @@ static saccade_status open_stages(user_stages *self, const saccade_settings *set
 }
 
 saccade_status user_stages_open(user_stages *self, const saccade_settings *settings,
-                                gpu_stream stream, const frame_pool *pool, doorbell *finished,
+                                gpu_stream stream, const frame_pool *pool, event_fd *finished,
                                 saccade_error *error) {
     const int count = settings->stages.count;
     if (!count)
@@ -151,7 +151,7 @@ static void *work_until_ended(void *argument) {
             if (self->spins)
                 spin_pause();
             else
-                doorbell_wait(&self->wake, FOR_EVER);
+                event_fd_wait(&self->wake, FOR_EVER);
             continue;
         }
         run_job(self);
@@ -160,7 +160,7 @@ static void *work_until_ended(void *argument) {
             if (!change_state(self, STAGES_STUCK, STAGES_IDLE))
                 break;
         }
-        doorbell_ring(self->finished);
+        event_fd_signal(self->finished);
     }
     close_stages(self);
     if (self->state == STAGES_ORPHANED) {
@@ -173,7 +173,7 @@ static void *work_until_ended(void *argument) {
 saccade_status user_stages_start_thread(user_stages *self, saccade_error *error) {
     if (!self->count)
         return SACCADE_OK;
-    TRY(doorbell_open(&self->wake, error));
+    TRY(event_fd_open(&self->wake, error));
     self->worker.stack_bytes = STACK_BYTES;
     return thread_start(&self->worker, "saccade-stages", work_until_ended, self, error);
 }
@@ -185,7 +185,7 @@ void user_stages_end(user_stages *self, void (*release)(void *owner), void *owne
     if (change_state(self, STAGES_STUCK, STAGES_ORPHANED))
         return;
     self->is_ending = true;
-    doorbell_ring(&self->wake);
+    event_fd_signal(&self->wake);
     thread_join(&self->worker);
     close_stages(self);
     release(owner);
@@ -194,13 +194,13 @@ void user_stages_end(user_stages *self, void (*release)(void *owner), void *owne
 void user_stages_close(user_stages *self) {
     work_close(&self->work);
     source_frame_free(&self->trial);
-    doorbell_close(&self->wake);
+    event_fd_close(&self->wake);
 }
 
 void user_stages_spin(user_stages *self, bool spins) {
     self->spins = spins && self->worker.started;
     if (self->spins)
-        doorbell_ring(&self->wake);
+        event_fd_signal(&self->wake);
 }
 
 static void begin_job(user_stages *self, saccade_frame *frame, int first, int end, int runs) {
@@ -219,7 +219,7 @@ static void begin_job(user_stages *self, saccade_frame *frame, int first, int en
         run_job(self);
     self->state = self->worker.started ? STAGES_WORKING : STAGES_DONE;
     if (!self->spins)
-        doorbell_ring(&self->wake);
+        event_fd_signal(&self->wake);
 }
 
 saccade_status user_stages_begin(user_stages *self, saccade_frame *frame, saccade_stage_place place,
@@ -296,6 +296,6 @@ bool user_stages_abandon(user_stages *self) {
     if (!change_state(self, STAGES_WORKING, STAGES_STUCK))
         return false;
     self->work.is_abandoned = true;
-    doorbell_ring(&self->wake);
+    event_fd_signal(&self->wake);
     return true;
 }

@@ -23,7 +23,7 @@ typedef struct {
     source_frame trial; /* the pixels to warm up on */
 
     thread worker;
-    doorbell wake, *finished;
+    event_fd wake, *finished;
     _Atomic stages_state state;
     atomic_bool spins, is_ending;
     void (*release)(void *owner);
@@ -38,10 +38,11 @@ typedef struct {
 } user_stages;
 
 /* Loads the plugins, opens every stage, and gives the pool's frames room for notes. `stream` is
- * NULL on the CPU. `finished` is rung after each job. End and close the stages even if this fails.
+ * NULL on the CPU. `finished` is signalled after each job. End and close the stages even if this
+ * fails.
  */
 saccade_status user_stages_open(user_stages *self, const saccade_settings *settings,
-                                gpu_stream stream, const frame_pool *pool, doorbell *finished,
+                                gpu_stream stream, const frame_pool *pool, event_fd *finished,
                                 saccade_error *error);
 saccade_status user_stages_start_thread(user_stages *self, saccade_error *error);
 

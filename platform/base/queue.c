@@ -9,13 +9,13 @@ saccade_status queue_open(bounded_queue *queue, size_t limit_bytes, saccade_erro
     if (!bytes_reserve(&queue->waiting, 2 * limit_bytes) ||
         !bytes_reserve(&queue->taken, 2 * limit_bytes))
         return FAIL_MEMORY(error, "a queue");
-    return doorbell_open(&queue->filled, error);
+    return event_fd_open(&queue->filled, error);
 }
 
 void queue_close(bounded_queue *queue) {
     if (!queue->limit_bytes)
         return;
-    doorbell_close(&queue->filled);
+    event_fd_close(&queue->filled);
     monitor_destroy(&queue->guard);
     bytes_free(&queue->waiting);
     bytes_free(&queue->taken);
@@ -41,7 +41,7 @@ bool queue_add(bounded_queue *queue, const void *data, size_t size) {
     bytes_append(&queue->waiting, data, size);
     const bool added = !queue->waiting.failed;
     monitor_leave(&queue->guard);
-    doorbell_ring(&queue->filled);
+    event_fd_signal(&queue->filled);
     return added;
 }
 

@@ -4,12 +4,12 @@
 #define SACCADE_PLATFORM_QUEUE_H
 
 #include "platform/base/bytes.h"
-#include "platform/os/doorbell.h"
+#include "platform/os/event_fd.h"
 #include "platform/os/thread.h"
 
 /* All zeros is a closed one. */
 typedef struct {
-    doorbell filled; /* rung by each addition */
+    event_fd filled; /* signalled by each addition */
     monitor guard;
     size_t limit_bytes;
     byte_buffer waiting, taken;

@@ -43,9 +43,9 @@ static saccade_status await_camera(awaited_source *self, saccade_error *error) {
     base->is_camera = base->delegate->is_camera;
     source_begin(base->delegate, self->most_lag_ns);
     self->media_offset_ns = clock_now_ns() - self->away_since_ns;
-    source_events_add(&base->events, "outage", "%s is there after %.1f s%s", self->shown,
-                      (double)self->media_offset_ns / NS_PER_S,
-                      facts->clock_trusted ? "" : "; its clock starts after the capture");
+    event_batch_printf(&base->events, "outage", "%s is there after %.1f s%s", self->shown,
+                       (double)self->media_offset_ns / NS_PER_S,
+                       facts->clock_trusted ? "" : "; its clock starts after the capture");
     return SACCADE_OK;
 }
 
@@ -56,7 +56,7 @@ static saccade_status awaited_read(source *input, source_frame *frame, saccade_e
                                                       : SACCADE_AGAIN;
     if (status == SACCADE_AGAIN) {
         frame->media_ns = clock_now_ns() - self->away_since_ns;
-        source_events_add(&input->events, "outage", "%.340s; trying again", self->refusal.message);
+        event_batch_printf(&input->events, "outage", "%.340s; trying again", self->refusal.message);
         return FAIL(error, SACCADE_ERROR_FRAME, "%s", self->refusal.message);
     }
     TRY(status);

@@ -106,10 +106,10 @@ const shared_buffer *source_buffers(const source *input, size_t *count) {
 }
 
 bool source_take_event(source *input, run_event *event) {
-    if (source_events_take(&input->events, event))
+    if (event_batch_take(&input->events, event))
         return true;
     input = actual(input);
-    return source_events_take(&input->events, event) ||
+    return event_batch_take(&input->events, event) ||
            (input->kind->take_event && input->kind->take_event(input, event));
 }
 

@@ -2,8 +2,8 @@
 #ifndef SACCADE_CAPTURE_SOURCE_KIND_H
 #define SACCADE_CAPTURE_SOURCE_KIND_H
 
+#include "platform/base/event.h"
 #include "platform/image/image.h"
-#include "stages/capture/events.h"
 #include "stages/capture/files/byte_stream.h"
 #include "stages/capture/source.h"
 #include "stages/capture/timing/arrival.h"
@@ -34,7 +34,7 @@ typedef struct {
 struct source {
     const source_kind *kind;
     source_facts facts;
-    source_events events;
+    event_batch events;
     const byte_stream *stream; /* that it reads, or NULL */
     atomic_int lent_buffers;
     source *delegate; /* that it stood in for, and closes; it answers all but `read` */

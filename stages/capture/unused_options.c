@@ -12,8 +12,8 @@ typedef struct {
 static void notice_unused(source *input, const option_use *uses, size_t count) {
     for (size_t index = 0; index < count; index++)
         if (uses[index].unused)
-            source_events_add(&input->events, "notice", "--%s is not used: %s", uses[index].name,
-                              uses[index].reason);
+            event_batch_printf(&input->events, "notice", "--%s is not used: %s", uses[index].name,
+                               uses[index].reason);
 }
 
 void source_notice_unused_options(source *input, const source_options *options) {

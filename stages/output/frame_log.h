@@ -14,8 +14,6 @@ enum {
     SENSOR_COUNT = 4
 };
 
-typedef board_telemetry frame_telemetry;
-
 /* The readings that are logged and charted, in the order of their keys. */
 static const char *const SENSOR_KEYS[SENSOR_COUNT] = {"cpu_mhz", "gpu_mhz", "memory_mhz",
                                                       "temperature_c"};

@@ -30,14 +30,14 @@ static void announce_rate(camera *self) {
         return;
     self->slow_fps = slow ? fps : 0;
     if (slow)
-        source_events_add(
+        event_batch_printf(
             &self->base.events, "slow_source",
             "the camera gives %.1f fps instead of the %.4g that it granted%s", fps, granted_fps,
             device_is_usb(&self->device)
                 ? "; in dim light, add light or --control exposure_dynamic_framerate=0"
                 : "");
     else if (was_slow)
-        source_events_add(&self->base.events, "notice", "the camera is back at %.1f fps", fps);
+        event_batch_printf(&self->base.events, "notice", "the camera is back at %.1f fps", fps);
 }
 
 static void count_losses(camera *self, uint32_t sequence, int64_t stamp_ns, source_frame *frame) {
@@ -53,7 +53,7 @@ static void distrust_clock(camera *self, double age_s) {
     facts->clock = stamp_clock_name(STAMPS_UNUSED);
     facts->clock_trusted = facts->start_of_frame = false;
     cadence_interrupt(&self->pace);
-    source_events_add(
+    event_batch_printf(
         &self->base.events, "clock_untrusted",
         "the camera's timestamps now give an implausible age of %.3f s, so latency runs "
         "from dequeue and leaves out the time in the driver",
@@ -138,9 +138,9 @@ static saccade_status hand_over(camera *self, const filled_buffer *filled, sourc
 static void begin_outage(camera *self, const char *what, source_frame *frame) {
     self->broken_since_ns = self->last_time_ns = self->device.system->now_ns();
     frame->dequeued_ns = frame->time_ns = self->broken_since_ns;
-    source_events_add(&self->base.events, "outage", "%.200s; %s", what,
-                      device_is_unplugged(&self->device) ? "waiting for it to come back"
-                                                         : "restarting it");
+    event_batch_printf(&self->base.events, "outage", "%.200s; %s", what,
+                       device_is_unplugged(&self->device) ? "waiting for it to come back"
+                                                          : "restarting it");
 }
 
 static saccade_status camera_read(source *input, source_frame *frame, saccade_error *error) {

@@ -61,9 +61,9 @@ saccade_status camera_recover(camera *self, saccade_error *error) {
             self->silent_ns = 0;
     }
     camera_stream_began(self);
-    source_events_add(&self->base.events, "outage", "capture resumed from %.160s after %.1f s",
-                      self->device.path,
-                      (double)(self->device.system->now_ns() - self->broken_since_ns) / NS_PER_S);
+    event_batch_printf(&self->base.events, "outage", "capture resumed from %.160s after %.1f s",
+                       self->device.path,
+                       (double)(self->device.system->now_ns() - self->broken_since_ns) / NS_PER_S);
     self->broken_since_ns = 0;
     return SACCADE_OK;
 }

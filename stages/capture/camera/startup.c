@@ -90,7 +90,7 @@ static saccade_status try_path(camera *self, capture_io io, probe *found, bool *
     if (found->gpu_disagrees && self->options.io == CAPTURE_IO_AUTO)
         return FAIL(error, SACCADE_ERROR_INPUT, "the GPU saw other bytes than the CPU");
     if (found->gpu_disagrees)
-        source_events_add(
+        event_batch_printf(
             &self->base.events, "notice",
             "with --capture-io %s the GPU sees other bytes than the CPU, so it may detect "
             "in old frames; leave the option out",
@@ -103,8 +103,8 @@ static saccade_status settle_path(camera *self, probe *found, saccade_error *err
     const char *reason = reason_to_copy(self);
     capture_io io = asked ? asked : CAPTURE_IO_USERPTR;
     if (reason && asked && asked != CAPTURE_IO_COPY)
-        source_events_add(&self->base.events, "notice", "--capture-io %s is not used: %s",
-                          IO_NAMES[asked], reason);
+        event_batch_printf(&self->base.events, "notice", "--capture-io %s is not used: %s",
+                           IO_NAMES[asked], reason);
     for (io = reason ? CAPTURE_IO_COPY : io;; io++) {
         saccade_error refusal;
         bool worth_another;
@@ -120,8 +120,8 @@ static saccade_status settle_path(camera *self, probe *found, saccade_error *err
         if (!worth_another || io == CAPTURE_IO_COPY)
             return FAIL(error, status == SACCADE_ERROR_FRAME ? SACCADE_ERROR_INPUT : status, "%s",
                         refusal.message);
-        source_events_add(&self->base.events, "notice", "capture by %s falls back to %s: %.200s",
-                          IO_NAMES[io], IO_NAMES[io + 1], refusal.message);
+        event_batch_printf(&self->base.events, "notice", "capture by %s falls back to %s: %.200s",
+                           IO_NAMES[io], IO_NAMES[io + 1], refusal.message);
     }
 }
 
@@ -136,7 +136,7 @@ static saccade_status settle_clock(camera *self, const probe *found, saccade_err
                     self->device.path);
     facts->clock_trusted = asked == CAPTURE_CLOCK_DEQUEUE || self->stamps.clock != STAMPS_UNUSED;
     if (!facts->clock_trusted)
-        source_events_add(
+        event_batch_printf(
             &self->base.events, "clock_untrusted",
             "the camera's timestamps give implausible ages on every known clock, so latency "
             "runs from dequeue and leaves out the time in the driver");
@@ -188,11 +188,11 @@ static void settle_shift(camera *self, const shift_evidence *evidence) {
     const int seen = shift_evidence_verdict(evidence, bits, forced >= 0 ? forced : expected, tegra);
     self->raw.shift = forced >= 0 ? forced : seen;
     if (forced >= 0 && seen != forced)
-        source_events_add(&self->base.events, "notice",
-                          "--raw-shift %d is used, but the samples seem to sit at a shift of %d",
-                          forced, seen);
+        event_batch_printf(&self->base.events, "notice",
+                           "--raw-shift %d is used, but the samples seem to sit at a shift of %d",
+                           forced, seen);
     else if (forced < 0 && seen != expected)
-        source_events_add(
+        event_batch_printf(
             &self->base.events, "notice",
             "the samples sit at a shift of %d, not the %d expected of %s; --raw-shift "
             "overrides this",
@@ -216,10 +216,10 @@ static void describe_mode(camera *self) {
         wanted->width && (wanted->width != format->width || wanted->height != format->height);
     const bool other_rate = wanted->fps > 0 && fabs(format->fps / wanted->fps - 1) > 0.01;
     if (other_format || other_size || other_rate)
-        source_events_add(&self->base.events, "notice",
-                          "the camera granted %s, which differs from%s%s%s", self->mode_text,
-                          other_size ? " --size" : "", other_format ? " --format" : "",
-                          other_rate ? " --fps" : "");
+        event_batch_printf(&self->base.events, "notice",
+                           "the camera granted %s, which differs from%s%s%s", self->mode_text,
+                           other_size ? " --size" : "", other_format ? " --format" : "",
+                           other_rate ? " --fps" : "");
 }
 
 saccade_status camera_start(camera *self, saccade_error *error) {

@@ -40,7 +40,7 @@ static void find_shift(raw_source *self, saccade_image *image) {
     if (self->shift <= self->announced_shift)
         return;
     self->announced_shift = self->shift;
-    source_events_add(
+    event_batch_printf(
         &self->base.events, "notice",
         "the samples use more than their low %d bits, so they are read at a shift of %d; "
         "--raw-shift sets another",

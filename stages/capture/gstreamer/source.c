@@ -235,8 +235,8 @@ static saccade_status reconnect(gstreamer_source *self, saccade_error *error) {
             status = launch_take(&self->running, &self->ahead, error);
     }
     TRY(status);
-    source_events_add(&self->base.events, "outage", "the GStreamer pipeline is back after %.1f s",
-                      (double)(clock_now_ns() - self->broken_since_ns) / NS_PER_S);
+    event_batch_printf(&self->base.events, "outage", "the GStreamer pipeline is back after %.1f s",
+                       (double)(clock_now_ns() - self->broken_since_ns) / NS_PER_S);
     self->broken_since_ns = 0;
     return SACCADE_OK;
 }
@@ -256,7 +256,7 @@ static saccade_status explain_end(gstreamer_source *self, saccade_status status,
         return status;
     frame->time_ns = frame->dequeued_ns = self->last_time_ns = self->broken_since_ns =
         clock_now_ns();
-    source_events_add(&self->base.events, "outage", "%.300s; opening it again", error->message);
+    event_batch_printf(&self->base.events, "outage", "%.300s; opening it again", error->message);
     return error->status = SACCADE_ERROR_FRAME;
 }
 
@@ -317,9 +317,9 @@ static int find_quarter_turns(gstreamer_source *self) {
     bool is_mirrored = false;
     const int quarter_turns = launch_quarter_turns(&self->running, &is_mirrored);
     if (is_mirrored)
-        source_events_add(&self->base.events, "notice",
-                          "the video's rotation is followed, and its "
-                          "mirroring is not; add videoflip video-direction=auto");
+        event_batch_printf(&self->base.events, "notice",
+                           "the video's rotation is followed, and its "
+                           "mirroring is not; add videoflip video-direction=auto");
     return quarter_turns;
 }
 

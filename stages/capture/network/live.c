@@ -63,7 +63,7 @@ static saccade_status receive_picture(live_url *self, saccade_error *error) {
         return status;
     self->awaits_threads = false;
     TRY(decoder_use_threads(&self->decoder, error));
-    source_events_add(
+    event_batch_printf(
         &self->base.events, "notice",
         "one thread is too slow to decode %s, so it gets %d, which each hold a frame back",
         self->input->name, decoder_threads(&self->decoder));
@@ -100,7 +100,7 @@ static void live_begin(source *input, int64_t most_lag_ns) {
     if (!self->broken_since_ns && catch_up(self, &failure) != SACCADE_OK)
         self->ending = failure;
     if (receiver_look(&self->receiver).ended && !self->input->stream.stopped)
-        source_events_add(
+        event_batch_printf(
             &input->events, "unaccounted",
             "%s ended while it was being opened, so none of its frames could be timed",
             self->input->name);
@@ -143,8 +143,8 @@ static saccade_status reconnect(live_url *self, saccade_error *error) {
     } while (status == SACCADE_ERROR_INPUT);
     TRY(status);
     TRY(catch_up(self, error));
-    source_events_add(&self->base.events, "outage", "%s is back after %.1f s", self->input->name,
-                      (double)(clock_now_ns() - self->broken_since_ns) / NS_PER_S);
+    event_batch_printf(&self->base.events, "outage", "%s is back after %.1f s", self->input->name,
+                       (double)(clock_now_ns() - self->broken_since_ns) / NS_PER_S);
     self->broken_since_ns = 0;
     return SACCADE_OK;
 }
@@ -189,8 +189,8 @@ static saccade_status end_connection(live_url *self, source_frame *frame, saccad
         return FAIL(error, status, "%s", self->ending.message);
     self->broken_since_ns = clock_now_ns();
     place_in_time(self, (packet_history){.arrived_ns = self->broken_since_ns}, NO_STAMP, frame);
-    source_events_add(&self->base.events, "outage", "%.300s; connecting again",
-                      self->ending.message);
+    event_batch_printf(&self->base.events, "outage", "%.300s; connecting again",
+                       self->ending.message);
     return FAIL(error, SACCADE_ERROR_FRAME, "%s", self->ending.message);
 }
 
@@ -199,7 +199,7 @@ static saccade_status lack_key_frame(live_url *self, source_frame *frame, saccad
     error_write(error, SACCADE_ERROR_FRAME,
                 "%s sends video, but no key frame for %.1f s; shorten its key frame interval",
                 self->input->name, (double)self->receiver.link->timeout_ns / NS_PER_S);
-    source_events_add(&self->base.events, "outage", "%s", error->message);
+    event_batch_printf(&self->base.events, "outage", "%s", error->message);
     place_in_time(self, self->taken, NO_STAMP, frame);
     return SACCADE_ERROR_FRAME;
 }
@@ -293,10 +293,10 @@ saccade_status live_open(connection *link, const source_options *options, source
         return FAIL_MEMORY(error, "a live stream");
     self->base.facts.start_of_frame = connection_waited_for_next(link);
     if (link->lacks_rtsp_client)
-        source_events_add(&self->base.events, "notice",
-                          "GStreamer's rtspsrc is missing or cannot play %s over TCP, so FFmpeg "
-                          "does, and an H.264 or HEVC frame waits for the next to begin",
-                          input->name);
+        event_batch_printf(&self->base.events, "notice",
+                           "GStreamer's rtspsrc is missing or cannot play %s over TCP, so FFmpeg "
+                           "does, and an H.264 or HEVC frame waits for the next to begin",
+                           input->name);
     TRY(start_connection(self, error));
     if (!self->is_video)
         self->base.facts.decode_cpu_ns = 0;

@@ -183,9 +183,9 @@ receiver_state receiver_look(packet_receiver *receiver) {
     return state;
 }
 
-void receiver_move_events(packet_receiver *receiver, source_events *events) {
+void receiver_move_events(packet_receiver *receiver, event_batch *events) {
     monitor_enter(&receiver->guard);
-    for (run_event event; source_events_take(&receiver->events, &event);)
-        source_events_add(events, event.kind, "%s", event.message);
+    for (run_event event; event_batch_take(&receiver->events, &event);)
+        event_batch_printf(events, event.kind, "%s", event.message);
     monitor_leave(&receiver->guard);
 }

@@ -26,7 +26,7 @@ typedef struct {
     received_packet waiting[RECEIVER_PACKETS];
     size_t first, count, bytes;
     arrival_clock clock;
-    source_events events;
+    event_batch events;
     uint64_t lost, skipped;
     bool closing, ended;
     saccade_error ending;
@@ -56,6 +56,6 @@ typedef struct {
 } receiver_state;
 
 receiver_state receiver_look(packet_receiver *receiver);
-void receiver_move_events(packet_receiver *receiver, source_events *events);
+void receiver_move_events(packet_receiver *receiver, event_batch *events);
 
 #endif

@@ -49,8 +49,8 @@ static saccade_status read_metadata(replay *self, frame_metadata *metadata, sacc
     for (;;) {
         const saccade_status status = demuxer_read(self->input, error);
         if (status == SACCADE_END && self->picture->size && !self->input->stream.stopped)
-            source_events_add(&self->base.events, "unaccounted",
-                              "the recording breaks off inside its last frame");
+            event_batch_printf(&self->base.events, "unaccounted",
+                               "the recording breaks off inside its last frame");
         TRY(status);
         if (packet->stream_index == RECORDING_PICTURES) {
             ffmpeg.av_packet_unref(self->picture);

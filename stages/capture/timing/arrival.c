@@ -39,15 +39,15 @@ int64_t arrival_period_ns(const arrival_clock *clock) {
     return !stated_ns || contradicted ? measured_ns : stated_ns;
 }
 
-static void add_spacing(arrival_clock *clock, int64_t spacing_ns, source_events *events) {
+static void add_spacing(arrival_clock *clock, int64_t spacing_ns, event_batch *events) {
     clock->spacings_ns[clock->spacing_count++ % ARRIVAL_WINDOW] = spacing_ns;
     const int64_t stated_ns = clock->stated_period_ns, period_ns = arrival_period_ns(clock);
     if (clock->announced_slow || !stated_ns || clock->spacing_count < ARRIVAL_WINDOW ||
         period_ns < stated_ns * 3 / 2)
         return;
     clock->announced_slow = true;
-    source_events_add(events, "slow_source", "the source gives %.1f fps instead of %.4g",
-                      (double)NS_PER_S / (double)period_ns, (double)NS_PER_S / (double)stated_ns);
+    event_batch_printf(events, "slow_source", "the source gives %.1f fps instead of %.4g",
+                       (double)NS_PER_S / (double)period_ns, (double)NS_PER_S / (double)stated_ns);
 }
 
 /* The step in the frames' own timestamps; 0 if there is none, or their clock was set. */
@@ -92,7 +92,7 @@ static frame_arrival judge_lag(arrival_clock *clock, frame_sighting seen, int64_
     return (frame_arrival){.time_ns = seen.now_ns, .lost = lost};
 }
 
-frame_arrival arrival_add(arrival_clock *clock, frame_sighting seen, source_events *events) {
+frame_arrival arrival_add(arrival_clock *clock, frame_sighting seen, event_batch *events) {
     frame_arrival arrival = {.time_ns = seen.now_ns};
     const bool fresh =
         seen.waited_ns >= longer(SHORTEST_WAIT_NS, (seen.now_ns - clock->seen_ns) / 4) &&
@@ -104,9 +104,9 @@ frame_arrival arrival_add(arrival_clock *clock, frame_sighting seen, source_even
         if (period_ns)
             arrival = judge_lag(clock, seen, seen.now_ns - expected_ns, period_ns, step_ns != 0);
         else if (!fresh && ++clock->blind_frames == MOST_BLIND_FRAMES)
-            source_events_add(events, "unaccounted",
-                              "frames are always waiting and the source states no rate, so their "
-                              "wait cannot be known; --fps gives the rate");
+            event_batch_printf(events, "unaccounted",
+                               "frames are always waiting and the source states no rate, so their "
+                               "wait cannot be known; --fps gives the rate");
         if (clock->counts_gaps)
             arrival.lost += count_gap(clock, step_ns, period_ns);
         if (step_ns || (fresh && clock->was_fresh))

@@ -6,7 +6,7 @@
 #ifndef SACCADE_CAPTURE_ARRIVAL_H
 #define SACCADE_CAPTURE_ARRIVAL_H
 
-#include "stages/capture/events.h"
+#include "platform/base/event.h"
 
 #include "stages/capture/timing/cadence.h"
 #include <saccade/types.h>
@@ -43,7 +43,7 @@ typedef struct {
     uint64_t lost; /* before it */
 } frame_arrival;
 
-frame_arrival arrival_add(arrival_clock *clock, frame_sighting seen, source_events *events);
+frame_arrival arrival_add(arrival_clock *clock, frame_sighting seen, event_batch *events);
 
 /* The stated period, unless the frames contradict it; 0 while none is known. */
 int64_t arrival_period_ns(const arrival_clock *clock);

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     int64_t worst_error_ns;
     uint64_t lost;
-    source_events events;
+    event_batch events;
 } link_outcome;
 
 static const link_outcome *play(link_script script, uint64_t seed) {

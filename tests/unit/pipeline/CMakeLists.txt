@@ -2,7 +2,7 @@ set(settings_modules settings report frame_log platform)
 set(all_modules ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES})
 
 # The shipped pipeline, with its clock, its threads, its sources and its engine linked to stand-ins.
-set(simulated clock_now_ns clock_thread_cpu_ns doorbell_ring doorbell_answer doorbell_wait
+set(simulated clock_now_ns clock_thread_cpu_ns event_fd_signal event_fd_clear event_fd_wait
   monitor_wait monitor_leave_and_wake thread_start thread_join preemption_read_ns sensors_start
   source_open model_load network_free backend_open_cpu engine_open engine_close engine_set_use
   engine_plan engine_stream engine_warm_up engine_submit engine_collect)

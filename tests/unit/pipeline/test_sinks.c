@@ -131,7 +131,7 @@ TEST(events_after_the_last_frame_are_told) {
 
 static void a_machine_with_no_sensors_gives_no_readings(void **state) {
     sensor_watch watch = {0};
-    frame_telemetry reading;
+    board_telemetry reading;
     assert_ok(sensors_start(&watch, *state, &error));
     assert_false(sensors_take(&watch, &reading));
     sensors_stop(&watch);
@@ -139,7 +139,7 @@ static void a_machine_with_no_sensors_gives_no_readings(void **state) {
 
 static void sensors_are_read_at_the_start_and_again(void **state) {
     sensor_watch watch = {0};
-    frame_telemetry reading;
+    board_telemetry reading;
     tree_lay_orin_nano(*state);
     assert_ok(sensors_start(&watch, *state, &error));
     assert_true(sensors_take(&watch, &reading));

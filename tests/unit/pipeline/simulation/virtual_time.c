@@ -12,7 +12,7 @@ typedef struct {
     ucontext_t context;
     bool alive, detects;
     int64_t wakes_ns;
-    const void *awaited; /* a doorbell, a monitor or a thread that wakes it sooner */
+    const void *awaited; /* a event_fd, a monitor or a thread that wakes it sooner */
     const thread *owner;
     void *(*run)(void *);
     void *argument;
@@ -93,22 +93,22 @@ STAND_IN(int64_t, preemption_read_ns, (preemption_meter * meter)) {
     return current->preempted_ns;
 }
 
-STAND_IN(void, doorbell_ring, (doorbell * bell)) {
-    bell->rung = true;
-    if (wake(bell))
+STAND_IN(void, event_fd_signal, (event_fd * wakeup)) {
+    wakeup->signalled = true;
+    if (wake(wakeup))
         wait_for(NULL, now_ns);
 }
 
-STAND_IN(void, doorbell_answer, (doorbell * bell)) {
-    bell->rung = false;
+STAND_IN(void, event_fd_clear, (event_fd * wakeup)) {
+    wakeup->signalled = false;
 }
 
-STAND_IN(void, doorbell_wait, (doorbell * bell, int64_t until_ns)) {
-    if (!bell->rung)
-        wait_for(bell, until_ns);
+STAND_IN(void, event_fd_wait, (event_fd * wakeup, int64_t until_ns)) {
+    if (!wakeup->signalled)
+        wait_for(wakeup, until_ns);
     if (now_ns >= until_ns)
         virtual_sleep_until(now_ns + current->oversleeps_ns);
-    bell->rung = false;
+    wakeup->signalled = false;
 }
 
 STAND_IN(void, monitor_wait, (monitor * guard)) {
