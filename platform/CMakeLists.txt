@@ -5,7 +5,7 @@ saccade_add_module(board SOURCES board/board.c board/gpu_processes.c board/telem
 include(ffmpeg.cmake)
 
 if(SACCADE_HAS_CUDA)
-  saccade_add_module(gpu SOURCES gpu/gpu.c gpu/external_memory.c gpu/gpu_partition.c gpu/memory_cuda.c
+  saccade_add_module(gpu SOURCES gpu/gpu.c gpu/external_memory.c gpu/memory_cuda.c
     LIBRARIES cuda::headers)
   if(EXISTS ${cudart_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
     target_compile_definitions(platform PRIVATE WITH_NVTX)

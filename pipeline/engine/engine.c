@@ -1,12 +1,264 @@
-#include "pipeline/engine/plan.h"
+#include "pipeline/engine/engine.h"
 
 #include "pipeline/engine/search.h"
+#include "pipeline/frame.h"
 #include "platform/base/error.h"
 #include "platform/os/clock.h"
+#include "stages/capture/picture/picture.h"
 #include "stages/gradient/gradient.h"
+#include "stages/jpeg/luma.h"
+#include "stages/jpeg/packer.h"
+#include "stages/people/boxes.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* All zeros, with a kind for `shared`, is a new one. */
+typedef struct {
+    struct jpeg_packer *packer;
+    struct jpeg_reader *reader;
+    shared_buffer shared; /* the packed picture, and whether it was rejected */
+    jpeg_luma_job job;
+} gpu_jpeg;
+
+/* All that a plan depends on. */
+typedef struct {
+    saccade_image image; /* no width if there is no plan */
+    int full_width, full_height;
+    bool is_plane;
+    bool is_gpu_jpeg; /* though some such frames come decoded */
+} frame_layout;
+
+struct engine {
+    const saccade_settings *settings;
+    backend *shared;
+    backend_lane *lane;
+    engine_use use;
+    bool met_cuda_frame;
+    frame_layout planned;
+    level levels[MAX_LEVELS];
+    shared_buffer box_memory;
+    box_workspace boxes;
+    gpu_jpeg jpeg;
+    lane_job job;
+    int64_t launched_ns;
+    gate_schedule schedule_before; /* of the job's level, to go back to if its JPEG is rejected */
+};
+
+static inline bool is_gpu_jpeg(const engine *self, const source_frame *picture) {
+    return self->shared->facts.decodes_jpeg && picture->encoding == ENCODING_JPEG;
+}
+
+static jpeg_luma_job lay_out(const source_frame *like, arena *work, arena *shared) {
+    jpeg_luma_job job = jpeg_luma_place(like->full_width, like->full_height,
+                                        max_int(like->reduce, 1), work, shared);
+    job.packed = arena_take(shared, jpeg_packed_capacity(like->full_width, like->full_height));
+    return job;
+}
+
+/* Gives it the memory that the host shares, for pictures like this one. */
+static saccade_status gpu_jpeg_reserve(gpu_jpeg *decoder, const source_frame *like,
+                                       saccade_error *error) {
+    if (!decoder->packer && !(decoder->packer = jpeg_packer_create()))
+        return FAIL_MEMORY(error, "the JPEG decoder");
+    arena shared = {0};
+    lay_out(like, &(arena){0}, &shared);
+    return shared_buffer_reserve(&decoder->shared, shared.used, error);
+}
+
+/* Lays out `job`, after that. */
+static void gpu_jpeg_place(gpu_jpeg *decoder, const source_frame *like, arena *work) {
+    decoder->job = lay_out(like, work, &(arena){.base = decoder->shared.host});
+}
+
+/* False if the picture is not for the GPU after all. */
+static bool gpu_jpeg_pack(gpu_jpeg *decoder, const source_frame *picture) {
+    const byte_buffer *bytes = &picture->encoded;
+    int width = 0, height = 0;
+    return jpeg_packer_read_header(decoder->packer, bytes->data, bytes->size, &width, &height) &&
+           width == picture->full_width && height == picture->full_height &&
+           jpeg_packer_pack(decoder->packer, (jpeg_scan *)decoder->job.packed,
+                            jpeg_packed_capacity(width, height));
+}
+
+/* Gives the picture its pixels, or the error that its input would have met. */
+static saccade_status gpu_jpeg_decode_on_host(gpu_jpeg *decoder, source_frame *picture,
+                                              saccade_error *error) {
+    const saccade_range chosen_range = picture->pixels.image.range;
+    const bool gpu_takes_jpeg = picture->gpu_takes_jpeg;
+    picture->gpu_takes_jpeg = false;
+    const saccade_status status = jpeg_decode(&decoder->reader, picture->encoded.data,
+                                              picture->encoded.size, false, picture, error);
+    picture->gpu_takes_jpeg = gpu_takes_jpeg;
+    picture->pixels.image.range = chosen_range;
+    return status;
+}
+
+static void gpu_jpeg_free(gpu_jpeg *decoder) {
+    jpeg_packer_free(decoder->packer);
+    jpeg_reader_free(decoder->reader);
+    shared_buffer_free(&decoder->shared);
+}
+
+enum {
+    USUAL_FACES = 64 /* so that one more face seldom allocates */
+};
+
+static lane_job job_on(const saccade_frame *frame) {
+    const frame_pixels *pixels = &frame->picture.pixels;
+    return (lane_job){.buffer =
+                          pixels->where == PIXELS_ENCODED ? &frame->picture.memory : pixels->buffer,
+                      .image = pixels->image};
+}
+
+static bool is_same_layout(const frame_layout *first, const frame_layout *second) {
+    const saccade_image *one = &first->image, *other = &second->image;
+    return one->width == other->width && one->height == other->height &&
+           one->stride == other->stride && one->format == other->format &&
+           one->range == other->range && one->raw.bits == other->raw.bits &&
+           one->raw.shift == other->raw.shift && one->raw.black_level == other->raw.black_level &&
+           one->raw.gamma == other->raw.gamma && first->full_width == second->full_width &&
+           first->full_height == second->full_height && first->is_plane == second->is_plane &&
+           first->is_gpu_jpeg == second->is_gpu_jpeg;
+}
+
+/* Returns the bytes before the back end's own, which must start as zeros. */
+static size_t place_levels(engine *self, const source_frame *picture, const lane_job *like,
+                           arena *work, size_t result_bytes[MAX_LEVELS]) {
+    for (int index = 0; index < self->use.levels; index++) {
+        level *placed = &self->levels[index];
+        arena results = {work->base ? placed->results.host : NULL, 0};
+        level_place(placed, self->settings, self->shared->net, &like->image, self->use.gate, work,
+                    &results);
+        result_bytes[index] = results.used;
+    }
+    const size_t zeroed = work->used;
+    if (is_gpu_jpeg(self, picture))
+        gpu_jpeg_place(&self->jpeg, picture, work);
+    self->shared->calls->place(self->lane, self->levels, self->use.levels, like, work);
+    return zeroed;
+}
+
+static saccade_status place_boxes(engine *self, size_t most_result_bytes, saccade_error *error) {
+    const size_t candidates = most_result_bytes / sizeof(candidate);
+    arena memory = {0};
+    boxes_place(candidates, search_max_faces(self->settings), &memory);
+    TRY(shared_buffer_reserve(&self->box_memory, memory.used, error));
+    self->boxes = boxes_place(candidates, search_max_faces(self->settings),
+                              &(arena){self->box_memory.host, 0});
+    return SACCADE_OK;
+}
+
+static saccade_status plan_levels(engine *self, const source_frame *picture, const lane_job *like,
+                                  bool is_plane, saccade_error *error) {
+    for (int index = 0; index < self->use.levels; index++)
+        TRY(level_size(&self->levels[index], self->settings, self->shared->net, picture, is_plane,
+                       index, error));
+    if (is_gpu_jpeg(self, picture))
+        TRY(gpu_jpeg_reserve(&self->jpeg, picture, error));
+    arena work = {0};
+    size_t result_bytes[MAX_LEVELS] = {0}, most_result_bytes = 0;
+    const size_t zeroed = place_levels(self, picture, like, &work, result_bytes);
+    TRY(self->shared->calls->reserve(self->lane, work.used, zeroed, &work.base, error));
+    for (int index = 0; index < self->use.levels; index++) {
+        level *placed = &self->levels[index];
+        TRY(shared_buffer_reserve(&placed->results, result_bytes[index], error));
+        memset(placed->results.host, 0, placed->zeroed_result_bytes);
+        most_result_bytes =
+            result_bytes[index] > most_result_bytes ? result_bytes[index] : most_result_bytes;
+    }
+    work.used = 0;
+    place_levels(self, picture, like, &work, result_bytes);
+    return place_boxes(self, most_result_bytes, error);
+}
+
+/* A stream that has met pixels in CUDA memory keeps a gray plane of its own, so that frames from
+ * either place share one plan. A JPEG has one plan too, wherever it is decoded. */
+static bool reads_in_place(const engine *self, const source_frame *picture, const lane_job *job) {
+    const backend *shared = self->shared;
+    if (self->met_cuda_frame)
+        return false;
+    if (is_gpu_jpeg(self, picture))
+        return !image_is_limited_range(&job->image);
+    return image_is_plane(&job->image, job->buffer) &&
+           (!shared->calls->caches || shared->calls->caches(shared, job->buffer));
+}
+
+/* Points the job at the level `index`, and plans what that needs. */
+static saccade_status get_ready(engine *self, const source_frame *picture, lane_job *job, int index,
+                                bool *did_work, saccade_error *error) {
+    self->met_cuda_frame |= picture->pixels.where == PIXELS_CUDA;
+    const frame_layout layout = {.image = job->image,
+                                 .full_width = picture->full_width,
+                                 .full_height = picture->full_height,
+                                 .is_plane = reads_in_place(self, picture, job),
+                                 .is_gpu_jpeg = is_gpu_jpeg(self, picture)};
+    *did_work = !is_same_layout(&self->planned, &layout);
+    if (*did_work) {
+        self->planned.image.width = 0;
+        TRY(plan_levels(self, picture, job, layout.is_plane, error));
+        self->planned = layout;
+    }
+    job->level = &self->levels[index];
+    job->index = index;
+    if (picture->pixels.where == PIXELS_ENCODED) {
+        job->jpeg = &self->jpeg.job;
+        job->buffer = &self->jpeg.shared;
+    }
+    const backend_calls *calls = self->shared->calls;
+    return calls->prepare ? calls->prepare(self->lane, job, did_work, error) : SACCADE_OK;
+}
+
+/* Each has room for the largest level, and is laid out like the planes of `running`. */
+static saccade_status place_dumps(const engine *self, const level *running, saccade_frame *frame,
+                                  saccade_error *error) {
+    for (int stage = 0; stage < DUMP_COUNT; stage++) {
+        if (!self->settings->dumps[stage][0])
+            continue;
+        shared_buffer *memory = &frame->dump_memory[stage];
+        arena largest = {0};
+        arena_take_plane(&largest, self->levels[0].width, self->levels[0].height);
+        memory->kind = self->shared->dump_memory;
+        TRY(shared_buffer_reserve(memory, largest.used, error));
+        frame->dumps[stage] =
+            arena_take_plane(&(arena){memory->host, 0}, running->width, running->height);
+    }
+    return SACCADE_OK;
+}
+
+/* Gives the frame room for its faces. */
+static saccade_status plan_faces(saccade_frame *frame, size_t count, saccade_error *error) {
+    if (!bytes_reserve(&frame->faces,
+                       (count > USUAL_FACES ? count : USUAL_FACES) * sizeof(saccade_face)))
+        return FAIL_MEMORY(error, "the faces");
+    return SACCADE_OK;
+}
+
+saccade_status engine_plan(engine *self, const saccade_frame *like, const shared_buffer *buffer,
+                           saccade_frame *spare, saccade_error *error) {
+    lane_job job = job_on(like);
+    if (buffer && like->picture.pixels.where == PIXELS_SHARED) {
+        job.image.data = buffer->host + (job.image.data - job.buffer->host);
+        job.buffer = buffer;
+    }
+    bool did_work = false;
+    for (int index = 0; index < self->use.levels; index++)
+        TRY(get_ready(self, &like->picture, &job, index, &did_work, error));
+    if (!spare)
+        return SACCADE_OK;
+    TRY(place_dumps(self, &self->levels[0], spare, error));
+    return plan_faces(spare, 0, error);
+}
+
+/* Makes `job` this frame's at the level `index`. `did_work` is set if that took new planning. */
+static saccade_status plan_job(engine *self, saccade_frame *frame, int index, bool *did_work,
+                               saccade_error *error) {
+    lane_job *job = &self->job;
+    *job = job_on(frame);
+    job->frame = frame;
+    TRY(get_ready(self, &frame->picture, job, index, did_work, error));
+    return place_dumps(self, job->level, frame, error);
+}
 
 saccade_status engine_open(backend *shared, engine **opened, saccade_error *error) {
     engine *self = *opened = calloc(1, sizeof *self);
