@@ -6,8 +6,8 @@
 # Long tests, which some steps leave out since other tests there reach their code.
 whole_data_sets='^e2e_published_models$'
 mostly_arithmetic='^e2e_(detection|doctor)$'
-mostly_waiting='^e2e_(verdicts|live_news|mqtt_delivery)$'
-no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs)|report_load)$'
+mostly_waiting='^e2e_(verdicts|live_news|mqtt_delivery|outages)$'
+no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs|video_files|shown_as_played)|report_load)$'
 
 # Sets $cuda to the options of a native build with CUDA, taking nvcc from NVIDIA's wheels if this
 # machine has none. Without it, half of the code would go unchecked.
@@ -23,7 +23,8 @@ find_cuda() {
 }
 
 # Ubuntu 24.04, and so JetPack 7, fortifies at this level unless told not to.
-strictly=(-DSACCADE_WERROR=ON "-DCMAKE_C_FLAGS=-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3")
+strictly=(-DSACCADE_WERROR=ON "-DCMAKE_C_FLAGS=-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3"
+    -DSACCADE_{FFMPEG,GSTREAMER,SERVE,MQTT}=ON)
 
 build_native() {
     find_cuda

@@ -15,10 +15,19 @@ endif()
 find_file(SACCADE_PORTRAIT astronaut.png PATHS /usr/lib/python3/dist-packages
   PATH_SUFFIXES imageio/resources/images skimage/data NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 
+# A test may not skip for want of one of these.
+set(features)
+foreach(feature CUDA FFMPEG GSTREAMER SERVE MQTT)
+  if(SACCADE_HAS_${feature})
+    string(APPEND features " ${feature}")
+  endif()
+endforeach()
+
 # Gives a test its labels, and what follows from them. A test exits 77 if it cannot run here.
 function(saccade_label_test name)
   set(labels ${ARGN})
-  set(environment SACCADE_TEST_DATA=${SACCADE_TEST_DATA} SACCADE_PORTRAIT=${SACCADE_PORTRAIT})
+  set(environment SACCADE_TEST_DATA=${SACCADE_TEST_DATA} SACCADE_PORTRAIT=${SACCADE_PORTRAIT}
+    "SACCADE_BUILT_WITH=${features}")
   if("managed" IN_LIST labels)
     list(REMOVE_ITEM labels gpu) # so that `ctest -L gpu` never allocates managed memory
     if(NOT SACCADE_TEST_MANAGED)

@@ -40,8 +40,8 @@ static void follow_clip(int frames) {
     static visit_lines lines;
     memset(&lines, 0, sizeof lines);
     remove("events.jsonl");
-    saccade_pipeline *pipeline =
-        OPEN("clip.y4m", "pace", "none", "events", "events.jsonl", "zone", "all=0,0,1,0,1,1,0,1");
+    saccade_pipeline *pipeline = OPEN("clip.y4m", "heads", "off", "pace", "none", "events",
+                                      "events.jsonl", "zone", "all=0,0,1,0,1,1,0,1");
     const saccade_result *result;
     size_t count;
     for (; frames && saccade_pipeline_next(pipeline, &result, &error) == SACCADE_OK; frames--) {

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -15,7 +16,19 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a GPU")
     config.addinivalue_line("markers", "managed: allocates real managed memory")
     known = Path(__file__).resolve().parents[1] / "adapters/glib.supp"
-    os.environ.setdefault("LSAN_OPTIONS", f"suppressions={known}:print_suppressions=0")
+    os.environ.setdefault(
+        "LSAN_OPTIONS", f"suppressions={known}:print_suppressions=0:intercept_tls_get_addr=0"
+    )
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """A skip because the program lacks what it was built with is a failure."""
+    report = (yield).get_result()
+    reason = str(report.longrepr).upper() if report.skipped else ""
+    for feature in os.environ.get("SACCADE_BUILT_WITH", "").split():
+        if re.search(rf"(PROGRAM|BUILD) HAS NO (--)?{feature}", reason):
+            report.outcome, report.longrepr = "failed", f"{feature} was built in: {reason}"
 
 
 @dataclass

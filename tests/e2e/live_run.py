@@ -34,7 +34,7 @@ def write_visit(path, portrait):
 def skip_unless_built(saccade, clip, flag):
     refusal = saccade("run", clip, flag, "wrong://", status=2).stderr
     if "this build" in refusal:
-        pytest.skip(refusal)
+        pytest.skip(f"the program has no {flag}")
 
 
 def eventually(condition):

@@ -172,7 +172,7 @@ def test_the_person_in_each_clip_has_one_id(program, test_data):
             check=False,
         )
         if "FFmpeg" in done.stderr:
-            pytest.skip("this build or machine has no FFmpeg")
+            pytest.skip("the program has no FFmpeg")
         assert {
             tuple(face["id"] for face in line["faces"])
             for line in map(json.loads, done.stdout.splitlines())

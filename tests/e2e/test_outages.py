@@ -15,7 +15,7 @@ QUICK = ("--deadline", "10s", "--output", "-")
 def gstreamer(program, saccade):
     run = saccade("run", "gst:nosuchsrc", status=1)
     if "nosuchsrc" not in run.stderr:
-        pytest.skip(run.stderr)
+        pytest.skip("the program has no GStreamer")
 
 
 def read_until(process, condition):

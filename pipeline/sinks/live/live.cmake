@@ -31,6 +31,7 @@ function(saccade_add_network_sink name header package)
       message(FATAL_ERROR "${header} is missing: install ${package}")
     endif()
   endif()
+  set(SACCADE_HAS_${upper} ${is_built} CACHE INTERNAL "This build has --${name}")
   message(STATUS "--${name} (${package}): ${is_built}")
 endfunction()
 

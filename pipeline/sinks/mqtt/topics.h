@@ -6,7 +6,7 @@
 #include "pipeline/sinks/mqtt/broker.h"
 
 typedef struct {
-    char text[6 * PREFIX_BYTES];
+    char text[8 * PREFIX_BYTES];
 } mqtt_topic;
 
 /* PREFIX/LEAF, or PREFIX/SOURCE/LEAF. A source's name is one level, whatever it holds. */
