@@ -19,7 +19,7 @@ import numpy as np
 
 from toolchains.train.dataset import Picture, load_pictures
 from toolchains.train.detector import overlaps
-from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of
+from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of, holds_face
 from toolchains.train.warp import placed, rotation, warp_pixels, warp_targets
 
 SCORING = ["--scale", "1", "--min-score", "0.02", "--nms-iou", "0.45", "--max-faces", "5000"]
@@ -32,7 +32,10 @@ LEAST_RECALLED_PX = 16
 SKIN_TYPES = {"I-II": ("I", "II"), "III-IV": ("III", "IV"), "V-VI": ("V", "VI")}
 SKIN_HEIGHTS_PX = ((0, 24), (24, 48), (48, math.inf))
 THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
-CLIPS = ("sister.mkv", "one-by-one-person-detection.mp4")
+HEAD_IOU = 0.4
+HEAD_THRESHOLDS = (0.4, 0.5, 0.55, 0.6, 0.7)
+ABSENCE_FRAMES = 20  # in one-by-one, parts one person from the next
+EVERY_FRAME = ("--pace", "none", "--gate", "off")
 
 
 def detect(run: list[str], folder: Path, *options: str) -> str:
@@ -44,8 +47,17 @@ def detect(run: list[str], folder: Path, *options: str) -> str:
     return done.stdout
 
 
-def faces_in(log: str) -> list[list[dict]]:
-    return [json.loads(line)["faces"] for line in log.splitlines()]
+def found_in(log: str, key: str = "faces") -> list[list[dict]]:
+    return [json.loads(line).get(key, []) for line in log.splitlines()]
+
+
+def found_by_file(log: str, key: str) -> dict[str, list[dict]]:
+    lines = map(json.loads, log.splitlines())
+    return {Path(line["file"]).name: line.get(key, []) for line in lines}
+
+
+def rows_of(labels: Path) -> list[dict]:
+    return [json.loads(line) for line in labels.read_text().splitlines()]
 
 
 def write_pictures(folder: Path, pictures: Iterable[tuple[str, np.ndarray]]) -> Path:
@@ -87,10 +99,8 @@ def corners(faces: list[dict]) -> np.ndarray:
 
 def scored_labels(labels: Path, log: str) -> list[tuple[dict, float]]:
     """Each labelled face, with the best score of a detection on it, or 0."""
-    lines = map(json.loads, log.splitlines())
-    found = {Path(line["file"]).name: line["faces"] for line in lines}
-    scored = []
-    for row in map(json.loads, labels.read_text().splitlines()):
+    found, scored = found_by_file(log, "faces"), []
+    for row in rows_of(labels):
         detections = corners(found[row["file"]])
         scores = np.array([face["score"] for face in found[row["file"]]])
         for face, box in zip(row["faces"], corners(row["faces"]), strict=True):
@@ -103,12 +113,23 @@ def print_skin(runs: dict[str, list[str]], data: Path) -> None:
     for name, run in runs.items():
         log = detect(run, wider / "images", "--max-faces", "5000")
         scored = scored_labels(wider / "skin-labels.jsonl", log)
+        heads = found_by_file(log, "heads")
+        in_head = [
+            bool(held)
+            for row in rows_of(wider / "skin-labels.jsonl")
+            for held in holds_face(corners(heads[row["file"]]), corners(row["faces"])).any(0)
+        ]
         for title, types in SKIN_TYPES.items():
             tags = {f"skin:{kind}" for kind in types}
-            faces = [(face["box"][3], score) for face, score in scored if tags & set(face["in"])]
+            faces = [
+                (face["box"][3], score > 0, held)
+                for (face, score), held in zip(scored, in_head, strict=True)
+                if tags & set(face["in"])
+            ]
             for least, most in SKIN_HEIGHTS_PX:
-                hits = [score > 0 for height, score in faces if least <= height < most]
-                print(f"skin {title}, {least}-{most} px, {name}: {sum(hits)} of {len(hits)}")
+                hits = np.reshape([hit for px, *hit in faces if least <= px < most], (-1, 2))
+                counts = f"{hits[:, 0].sum()} faces and {hits[:, 1].sum()} heads of {len(hits)}"
+                print(f"skin {title}, {least}-{most} px, {name}: {counts}")
 
 
 def print_thresholds(
@@ -116,12 +137,12 @@ def print_thresholds(
 ) -> None:
     """Recall on wider-val, beside false faces in the face-free pictures."""
     wider, low = data / "data/wider-val", ("--min-score", "0.3", "--max-faces", "5000")
-    empty = [picture.pixels for picture in held_out if not len(picture.faces)]
+    empty = [picture.pixels for picture in held_out if picture.is_face_free]
     folder = write_pictures(scratch / "empty", ((f"{n}.pgm", v) for n, v in enumerate(empty)))
     for name, run in runs.items():
         scored = scored_labels(wider / "labels.jsonl", detect(run, wider / "images", *low))
         true = np.array([score for face, score in scored if face["box"][3] >= LEAST_RECALLED_PX])
-        mistaken = faces_in(detect(run, folder, *low))
+        mistaken = found_in(detect(run, folder, *low))
         false = np.array([face["score"] for faces in mistaken for face in faces])
         for threshold in (*THRESHOLDS, np.quantile(true, 1 - recall)):
             print(
@@ -130,12 +151,54 @@ def print_thresholds(
             )
 
 
-def print_clips(runs: dict[str, list[str]], data: Path) -> None:
-    for clip in CLIPS:
-        for name, run in runs.items():
-            log = detect(run, data / "data/hard-clips" / clip, "--pace", "none", "--gate", "off")
-            frames = np.bincount([len(faces) for faces in faces_in(log)])
-            print(f"{clip}, {name}: frames with 0, 1, 2... faces:", *frames)
+def judged_heads(labels: list[dict], found: list[dict]) -> list[tuple[float, bool]]:
+    """Each detection's score and whether it is right, but for those on heads too small to count."""
+    truth, taken, judged = corners(labels), set(), []
+    for head in sorted(found, key=lambda head: -head["score"]):
+        overlap = overlaps(corners([head])[0], truth)
+        best = int(overlap.argmax()) if overlap.max(initial=0) >= HEAD_IOU else None
+        if best is None or labels[best]["in"]:
+            judged.append((head["score"], best is not None and best not in taken))
+            taken.add(best)
+    return judged
+
+
+def print_heads(run: list[str], data: Path, scratch: Path) -> None:
+    folder, log = data / "data/heads/val", scratch / "heads.jsonl"
+    log.write_text(detect(run, folder / "images", *SCORING, "--min-head-score", "0.02"))
+    files = [data / "tools/score.py", folder / "labels.jsonl", log, "heads"]
+    print(subprocess.check_output([sys.executable, *map(str, files)], text=True).strip())
+    rows = rows_of(folder / "labels.jsonl")
+    total = sum(bool(head["in"]) for row in rows for head in row["heads"])
+    cases = [("by default", detect(run, folder / "images"), 0.0)]
+    cases += [(f"from {least}", log.read_text(), least) for least in HEAD_THRESHOLDS]
+    for title, text, least in cases:
+        found = found_by_file(text, "heads")
+        judged = [each for row in rows for each in judged_heads(row["heads"], found[row["file"]])]
+        right = [is_right for score, is_right in judged if score >= least]
+        precision = sum(right) / max(len(right), 1)
+        print(
+            f"heads {title}: recall {sum(right) / total:.3f} of {total}, precision {precision:.3f}"
+        )
+
+
+def print_passers(run: list[str], data: Path) -> None:
+    """For each person of one-by-one, the model-labelled frames in which the head is reported."""
+    clips = data / "data/hard-clips"
+    found = found_in(detect(run, clips / "one-by-one-person-detection.mp4", *EVERY_FRAME), "heads")
+    rows = [row for row in rows_of(clips / "one-by-one-heads.jsonl") if row["heads"]]
+    pairs = ((corners(row["heads"])[0], corners(found[row["frame"]])) for row in rows)
+    hits = [overlaps(*pair).max(initial=0) >= HEAD_IOU for pair in pairs]
+    arrivals = np.flatnonzero(np.diff([row["frame"] for row in rows]) > ABSENCE_FRAMES) + 1
+    print("one-by-one:", ", ".join(f"{h.sum()} of {len(h)}" for h in np.split(hits, arrivals)))
+
+
+def print_lettering(runs: dict[str, list[str]], data: Path) -> None:
+    for name, run in runs.items():
+        log = detect(run, data / "data/hard-clips/sister.mkv", *EVERY_FRAME)
+        for key in ("faces", "heads"):
+            frames = np.bincount([len(found) for found in found_in(log, key)])
+            print(f"sister, {name}: frames with 0, 1, 2... {key}:", *frames)
 
 
 def set_apart(pixels: np.ndarray) -> np.ndarray:
@@ -146,12 +209,14 @@ def set_apart(pixels: np.ndarray) -> np.ndarray:
 
 
 def print_false_faces(runs: dict[str, list[str]], held_out: list[Picture], scratch: Path) -> None:
-    empty = [picture.pixels for picture in held_out if not len(picture.faces)]
+    empty = [picture.pixels for picture in held_out if picture.is_face_free]
     for title, views in (("as they are", empty), ("set apart", map(set_apart, empty))):
         folder = write_pictures(scratch / title, ((f"{n}.pgm", v) for n, v in enumerate(views)))
         for name, run in runs.items():
-            count = sum(map(len, faces_in(detect(run, folder))))
-            print(f"false faces, {name}: {count} in {len(empty)} pictures, {title}")
+            log = detect(run, folder)
+            for key in ("faces", "heads"):
+                count = sum(map(len, found_in(log, key)))
+                print(f"false {key}, {name}: {count} in {len(empty)} pictures, {title}")
 
 
 def is_portrait(picture: Picture) -> bool:
@@ -190,13 +255,13 @@ def print_sweep(runs: dict[str, list[str]], held_out: list[Picture], scratch: Pa
         frames = ((f"{number}.pgm", frame) for number, (frame, _) in enumerate(views))
         folder = write_pictures(scratch / "sweep", frames)
         for name, run in runs.items():
-            pairs = zip(views, faces_in(detect(run, folder)), strict=True)
+            pairs = zip(views, found_in(detect(run, folder)), strict=True)
             hits = [is_found_once(label, found) for (_, label), found in pairs]
             print(f"{height} px, {name}:", *np.reshape(hits, (len(ROLLS_DEGREES), -1)).sum(1))
 
 
 def main() -> None:
-    tables = ["precision", "thresholds", "skin", "clips", "false-faces", "sweep"]
+    tables = ["precision", "heads", "thresholds", "skin", "lettering", "false-faces", "sweep"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("program", type=Path)
     parser.add_argument("data", type=Path, help="the folder that SACCADE_TEST_DATA names")
@@ -214,10 +279,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "precision" in options.tables:
             print_precision(runs, options.data, Path(scratch))
+        if "heads" in options.tables:
+            print_heads(runs["built-in"], options.data, Path(scratch))
+            print_passers(runs["built-in"], options.data)
         if "skin" in options.tables:
             print_skin(runs, options.data)
-        if "clips" in options.tables:
-            print_clips(runs, options.data)
+        if "lettering" in options.tables:
+            print_lettering(runs, options.data)
         held_out = load_pictures([options.data / "data/train"], held_out=True)
         if "thresholds" in options.tables:
             print_thresholds(runs, options.data, held_out, Path(scratch), options.recall)
