@@ -114,11 +114,9 @@ def print_skin(runs: dict[str, list[str]], data: Path) -> None:
         log = detect(run, wider / "images", "--max-faces", "5000")
         scored = scored_labels(wider / "skin-labels.jsonl", log)
         heads = found_by_file(log, "heads")
-        in_head = [
-            bool(held)
-            for row in rows_of(wider / "skin-labels.jsonl")
-            for held in holds_face(corners(heads[row["file"]]), corners(row["faces"])).any(0)
-        ]
+        rows = rows_of(wider / "skin-labels.jsonl")
+        pairs = (holds_face(corners(heads[row["file"]]), corners(row["faces"])) for row in rows)
+        in_head = np.hstack([each.any(0) for each in pairs])
         for title, types in SKIN_TYPES.items():
             tags = {f"skin:{kind}" for kind in types}
             faces = [

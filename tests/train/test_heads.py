@@ -51,7 +51,7 @@ def test_what_a_line_leaves_out_is_unlabelled(labelled_folder, tmp_path):
     lines = {
         "0.png": {"heads": [BOX_LABEL]},
         "1.png": {"faces": []},
-        "2.png": {"faces": [], "heads": []},
+        "2.png": {"heads": []},
         "3.png": {"faces": [], "heads": [BOX_LABEL]},
     }
     for name in lines:

@@ -134,6 +134,8 @@ def test_a_checkpoint_is_resumed_and_never_overwritten(model, labelled_folder, t
     shutil.copy(model.with_suffix(".pt"), longer.with_suffix(".pt"))
     assert train(labelled_folder, longer, "--steps", 1) == 1
     assert "--resume or remove it" in capsys.readouterr().err
+    assert train(labelled_folder, longer, "--steps", STEPS + 2, "--resume") == 1
+    assert "with heads, which the data lacks" in capsys.readouterr().err
     assert train(labelled_folder, longer, "--steps", STEPS + 2, "--resume", heads=True) == 0
     before, after = state_of(model), state_of(longer)
     assert after.step == STEPS + 2

@@ -1,1 +1,1 @@
-"""Trains the face detector and exports it as ONNX. See docs/training.md."""
+"""Trains the detector of faces and heads and exports it as ONNX. See docs/training.md."""

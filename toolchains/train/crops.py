@@ -117,6 +117,11 @@ class CropSampler:
         targets = warp_targets(picture.targets, matrix, width, height)
         if overhead:
             ignore(targets, targets[:, KIND] == FACE)
+        return self._disguised(rng, (pixels, targets), kind, down=matrix[:, 1])
+
+    def _disguised(self, rng: np.random.Generator, view: View, kind: int, down: np.ndarray) -> View:
+        """Changes the people's skin, clothes and hair, and hides parts of them."""
+        pixels, targets = view
         if rng.random() < DARKENED_VIEW_SHARE:
             darken_skin(rng, pixels, of_kind(targets, FACE))
         if rng.random() < PRINTED_SHARE:
@@ -124,7 +129,7 @@ class CropSampler:
         if rng.random() < DRESSED_SHARE:
             dress(rng, pixels, targets)
         if kind == HEAD and rng.random() < RESTYLED_SHARE:
-            targets = restyle(rng, pixels, targets, matrix[:, 1])
+            targets = restyle(rng, pixels, targets, down)
         if rng.random() < CRUSHED_SHARE[kind]:
             pixels = crush(rng, pixels)
         cover_targets(rng, self._picker, pixels, targets)

@@ -21,6 +21,7 @@ from .labels import (
     KEYS,
     UNLABELLED,
     Label,
+    no_targets,
     of_kind,
     parse_labels,
     targets_at,
@@ -68,10 +69,13 @@ def load_pictures(sources: Sequence[Path], *, held_out: bool, threads: int = 1) 
     entries = [entry for each in sources if each not in additions for entry in _read_source(each)]
     for addition in additions:
         _add_labels(addition, [label for label, _ in entries])
+    for label, _ in entries:
+        if FACE not in label.tables and not len(label.tables[HEAD]):
+            label.tables[FACE] = no_targets()  # where there is no head, there is no face
     with_heads = any(len(label.tables.get(HEAD, ())) for label, _ in entries)
     chosen = [entry for entry in entries if is_held_out(entry[0]) == held_out]
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(lambda entry: _decode(*entry, with_heads), chosen))
+        return list(pool.map(lambda entry: _decode(entry[0], entry[1], with_heads), chosen))
 
 
 def is_held_out(label: Label) -> bool:

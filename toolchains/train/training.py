@@ -76,7 +76,16 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
     state = TrainingState(recipe.device, replace(_layout_for(recipe), finds_heads=with_heads))
     if recipe.resume:
         state.load(recipe.checkpoint)
+        if state.network.layout.finds_heads != with_heads:
+            cause = (
+                "without heads, unlike the data"
+                if with_heads
+                else "with heads, which the data lacks"
+            )
+            raise InputError(f"{recipe.checkpoint}: was trained {cause}; export it, and use --init")
         log.info("resuming after step %d", state.step)
+    elif recipe.init and not with_heads and layout_of_file(recipe.init).finds_heads:
+        log.warning("no head is labelled, so the result will find faces alone")
     if recipe.freeze_fine:
         state.network.freeze_fine_stages()
     default_rate = FINE_TUNING_RATE if recipe.init else SCRATCH_RATE
