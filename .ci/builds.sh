@@ -24,7 +24,7 @@ find_cuda() {
 
 # Ubuntu 24.04, and so JetPack 7, fortifies at this level unless told not to.
 strictly=(-DSACCADE_WERROR=ON "-DCMAKE_C_FLAGS=-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3"
-    -DSACCADE_{FFMPEG,GSTREAMER,SERVE,MQTT}=ON)
+    -DSACCADE_{FFMPEG,GSTREAMER,SERVE,MQTT}"=ON")
 
 build_native() {
     find_cuda

@@ -1,8 +1,9 @@
-"""Y4M and gst: sources give the picture that a player shows."""
+"""Sources give the picture that a player or a viewer shows."""
 
 import numpy as np
 import pytest
 from PIL import Image
+from senders import need_videos
 
 SOURCES = ["clip.y4m", "gst:filesrc location=clip.y4m ! y4mdec"]
 
@@ -32,3 +33,19 @@ def test_a_moving_bar_has_no_comb(saccade, tmp_path, source, order, left):
 def test_wide_pixels_are_stretched(saccade, tmp_path, source):
     luma = np.zeros((32, 64), np.uint8)
     assert shown(saccade, tmp_path, source, b"Ip A2:1", luma).shape == (32, 128)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"), [("a.png", "RGBA"), ("a.png", "LA"), ("a.webp", "RGBA"), ("a.tif", "RGBA")]
+)
+def test_what_lies_under_transparency_is_not_in_a_redacted_picture(
+    saccade, program, tmp_path, name, mode
+):
+    if name.endswith("webp"):
+        need_videos(program)
+    pixels = np.full((32, 64, 4), 200, np.uint8)
+    pixels[:, :32, 3], pixels[:, 32:, 3] = 0, 255
+    Image.fromarray(pixels).convert(mode).save(tmp_path / name, lossless=True, exact=True)
+    saccade("run", name, "--redact", "out.png")
+    redacted = np.asarray(Image.open(tmp_path / "out.png").convert("L"))
+    assert redacted[:, :32].max() == 0 and redacted[:, 32:].min() == 200

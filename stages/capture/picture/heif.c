@@ -11,7 +11,7 @@
 /* What is used of libheif.so.1, whose interface has held since version 1.0. */
 enum {
     COLOURSPACE_RGB = 1,
-    CHROMA_INTERLEAVED_RGB = 10,
+    CHROMA_INTERLEAVED_RGBA = 11,
     CHANNEL_INTERLEAVED = 10
 };
 
@@ -34,7 +34,7 @@ static struct {
                                  const void *options);
     int (*image_get_width)(const void *image, int channel);
     int (*image_get_height)(const void *image, int channel);
-    const uint8_t *(*image_get_plane_readonly)(const void *image, int channel, int *stride);
+    uint8_t *(*image_get_plane)(void *image, int channel, int *stride);
     void (*image_release)(const void *image);
 } heif;
 
@@ -52,7 +52,7 @@ static void load_once(void) {
     BIND(decode_image);
     BIND(image_get_width);
     BIND(image_get_height);
-    BIND(image_get_plane_readonly);
+    BIND(image_get_plane);
     BIND(image_release);
 #undef BIND
     heif.loaded = !loader.failure[0];
@@ -87,14 +87,14 @@ static saccade_status read_picture(heif_reader *reader, const byte_buffer *encod
                          heif.image_handle_get_height(reader->handle), error));
     TRY(check(reader,
               heif.decode_image(reader->handle, &reader->image, COLOURSPACE_RGB,
-                                CHROMA_INTERLEAVED_RGB, NULL),
+                                CHROMA_INTERLEAVED_RGBA, NULL),
               error));
     const int width = heif.image_get_width(reader->image, CHANNEL_INTERLEAVED);
     const int height = heif.image_get_height(reader->image, CHANNEL_INTERLEAVED);
     TRY(image_check_size(width, height, error));
     int stride;
-    const uint8_t *rows =
-        heif.image_get_plane_readonly(reader->image, CHANNEL_INTERLEAVED, &stride);
+    uint8_t *rows = heif.image_get_plane(reader->image, CHANNEL_INTERLEAVED, &stride);
+    picture_flatten(rows, (size_t)stride, width, height);
     return picture_place(
         frame,
         &(stored_picture){

@@ -62,6 +62,15 @@ saccade_status picture_decode(jpeg_reader **reader, const byte_buffer *encoded,
     }
 }
 
+void picture_flatten(uint8_t *rows, size_t stride, int width, int height) {
+    for (int y = 0; y < height; y++, rows += stride)
+        for (size_t x = 0; x < (size_t)width; x++) {
+            const int alpha = rows[4 * x + 3];
+            for (size_t channel = 0; channel < 3; channel++)
+                rows[3 * x + channel] = (uint8_t)((rows[4 * x + channel] * alpha + 127) / 255);
+        }
+}
+
 saccade_status picture_place(source_frame *frame, const stored_picture *stored,
                              saccade_error *error) {
     const bool transposed = stored->turn.transposed;

@@ -76,6 +76,10 @@ typedef struct {
     orientation turn;
 } stored_picture;
 
+/* For the decoders: turns RGBA into RGB over black, in place. What no viewer shows must not come to
+ * light in a redacted picture. */
+void picture_flatten(uint8_t *rows, size_t stride, int width, int height);
+
 /* For the decoders: copies a picture into the frame, upright. */
 saccade_status picture_place(source_frame *frame, const stored_picture *stored,
                              saccade_error *error);

@@ -108,7 +108,7 @@ static saccade_status read_picture(png_reader *reader, source_frame *frame, sacc
     const int height = (int)png_get_image_height(codec, reader->facts);
     TRY(image_check_size(width, height, error));
     png_set_expand(codec);
-    png_set_strip_alpha(codec);
+    png_set_background(codec, &(png_color_16){0}, PNG_BACKGROUND_GAMMA_SCREEN, 0, 1);
     const int passes = png_set_interlace_handling(codec);
     png_read_update_info(codec, reader->facts);
 

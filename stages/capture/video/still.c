@@ -49,7 +49,7 @@ static saccade_status decode(still_reader *reader, const byte_buffer *encoded,
 /* Leaves RGB rows in `converted`. */
 static saccade_status convert(still_reader *reader, stored_picture *stored, saccade_error *error) {
     const AVFrame *picture = reader->picture;
-    const int stride = round_up(3 * picture->width, ROW_ALIGNMENT);
+    const int stride = round_up(4 * picture->width, ROW_ALIGNMENT);
     /* The scaler's vector code may write a little past a row. */
     TRY(shared_buffer_reserve(&reader->converted,
                               (size_t)stride * (size_t)picture->height + ROW_ALIGNMENT, error));
@@ -59,8 +59,10 @@ static saccade_status convert(still_reader *reader, stored_picture *stored, sacc
                                .width = picture->width,
                                .height = picture->height,
                                .channels = 3};
-    return video_change_format(&reader->scaler, picture, AV_PIX_FMT_RGB24, (uint8_t *[4]){rows},
-                               (int[4]){stride}, error);
+    TRY(video_change_format(&reader->scaler, picture, AV_PIX_FMT_RGBA, (uint8_t *[4]){rows},
+                            (int[4]){stride}, error));
+    picture_flatten(rows, (size_t)stride, picture->width, picture->height);
+    return SACCADE_OK;
 }
 
 saccade_status still_decode(const byte_buffer *encoded, frame_encoding encoding,

@@ -112,7 +112,7 @@ void sample_png(byte_buffer *bytes, png_recipe recipe) {
         for (int index = 0; index < 256; index++)
             memset(&palette[index], 255 - index, sizeof palette[index]);
         png_set_PLTE(codec, facts, palette, 256);
-        png_set_tRNS(codec, facts, (png_byte[]){0}, 1, NULL);
+        png_set_tRNS(codec, facts, (png_byte[]){255}, 1, NULL);
     }
     byte_buffer exif = {0};
     sample_tiff(&exif, recipe.orientation, true);
@@ -121,11 +121,16 @@ void sample_png(byte_buffer *bytes, png_recipe recipe) {
     png_set_gAMA_fixed(codec, facts, PNG_FP_1);
     png_write_info(codec, facts);
     const int pixel_bytes = png_get_channels(codec, facts) * recipe.depth / 8;
+    const int colour_bytes =
+        pixel_bytes - (recipe.colour_type & PNG_COLOR_MASK_ALPHA ? recipe.depth / 8 : 0);
     uint8_t row[MAX_ROW_BYTES];
     for (int pass = png_set_interlace_handling(codec); pass > 0; pass--)
         for (int y = 0; y < recipe.height; y++) {
             for (int at = 0; at < recipe.width * pixel_bytes; at++)
-                row[at] = sample_level(at / pixel_bytes, y, recipe.shade) ^ (indexed ? 255 : 0);
+                row[at] =
+                    at % pixel_bytes >= colour_bytes
+                        ? 255
+                        : sample_level(at / pixel_bytes, y, recipe.shade) ^ (indexed ? 255 : 0);
             png_write_row(codec, row);
         }
     png_write_end(codec, NULL);
