@@ -192,7 +192,8 @@ static saccade_status parse_arguments(int argc, char **argv, bench *run, saccade
     const saccade_status status =
         flags_parse(reader, &(word_list){.items = &run->compared, .capacity = 1}, error);
     if (run->compared && !run->baseline)
-        return usage_error(error, "bench takes no source; --video gives it a clip");
+        return usage_error(error, "bench takes no source, so not %s; --video gives it a clip",
+                           flags_is_url(run->compared) ? "a URL" : run->compared);
     return status;
 }
 

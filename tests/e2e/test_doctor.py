@@ -84,6 +84,7 @@ def test_doctor_fails_on_a_bad_model(doctor):
         ("bench", "--pace", "fast"),
         ("bench", "--frames", "-1"),
         ("bench", "--frames"),
+        ("bench", "clip.mp4"),
     ],
 )
 def test_wrong_usage_is_named(saccade, tmp_path, arguments):
@@ -153,7 +154,3 @@ def test_bench_takes_managed_memory_only_on_an_integrated_gpu(saccade):
         expected.add("managed")
     cases = json.loads(saccade("bench", *QUICK, "--output", "-").stdout)["cases"]
     assert {case["memory"] for case in cases} == expected
-
-
-def test_bench_says_how_to_give_it_a_clip(saccade):
-    assert "--video" in saccade("bench", "clip.mp4", status=2).stderr
