@@ -16,7 +16,7 @@ SIDE = 128
 HEADER = f"YUV4MPEG2 W{SIDE} H{SIDE} F10:1 Cmono XCOLORRANGE=FULL\n".encode()
 EMPTY = b"FRAME\n" + bytes([128]) * (SIDE * SIDE)
 # By the frames' own time, enough for a visit to begin or end.
-FRAMES_TO_SETTLE = 40
+FRAMES_TO_SETTLE = 60
 PATIENCE_S = 120
 LIGHT = ("--backend", "cpu", "--threads", "1")
 
