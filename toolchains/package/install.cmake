@@ -8,9 +8,8 @@ file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTA
 # empty entries, which stand for the working folder.
 set_target_properties(saccade_program saccade_library PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 set_target_properties(saccade_program PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${program_to_library}")
-if(NOT CMAKE_CROSSCOMPILING) # the folder of a shared CUDA runtime
-  set_target_properties(saccade_library PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
-endif()
+# The folder of a shared CUDA runtime, if there is one.
+set_target_properties(saccade_library PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
 
 install(TARGETS saccade_program saccade_library)
 if(TARGET gstsaccade)
