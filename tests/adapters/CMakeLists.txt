@@ -19,7 +19,7 @@ endif()
 
 saccade_add_test(element SOURCES test_element.c ../tegra/portrait.c LABELS gstreamer
   MODULES saccade_element ${SACCADE_HOST_MODULES} ${SACCADE_DEVICE_MODULES} ${gstcheck_LIBRARY})
-set(glib_leaks LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/glib.supp)
+set(glib_leaks LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/support/leaks.supp)
 set_property(TEST element APPEND PROPERTY ENVIRONMENT ${glib_leaks})
 
 add_executable(element_time ../bench/element_time.c)

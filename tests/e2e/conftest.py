@@ -15,7 +15,7 @@ PORTRAIT = Path("/usr/lib/python3/dist-packages/imageio/resources/images/astrona
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a GPU")
     config.addinivalue_line("markers", "managed: allocates real managed memory")
-    known = Path(__file__).resolve().parents[1] / "adapters/glib.supp"
+    known = Path(__file__).resolve().parents[1] / "support/leaks.supp"
     os.environ.setdefault(
         "LSAN_OPTIONS", f"suppressions={known}:print_suppressions=0:intercept_tls_get_addr=0"
     )
