@@ -7,7 +7,7 @@
 whole_data_sets='^e2e_published_models$'
 mostly_arithmetic='^e2e_(detection|doctor)$'
 mostly_waiting='^e2e_(verdicts|live_news|mqtt_delivery|outages)$'
-no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs|video_files|shown_as_played)|report_load)$'
+no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs|video_files|shown_as_played|capacity)|report_load)$'
 
 # Sets $cuda to the options of a native build with CUDA, taking nvcc from NVIDIA's wheels if this
 # machine has none. Without it, half of the code would go unchecked.

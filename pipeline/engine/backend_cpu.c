@@ -211,6 +211,7 @@ saccade_status backend_open_cpu(const saccade_settings *settings, const network 
                                      .threads = threads}};
     self->scratch_bytes = cpu_scratch_bytes(net);
     TRY(shared_buffer_reserve(&self->scratch, self->scratch_bytes * (size_t)threads, error));
-    memset(self->scratch.host, 0, self->scratch.capacity);
+    if (self->scratch.host) /* no network needs none */
+        memset(self->scratch.host, 0, self->scratch.capacity);
     return workers_open(threads, &self->base.facts.workers, error);
 }

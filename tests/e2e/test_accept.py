@@ -60,7 +60,7 @@ def test_a_jetsons_decoder_is_refuted_by_its_fault(program, monkeypatch, claim, 
     board = Path(program).parent / "tests/adapters/saccade_with_jetson_decoder"
     if not board.exists():
         pytest.skip("the stand-in needs a build with CUDA, FFmpeg and GStreamer, and without TSan")
-    suppressions = Path(__file__).parent.parent / "adapters/glib.supp"
+    suppressions = Path(__file__).parent.parent / "support/leaks.supp"
     monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={suppressions}")
     monkeypatch.setenv("STAND_IN_DECODER", fault)
     command = [board, "accept", "--size=128x64", f"--only={claim}", "--output=-"]

@@ -20,7 +20,7 @@ X265 = (
 )
 H264, HEVC = f"{X264} -bf 0 -f h264", f"{X265}:bframes=0:open-gop=0 -f hevc"
 ON_CPU = {}
-LEAKS = f"suppressions={Path(__file__).parent.parent}/adapters/glib.supp:intercept_tls_get_addr=0"
+LEAKS = f"suppressions={Path(__file__).parent.parent}/support/leaks.supp:intercept_tls_get_addr=0"
 
 
 @functools.lru_cache(maxsize=None)
