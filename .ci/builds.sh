@@ -7,7 +7,9 @@
 whole_data_sets='^e2e_published_models$'
 mostly_arithmetic='^e2e_(detection|doctor)$'
 mostly_waiting='^e2e_(verdicts|live_news|mqtt_delivery|outages)$'
-no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs|video_files|shown_as_played|capacity)|report_load)$'
+no_further_threads='^(e2e_(tracking|damaged_videos|ordinary_inputs|video_files|shown_as_played|capacity'
+no_further_threads+='|compatibility|network_cameras|redaction)|report_(load|statistics))$'
+also_fuzzed='^fuzz_frame_log$'
 
 # Sets $cuda to the options of a native build with CUDA, taking nvcc from NVIDIA's wheels if this
 # machine has none. Without it, half of the code would go unchecked.
@@ -107,7 +109,7 @@ step_asan() {
     find_cuda
     build_preset asan all "${cuda[@]}" -DSACCADE_CUDA_SM=75
     cd "$work/asan" && ctest --label-exclude gpu --no-tests=error \
-        --exclude-regex "$whole_data_sets|$mostly_arithmetic|$mostly_waiting"
+        --exclude-regex "$whole_data_sets|$mostly_arithmetic|$mostly_waiting|$also_fuzzed"
 }
 
 # ThreadSanitizer cannot start where the kernel randomises addresses widely.

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int64_t RETRY_NS = NS_PER_S;
+static const int64_t RETRY_NS = NS_PER_S, LOGIN_RETRY_NS = 600 * NS_PER_S;
 
 typedef struct {
     source base;
@@ -18,10 +18,15 @@ typedef struct {
     int64_t away_since_ns, most_lag_ns, media_offset_ns;
 } awaited_source;
 
+bool refusal_is_of_login(const saccade_error *refusal) {
+    return strstr(refusal->message, "Unauthorized") != NULL;
+}
+
 static saccade_status await_camera(awaited_source *self, saccade_error *error) {
     source *base = &self->base;
     while (!base->delegate) {
-        if (!pause_unless_stopped(self->options.stop_descriptor, RETRY_NS))
+        if (!pause_unless_stopped(self->options.stop_descriptor,
+                                  refusal_is_of_login(&self->refusal) ? LOGIN_RETRY_NS : RETRY_NS))
             return FAIL(error, SACCADE_END, "stopped while waiting for %s", self->shown);
         saccade_error refusal;
         const saccade_status status =

@@ -165,7 +165,8 @@ static saccade_status open_source(const char *name, const source_options *option
     source *input = NULL;
     saccade_error failure = {0};
     saccade_status status = open_by_name(kept_name, options, &input, &failure);
-    const bool is_away = status == SACCADE_ERROR_INPUT && may_wait && may_come_later(name, input);
+    const bool is_away = status == SACCADE_ERROR_INPUT && may_wait && may_come_later(name, input) &&
+                         !refusal_is_of_login(&failure);
     if (status != SACCADE_OK)
         source_close(input);
     if (is_away)

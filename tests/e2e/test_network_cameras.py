@@ -172,7 +172,8 @@ def test_a_refusal_is_named_and_not_pressed(saccade, clips, answer):
             client.sendall(f"RTSP/1.0 {answer}\r\n{more}\r\n\r\n".encode())
 
     with senders.listening(refuse) as port:
-        said = saccade("run", f"rtsp://me:wrong@127.0.0.1:{port}/a", status=1).stderr
+        patience = ["--reconnect"] if "401" in answer else []
+        said = saccade("run", f"rtsp://me:wrong@127.0.0.1:{port}/a", *patience, status=1).stderr
     assert re.search("401|503|5XX", said)
     assert sum("Authorization" in headers for headers in heard) <= 2
 
