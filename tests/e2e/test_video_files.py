@@ -103,10 +103,12 @@ def test_a_picture_is_read_whole_or_fails(program, look, portrait, tmp_path):
         picture.convert(mode).save(data, kind, **options)
         return data.getvalue()
 
+    # The Pillow of JetPack 5 cannot write JPEG in TIFF.
+    jpeg_modes = ("L", "RGB", "YCbCr", "CMYK") if int(Image.__version__.split(".")[0]) >= 9 else ()
     files = [
         tiled_tiff(gray),
         tiled_tiff(gray.astype("<u2") * 257),
-        *(saved(mode, compression="jpeg", quality=95) for mode in ("L", "RGB", "YCbCr", "CMYK")),
+        *(saved(mode, compression="jpeg", quality=95) for mode in jpeg_modes),
         *(saved(mode, compression="tiff_lzw") for mode in ("L", "P", "RGBA")),
         saved("RGB", "WEBP", quality=95),
         saved("RGB", "WEBP", lossless=True),
