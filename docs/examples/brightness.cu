@@ -46,7 +46,7 @@ static saccade_status open_lamp(void **state, const char *argument, const char *
     const cudaError_t code = cudaMallocHost(&levels, MOST_FACES * sizeof *levels);
     if (code != cudaSuccess)
         return fail(error, cudaGetErrorString(code));
-    *state = new lamp{side, levels, ""};
+    *state = new lamp{side, levels, {}};
     return SACCADE_OK;
 }
 
