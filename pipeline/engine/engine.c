@@ -49,7 +49,7 @@ static inline bool is_gpu_jpeg(const engine *self, const source_frame *picture) 
     return self->shared->facts.decodes_jpeg && picture->encoding == ENCODING_JPEG;
 }
 
-static jpeg_luma_job lay_out(const source_frame *like, arena *work, arena *shared) {
+static jpeg_luma_job lay_out_jpeg(const source_frame *like, arena *work, arena *shared) {
     jpeg_luma_job job = jpeg_luma_place(like->full_width, like->full_height,
                                         max_int(like->reduce, 1), work, shared);
     job.packed = arena_take(shared, jpeg_packed_capacity(like->full_width, like->full_height));
@@ -62,13 +62,8 @@ static saccade_status gpu_jpeg_reserve(gpu_jpeg *decoder, const source_frame *li
     if (!decoder->packer && !(decoder->packer = jpeg_packer_create()))
         return FAIL_MEMORY(error, "the JPEG decoder");
     arena shared = {0};
-    lay_out(like, &(arena){0}, &shared);
+    lay_out_jpeg(like, &(arena){0}, &shared);
     return shared_buffer_reserve(&decoder->shared, shared.used, error);
-}
-
-/* Lays out `job`, after that. */
-static void gpu_jpeg_place(gpu_jpeg *decoder, const source_frame *like, arena *work) {
-    decoder->job = lay_out(like, work, &(arena){.base = decoder->shared.host});
 }
 
 /* False if the picture is not for the GPU after all. */
@@ -92,12 +87,6 @@ static saccade_status gpu_jpeg_decode_on_host(gpu_jpeg *decoder, source_frame *p
     picture->gpu_takes_jpeg = gpu_takes_jpeg;
     picture->pixels.image.range = chosen_range;
     return status;
-}
-
-static void gpu_jpeg_free(gpu_jpeg *decoder) {
-    jpeg_packer_free(decoder->packer);
-    jpeg_reader_free(decoder->reader);
-    shared_buffer_free(&decoder->shared);
 }
 
 enum {
@@ -134,7 +123,7 @@ static size_t place_levels(engine *self, const source_frame *picture, const lane
     }
     const size_t zeroed = work->used;
     if (is_gpu_jpeg(self, picture))
-        gpu_jpeg_place(&self->jpeg, picture, work);
+        self->jpeg.job = lay_out_jpeg(picture, work, &(arena){.base = self->jpeg.shared.host});
     self->shared->calls->place(self->lane, self->levels, self->use.levels, like, work);
     return zeroed;
 }
@@ -279,7 +268,9 @@ void engine_close(engine *self) {
     for (int index = 0; index < MAX_LEVELS; index++)
         shared_buffer_free(&self->levels[index].results);
     shared_buffer_free(&self->box_memory);
-    gpu_jpeg_free(&self->jpeg);
+    jpeg_packer_free(self->jpeg.packer);
+    jpeg_reader_free(self->jpeg.reader);
+    shared_buffer_free(&self->jpeg.shared);
     free(self);
 }
 

@@ -21,7 +21,7 @@ if(NOT TARGET saccade::saccade)
   install(FILES $<TARGET_FILE:saccade::saccade> DESTINATION lib RENAME libsaccade.so.0)
 endif()
 
-add_executable(saccade_node camera.c diagnostics.c images.c log.c main.c parameter_services.c parameters.c)
+add_executable(saccade_node camera.c diagnostics.c log.c main.c parameter_services.c parameters.c)
 target_link_libraries(saccade_node PRIVATE saccade::saccade ${libraries})
 target_compile_definitions(saccade_node PRIVATE _GNU_SOURCE)
 target_compile_options(saccade_node PRIVATE -Wall -Wextra -Wshadow)
