@@ -134,13 +134,13 @@ step_jetpack5() {
 step_jetpack6() {
     cross_build jetpack6
     has_native_code jetpack6 87
-    toolchains/check-stack "$SACCADE_KITS/jetpack6/cuda/bin/cuobjdump" "$work/jetpack6/libsaccade.so"
     check_package "$work/jetpack6" arm64
 }
 
 step_jetpack7() {
     cross_build jetpack7 -DSACCADE_TESTS=OFF
     has_native_code jetpack7 87 110
+    toolchains/check-stack "$SACCADE_KITS/jetpack7/cuda/bin/cuobjdump" "$work/jetpack7/libsaccade.so"
 }
 
 # The JetPack 5 build again, by that JetPack's own CMake.
