@@ -187,7 +187,9 @@ def test_the_element_gives_the_command_lines_faces(shell, detect, clip, tmp_path
 )
 def test_the_element_posts_errors(shell, properties, words):
     source = f"videotestsrc num-buffers=2 ! {TINY}"
-    launch = f"gst-launch-1.0 {source} ! saccadedetect {properties} ! fakesink"
+    # gst-launch-1.0 can hang after an error that comes as soon as it starts.
+    pause = "identity sleep-time=400000"
+    launch = f"gst-launch-1.0 {source} ! {pause} ! saccadedetect {properties} ! fakesink"
     assert re.search(f"ERROR: from element .*saccadedetect0: .*{words}", shell(launch, fails=True))
 
 
