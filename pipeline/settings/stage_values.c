@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #define TAKES(error, ...) FAIL((error), SACCADE_ERROR_USAGE, __VA_ARGS__)
 
@@ -49,11 +48,6 @@ static void remove_stage(user_stage_list *list, const char *name) {
             (size_t)(list->count - index) * sizeof *list->stages);
 }
 
-static bool is_off(const char *text) {
-    return strcasecmp(text, "off") == 0 || strcasecmp(text, "no") == 0 ||
-           strcasecmp(text, "false") == 0;
-}
-
 static size_t trimmed_length(const char *text, const char *end) {
     while (end > text && strchr(SPACE, end[-1]))
         end--;
@@ -80,7 +74,7 @@ static saccade_status set_plugin(named_stage *stage, const char *text, saccade_e
 saccade_status read_stage(setting_input input, saccade_error *error) {
     user_stage_list *list = input.field;
     const char *name = input.text + strspn(input.text, SPACE), *equals = strchr(name, '=');
-    if (is_off(name)) {
+    if (text_says_off(name)) {
         list->count = 0;
         return SACCADE_OK;
     }
@@ -89,7 +83,7 @@ saccade_status read_stage(setting_input input, saccade_error *error) {
     named_stage stage = {0};
     const char *plugin = equals + 1 + strspn(equals + 1, SPACE);
     TRY(set_name(&stage, name, trimmed_length(name, equals), error));
-    if (is_off(plugin)) {
+    if (text_says_off(plugin)) {
         remove_stage(list, stage.name);
         return SACCADE_OK;
     }
