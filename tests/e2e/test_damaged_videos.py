@@ -1,11 +1,13 @@
 """A video that is cut, holed or oddly timed gets the verdict that its frames deserve."""
 
+import random
 import re
 
 import pytest
 from senders import FPS, H264, PATTERN, ffmpeg, move_stamp, need_videos
 
 FRAMES = 40
+ASF_PACKET_BYTES = 3200
 NOISY = f"{PATTERN},noise=alls=8:allf=t -frames:v {FRAMES}"
 HEVC = "-c:v libx265 -preset ultrafast -x265-params log-level=none:pools=none:bframes=0:keyint=10"
 STRICT = ["--pace", "none", "--deadline", "1h", "--max-miss-rate", 0, "--output", "-"]
@@ -55,6 +57,39 @@ def test_a_cut_or_a_hole_is_counted_and_does_not_pass(judge, encode, options):
         log = judge(spoilt, 3)
         assert len(log) == pytest.approx(FRAMES, abs=2)
         assert sum(line["status"] != "on_time" for line in log) >= FRAMES // 8
+
+
+SOUND = "-f lavfi -i sine=d=4:r=48000"
+# Each with what begins a unit that the demuxer can find again after damage.
+FRAMED = {
+    "wmv": (f"{NOISY} -c:v wmv2 -g 10 -f asf", b"\x82\0\0"),
+    "wmv with sound": (f"{SOUND} {NOISY} -c:v wmv2 -g 1 -f asf", b"\x82\0\0"),
+    "mxf": (f"{NOISY} -c:v mpeg2video -r 25 -g 1 -f mxf", b"\6\x0e\x2b\x34\1\2\1\1\x0d\1\3\1\x15"),
+    "fragments": (f"{NOISY} -c:v mjpeg -movflags frag_keyframe+empty_moov -f mp4", b"....moof"),
+}
+
+
+@pytest.mark.parametrize("kind", FRAMED)
+def test_damage_that_the_demuxer_passes_over_does_not_pass(judge, encode, kind):
+    options, mark = FRAMED[kind]
+    whole = encode(options)
+    assert len(judge(whole, 0)) == len(judge(whole + b"a trailer", 0)) == FRAMES
+    units = [found.start() for found in re.finditer(mark.replace(b"+", b"\\+"), whole, re.DOTALL)]
+    draw = random.Random(kind)
+    for _ in range(3):
+        start, end = sorted(draw.sample(units[3::3], 2))
+        inside = start + draw.randrange(1, 200)
+        judge(whole[:start] + bytes(end - start) + whole[end:], 3)
+        judge(whole[:inside] + bytes(len(whole) - inside), 3)
+        judge(whole[:inside], 3)
+
+
+def test_a_wmv_that_lacks_whole_packets_has_lost_their_frames(judge, encode):
+    options, mark = FRAMED["wmv with sound"]
+    whole = encode(options)
+    start = whole.index(mark, len(whole) // 2)
+    log = judge(whole[:start] + whole[start + 5 * ASF_PACKET_BYTES :], 3)
+    assert len(log) == pytest.approx(FRAMES, abs=2)
 
 
 def test_packets_missing_from_a_transport_stream_are_counted(judge, encode):

@@ -1,5 +1,5 @@
-/* Follows the framing of MPEG-TS, Ogg and GIF, which state no length, to see if bytes are missing.
- * FFmpeg passes over that in silence. */
+/* Follows the framing of MPEG-TS, Ogg, GIF, ASF, MXF and fragmented MP4, to see if bytes are
+ * missing. FFmpeg passes over that in silence. */
 #ifndef SACCADE_CAPTURE_CONTINUITY_H
 #define SACCADE_CAPTURE_CONTINUITY_H
 
@@ -21,7 +21,14 @@ typedef struct continuity {
     bool recognised, broken, complete;
     uint8_t counters[TRANSPORT_STREAMS]; /* each stream's last, plus one; 0 before its first */
     uint64_t pages, pages_of_ended_streams;
+    int64_t stated_end; /* of the units so far, in a format whose units state their size; else 0 */
+    int64_t asf_data_end;
+    uint32_t asf_packet_bytes;
+    bool asf_packets_are_marked;
 } continuity;
+
+/* Whether a file that starts with these eight bytes may be in one of those formats. */
+bool continuity_may_follow(const uint8_t *head);
 
 /* Takes bytes as they are read, in any order, and checks those that follow what it has had. */
 void continuity_add(continuity *check, int64_t position, const uint8_t *data, size_t size);

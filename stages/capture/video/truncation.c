@@ -86,7 +86,7 @@ void truncation_add(truncation_check *file, const AVPacket *packet) {
 
 static bool is_shorter_than_stated(const truncation_check *file) {
     const int64_t length = demuxer_length(file->input);
-    return length >= 0 && length < file->stated_bytes;
+    return length >= 0 && length < FFMAX(file->stated_bytes, file->input->framing.asf_data_end);
 }
 
 bool truncation_explains_gap(const truncation_check *file) {
