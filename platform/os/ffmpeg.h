@@ -60,7 +60,8 @@
     X(avcodec_parameters_free) X(avcodec_parameters_from_context) X(avcodec_parameters_to_context) \
     X(avcodec_pix_fmt_to_codec_tag) X(avcodec_receive_frame) X(avcodec_receive_packet) \
     X(avcodec_send_frame) X(avcodec_send_packet) X(avformat_alloc_context) \
-    X(avformat_alloc_output_context2) X(avformat_close_input) X(avformat_find_stream_info) \
+    X(avformat_alloc_output_context2) X(avformat_close_input) X(avformat_configuration) \
+    X(avformat_find_stream_info) \
     X(avformat_free_context) X(avformat_network_init) X(avformat_new_stream) \
     X(avformat_open_input) X(avformat_query_codec) X(avformat_write_header) X(avio_alloc_context) \
     X(avio_closep) X(avio_context_free) X(avio_flush) X(avio_open2) X(avio_read_partial) \

@@ -8,6 +8,7 @@ import shutil
 import ssl
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 import rtp_camera
@@ -121,6 +122,26 @@ def test_only_a_trusted_server_hears_from_us(
     assert ("certificate" in run.stderr) != trusted
     if scheme == "rtsps" and trusted:
         assert set(heard) == {"admin:p@ss!"}
+
+
+def test_an_ffmpeg_that_checks_no_names_does_not_trust_the_system(
+    saccade, clips, keys, monkeypatch, tmp_path
+):
+    """A copy of the library says that it was built without GnuTLS."""
+    listed = subprocess.check_output(["ldd", shutil.which("ffmpeg")], text=True)
+    if not (found := re.search(r"(libavformat\S+) => (\S+)", listed)):
+        pytest.skip("ffmpeg is linked statically")
+    library = Path(found[2]).read_bytes().replace(b"--enable-gnutls", b"--enable-others")
+    (tmp_path / found[1]).write_bytes(library)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    heard = []
+    with secured(keys, "own", web_server(senders.small_jpeg(), heard)) as port:
+        url = f"https://127.0.0.1:{port}/a"
+        with senders.listening(web_server(b"", [], f"302 Found\r\nLocation: {url}")) as first:
+            for each in (url, f"http://127.0.0.1:{first}/a"):
+                assert "without GnuTLS" in saccade("run", each, status=1).stderr
+        assert not heard
+        assert saccade("run", url, "--source-ca", keys / "own.pem", *PATIENT).log
 
 
 @pytest.mark.parametrize("way", ["redirection", "playlist"])

@@ -63,10 +63,7 @@ static saccade_status check_open(const connection *link, int code, saccade_error
     if (code >= 0)
         return SACCADE_OK;
     return FAIL(error, SACCADE_ERROR_INPUT, "cannot open %s: %s", link->input.name,
-                link->tls.refused
-                    ? "its certificate, or that of a server it leads to, is not trusted or is for "
-                      "another name; give a camera's own with --source-ca FILE"
-                    : ffmpeg_explain(code).text);
+                link->tls.refusal ? link->tls.refusal : ffmpeg_explain(code).text);
 }
 
 static bool has_scheme(const connection *link, const char *scheme) {
@@ -162,10 +159,10 @@ static saccade_status open_rtsp(connection *link, saccade_error *error) {
         if (outcome == RTSP_UNAVAILABLE)
             break;
         /* GStreamer does not say why it could not connect. */
-        link->tls.refused = outcome == RTSP_UNTRUSTED;
+        link->tls.refusal = outcome == RTSP_UNTRUSTED ? TLS_UNTRUSTED : NULL;
         const int port = has_scheme(link, "rtsps") ? RTSPS_PORT : RTSP_PORT;
         TRY(check_open(link,
-                       link->tls.refused
+                       link->tls.refusal
                            ? AVERROR(EIO)
                            : server_knock("tcp", input->stream.name, port, &link->tls.watch),
                        error));
@@ -184,13 +181,13 @@ static int64_t seek_download(void *owner, int64_t position, int whence) {
 
 /* A server sends a file that was cut earlier as a whole one. */
 static bool needs_framing_checked(const demuxer *input) {
-    return demuxer_length(input) > 0 &&
-           (input->head[0] == 'G' || memcmp(input->head, "OggS", 4) == 0); /* GIF and MPEG-TS */
+    return demuxer_length(input) > 0 && continuity_may_follow(input->head);
 }
 
 static saccade_status open_url(demuxer *input, saccade_error *error) {
     connection *link = (connection *)input;
-    link->tls.refused = link->lacks_rtsp_client = false;
+    link->tls.refusal = NULL;
+    link->lacks_rtsp_client = false;
     begin_wait(link);
     if (has_scheme(link, "http") || has_scheme(link, "https"))
         TRY(open_http(link, error));
@@ -225,7 +222,7 @@ static saccade_status open_url(demuxer *input, saccade_error *error) {
 /* FFmpeg would pass over a playlist's segments that it could not open. */
 static saccade_status read_by_ffmpeg(connection *link, saccade_error *error) {
     const saccade_status status = demuxer_read_packet(&link->input, error);
-    return link->tls.refused ? check_open(link, AVERROR(EIO), error) : status;
+    return link->tls.refusal ? check_open(link, AVERROR(EIO), error) : status;
 }
 
 static saccade_status read_url(demuxer *input, saccade_error *error) {

@@ -15,6 +15,13 @@ enum {
     GNUTLS_DNS_NAME = 1
 };
 
+const char TLS_UNTRUSTED[] =
+    "its certificate, or that of a server it leads to, is not trusted or is for another name; give "
+    "a camera's own with --source-ca FILE";
+static const char NAME_UNCHECKED[] =
+    "this FFmpeg is built without GnuTLS, so it would take a certificate for any other name; give "
+    "the server's own with --source-ca FILE";
+
 typedef struct {
     const uint8_t *data;
     unsigned size;
@@ -68,6 +75,12 @@ bool tls_trusts_any(const tls_policy *policy) {
     return policy->ca && strcmp(policy->ca, "any") == 0;
 }
 
+/* With OpenSSL, FFmpeg checks who signed a certificate but not for whom, and anyone can have one
+ * that the system's authorities signed. */
+static bool would_trust_strangers(const tls_policy *policy) {
+    return !policy->ca && !strstr(ffmpeg.avformat_configuration(), "--enable-gnutls");
+}
+
 /* These settings follow a redirection too. */
 static int open_checked(const tls_policy *policy, AVIOContext **io, const char *url, int flags,
                         const AVDictionary *settings, const char *owner) {
@@ -78,6 +91,8 @@ static int open_checked(const tls_policy *policy, AVIOContext **io, const char *
         ffmpeg.av_dict_set(&all, "ca_file", policy->ca, 0);
         ffmpeg.av_dict_set(&all, "verifyhost", owner, 0);
     }
+    if (would_trust_strangers(policy))
+        ffmpeg.av_dict_set(&all, "protocol_blacklist", "tls", 0);
     const int code = ffmpeg.avio_open2(io, url, flags, &policy->watch, &all);
     ffmpeg.av_dict_free(&all);
     return code;
@@ -100,6 +115,8 @@ int server_knock(const char *protocol, const char *url, int usual_port,
 int tls_open(tls_policy *policy, AVIOContext **io, const char *url, int flags,
              const AVDictionary *settings) {
     int code = open_checked(policy, io, url, flags, settings, NULL);
+    if (code == AVERROR(EINVAL) && would_trust_strangers(policy))
+        policy->refusal = NAME_UNCHECKED;
     if (code != AVERROR(EIO) || tls_trusts_any(policy))
         return code;
     /* A camera's own certificate seldom names the address at which it is reached. */
@@ -108,8 +125,8 @@ int tls_open(tls_policy *policy, AVIOContext **io, const char *url, int flags,
         code = open_checked(policy, io, url, flags, settings, owner);
     /* A name that is not found has the same code. So has a redirection to a refused server. */
     const bool plain = strncasecmp(url, "http://", 7) == 0;
-    policy->refused |=
-        code == AVERROR(EIO) && server_knock(plain ? "tcp" : "tls", url,
-                                             plain ? HTTP_PORT : HTTPS_PORT, &policy->watch) >= 0;
+    if (code == AVERROR(EIO) && server_knock(plain ? "tcp" : "tls", url,
+                                             plain ? HTTP_PORT : HTTPS_PORT, &policy->watch) >= 0)
+        policy->refusal = TLS_UNTRUSTED;
     return code;
 }

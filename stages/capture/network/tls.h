@@ -9,8 +9,10 @@
 typedef struct {
     const char *ca; /* as in source_options */
     AVIOInterruptCB watch;
-    bool refused; /* a certificate is why an open failed */
+    const char *refusal; /* why an open failed, if a certificate is the cause; else NULL */
 } tls_policy;
+
+extern const char TLS_UNTRUSTED[];
 
 bool tls_trusts_any(const tls_policy *policy);
 
