@@ -91,11 +91,35 @@ def test_the_source_reads_each_format(detect, clip, tmp_path, name):
     assert log[0]["width"] == 157
     expected = detect(clip, "--frames", "1", "--annotate", "expected.jpg")
     assert log[0]["faces"][0]["box"] == pytest.approx(expected[0]["faces"][0]["box"], abs=3)
+    # The last rows have the frame's latency written on them.
     got, wanted = (
-        np.asarray(Image.open(tmp_path / f"{stem}.jpg").convert("RGB"), int)[:, :157]
+        np.asarray(Image.open(tmp_path / f"{stem}.jpg").convert("RGB"), int)[:-16, :157]
         for stem in ("got", "expected")
     )
     assert name == "GRAY8" or np.abs(got - wanted).mean() < 12
+
+
+@pytest.mark.parametrize(
+    "tail", ["", "! jpegdec", "! jpegdec ! videoconvert ! video/x-raw,format=YUY2"]
+)
+@pytest.mark.parametrize("exif", range(2, 9))
+def test_the_source_and_its_recording_stand_as_the_tag_says(detect, tmp_path, exif, tail):
+    from PIL import Image
+
+    if subprocess.run(["gst-inspect-1.0", "--exists", "jpegparse"]).returncode != 0:
+        pytest.skip("GStreamer has no jpegparse: install gstreamer1.0-plugins-bad")
+    blocks = np.arange(6, dtype=np.uint8).reshape(2, 3).repeat(16, 0).repeat(16, 1) * 40
+    tags = b"Exif\0\0II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0" + bytes([exif, *[0] * 7])
+    Image.fromarray(blocks).convert("RGB").save(tmp_path / "a.jpg", exif=tags, quality=95)
+
+    def seen(source, folder, *options):
+        detect(source, "--dump", f"grayscale={folder}", *options)
+        return np.asarray(Image.open(tmp_path / folder / "000000.pgm"), int)
+
+    expected = seen("a.jpg", "file")
+    piped = seen(f"gst:filesrc location=a.jpg ! jpegparse {tail}", "piped", "--record", "a.nut")
+    for pixels in (piped, seen("a.nut", "replayed")):
+        assert pixels.shape == expected.shape and np.abs(pixels - expected).max() < 20
 
 
 def test_the_source_follows_a_change_of_size(detect):

@@ -263,8 +263,7 @@ int launch_quarter_turns(const launch *self, bool *is_mirrored) {
         gstreamer_unref(event);
     }
     gstreamer.gst_object_unref(pad);
-    /* Such a tag mirrors first, so without the mirror the turn runs the other way. */
-    return (*is_mirrored ? 4 - degrees / 90 % 4 : degrees / 90) % 4;
+    return degrees > 0 ? degrees / 90 % 4 : 0;
 }
 
 void launch_close(launch *self) {

@@ -44,7 +44,7 @@ bool launch_try_take(launch *self, launch_sample *taken);
 /* SACCADE_END after the last sample, or on a stop. */
 saccade_status launch_take(launch *self, launch_sample *taken, saccade_error *error);
 
-/* Clockwise, that the tags so far ask of a player. */
+/* Clockwise, that the tags so far ask of a player. A mirror comes before the turn. */
 int launch_quarter_turns(const launch *self, bool *is_mirrored);
 
 void launch_close(launch *self);

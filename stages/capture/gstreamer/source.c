@@ -7,6 +7,7 @@
 #include "stages/capture/nvmm/reader.h"
 #include "stages/capture/picture/aspect.h"
 #include "stages/capture/picture/deinterlace.h"
+#include "stages/capture/picture/orientation.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -52,6 +53,7 @@ typedef struct {
     nvmm_reader *nvmm;
     loan loans[MOST_LOANS];
     bool times_from_arrival;
+    bool is_mirrored; /* by its tag */
     guint64 next_offset;
     int64_t last_running_ns, last_time_ns; /* the latter is negative before the first frame */
     char mode[64], told[EVENT_MESSAGE_BYTES];
@@ -63,8 +65,9 @@ static saccade_status follow_caps(gstreamer_source *self, GstCaps *caps, saccade
                     "the GStreamer pipeline gives bytes, not video; add decodebin ! videoconvert");
     if (self->caps && (caps == self->caps || gstreamer.gst_caps_is_equal(caps, self->caps)))
         return SACCADE_OK;
+    if (self->caps)
+        nvmm_reader_forget(self->nvmm);
     gstreamer.gst_mini_object_replace((GstMiniObject **)&self->caps, (GstMiniObject *)caps);
-    nvmm_reader_forget(self->nvmm);
     if (gstreamer.gst_structure_has_name(gstreamer.gst_caps_get_structure(caps, 0), "image/jpeg")) {
         self->media = MEDIA_JPEG;
         return SACCADE_OK;
@@ -205,10 +208,13 @@ static saccade_status read_sample(gstreamer_source *self, GstSample *sample, sou
     TRY(follow_caps(self, gstreamer.gst_sample_get_caps(sample), error));
     if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED))
         return FAIL(error, SACCADE_ERROR_FRAME, "GStreamer marks the frame as corrupted");
-    if (self->media == MEDIA_NVMM)
-        return read_nvmm(self, sample, frame, error);
-    return self->media == MEDIA_JPEG ? read_jpeg(buffer, frame, error)
-                                     : read_system(self, buffer, frame, error);
+    if (self->media == MEDIA_JPEG)
+        return read_jpeg(buffer, frame, error);
+    TRY(self->media == MEDIA_NVMM ? read_nvmm(self, sample, frame, error)
+                                  : read_system(self, buffer, frame, error));
+    if (self->is_mirrored)
+        orientation_swap_rows(&frame->pixels);
+    return SACCADE_OK;
 }
 
 /* A new pipeline, since not every one can seek, and a parsed one links its late pads only once. */
@@ -310,17 +316,35 @@ static void gstreamer_close(source *input) {
     free(self);
 }
 
+/* jpegparse makes a tag of a JPEG's EXIF orientation, which our decoder follows too. */
+static bool states_own_orientation(GstSample *jpeg) {
+    static const char EXIF[] = "Exif\0";
+    GstBuffer *buffer = gstreamer.gst_sample_get_buffer(jpeg);
+    GstMapInfo map;
+    if (!gstreamer.gst_buffer_map(buffer, &map, GST_MAP_READ))
+        return false;
+    const uint8_t *mark = memmem(map.data, map.size, EXIF, sizeof EXIF), *end = map.data + map.size;
+    const bool is_turned = mark && !orientation_is_upright(orientation_from_exif(
+                                       mark + sizeof EXIF, (size_t)(end - mark) - sizeof EXIF));
+    gstreamer.gst_buffer_unmap(buffer, &map);
+    return is_turned;
+}
+
 /* A pipeline that turns the picture itself may leave the tag as it was. */
-static int find_quarter_turns(gstreamer_source *self) {
-    if (strstr(self->description, "videoflip") || strstr(self->description, "flip-method"))
-        return 0;
-    bool is_mirrored = false;
-    const int quarter_turns = launch_quarter_turns(&self->running, &is_mirrored);
-    if (is_mirrored)
-        event_batch_printf(&self->base.events, "notice",
-                           "the video's rotation is followed, and its "
-                           "mirroring is not; add videoflip video-direction=auto");
-    return quarter_turns;
+static saccade_status read_orientation(gstreamer_source *self, int *quarter_turns,
+                                       saccade_error *error) {
+    if (strstr(self->description, "videoflip") || strstr(self->description, "flip-method") ||
+        (self->media == MEDIA_JPEG && states_own_orientation(self->ahead.sample)))
+        return SACCADE_OK;
+    *quarter_turns = launch_quarter_turns(&self->running, &self->is_mirrored);
+    if (!self->is_mirrored)
+        return SACCADE_OK;
+    /* The tag swaps left and right, which is to swap the rows and turn by half. */
+    *quarter_turns = (*quarter_turns + 2) % 4;
+    return self->media != MEDIA_JPEG
+               ? SACCADE_OK
+               : FAIL(error, SACCADE_ERROR_INPUT,
+                      "the GStreamer pipeline's JPEG is tagged as mirrored; add jpegdec");
 }
 
 static source_facts describe(gstreamer_source *self, bool for_gpu) {
@@ -345,7 +369,6 @@ static source_facts describe(gstreamer_source *self, bool for_gpu) {
                           .timestamped = self->ahead.running_ns != SACCADE_NOT_MEASURED,
                           .rewindable = !live,
                           .live = live,
-                          .quarter_turns = find_quarter_turns(self),
                           .clock = !live                 ? NULL
                                    : is_argus && stamped ? "buffer timestamp, after the ISP"
                                    : stamped             ? "buffer timestamp"
@@ -373,16 +396,19 @@ saccade_status gstreamer_open(const char *description, const source_options *opt
     self->base.is_hopeless = !self->running.sink;
     TRY(launched);
     self->description = strdup(description);
-    const bool for_gpu =
-        options->memory && !options->needs_host_pixels && options->io != CAPTURE_IO_COPY;
-    self->nvmm = nvmm_reader_create(for_gpu);
-    if (!self->nvmm || !self->description)
+    if (!self->description)
         return FAIL_MEMORY(error, "a GStreamer pipeline");
     const saccade_status status = launch_take(&self->running, &self->ahead, error);
     if (status == SACCADE_END && !stop_is_requested(options->stop_descriptor))
         return FAIL(error, SACCADE_ERROR_INPUT, "the GStreamer pipeline ended with no frame");
     TRY(status);
     TRY(follow_caps(self, gstreamer.gst_sample_get_caps(self->ahead.sample), error));
+    int quarter_turns = 0;
+    TRY(read_orientation(self, &quarter_turns, error));
+    const bool for_gpu = options->memory && !options->needs_host_pixels &&
+                         options->io != CAPTURE_IO_COPY && !self->is_mirrored;
     self->base.facts = describe(self, for_gpu);
-    return SACCADE_OK;
+    self->base.facts.quarter_turns = quarter_turns;
+    self->nvmm = nvmm_reader_create(for_gpu);
+    return self->nvmm ? SACCADE_OK : FAIL_MEMORY(error, "a GStreamer pipeline");
 }

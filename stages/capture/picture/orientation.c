@@ -73,3 +73,18 @@ void orientation_place_rows(const upright_target *target, const uint8_t *rows, p
             place_band(*target, rows + y * stride, stride, first + y,
                        min_int(BAND_ROWS, count - y));
 }
+
+void orientation_swap_rows(const frame_pixels *pixels) {
+    for (int index = 0; index < pixels_plane_count(pixels); index++) {
+        const plane samples = pixels_plane(pixels, index);
+        for (int y = 0; y < samples.height / 2; y++) {
+            uint8_t *upper = plane_row(samples, y);
+            uint8_t *lower = plane_row(samples, samples.height - 1 - y);
+            for (int x = 0; x < samples.width; x++) {
+                const uint8_t kept = upper[x];
+                upper[x] = lower[x];
+                lower[x] = kept;
+            }
+        }
+    }
+}

@@ -2,6 +2,8 @@
 #ifndef SACCADE_CAPTURE_ORIENTATION_H
 #define SACCADE_CAPTURE_ORIENTATION_H
 
+#include "platform/image/pixels.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,5 +34,8 @@ upright_target orientation_target(orientation turn, uint8_t *pixels, int width, 
 /* Places `count` stored rows, from row `first` on. */
 void orientation_place_rows(const upright_target *target, const uint8_t *rows, ptrdiff_t stride,
                             int first, int count);
+
+/* Mirrors host pixels from top to bottom, in place. */
+void orientation_swap_rows(const frame_pixels *pixels);
 
 #endif

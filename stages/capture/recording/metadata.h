@@ -8,6 +8,7 @@
 #define RECORDING_VERSION_TAG "saccade_recording"
 #define RECORDING_FPS_TAG "saccade_fps"
 #define RECORDING_STILLS_TAG "saccade_stills"
+#define RECORDING_TURNS_TAG "saccade_quarter_turns"
 
 enum {
     RECORDING_VERSION = 1,

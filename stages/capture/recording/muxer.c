@@ -43,6 +43,7 @@ static void describe_source(AVFormatContext *format, const source_facts *facts) 
     AVDictionary **tags = &format->metadata;
     ffmpeg.av_dict_set_int(tags, RECORDING_VERSION_TAG, RECORDING_VERSION, 0);
     ffmpeg.av_dict_set_int(tags, RECORDING_STILLS_TAG, facts->stills, 0);
+    ffmpeg.av_dict_set_int(tags, RECORDING_TURNS_TAG, facts->quarter_turns, 0);
     ffmpeg.av_dict_set(tags, "saccade_source", facts->kind, 0);
     ffmpeg.av_dict_set(tags, "saccade_mode", facts->mode, 0);
     ffmpeg.av_dict_set(tags, "saccade_clock", facts->clock, 0);

@@ -155,12 +155,15 @@ saccade_status replay_open(demuxer *input, source **opened, saccade_error *error
     if (!self)
         return FAIL_MEMORY(error, "a recording");
     const char *stills = demuxer_tag(input, RECORDING_STILLS_TAG);
+    const char *turns = demuxer_tag(input, RECORDING_TURNS_TAG);
     self->base.kind = &KIND;
-    self->base.facts = (source_facts){.kind = "recording",
-                                      .timestamped = true,
-                                      .stills = stills && strcmp(stills, "1") == 0,
-                                      .rewindable = input->stream.regular,
-                                      .fps = parse_rate(demuxer_tag(input, RECORDING_FPS_TAG))};
+    self->base.facts =
+        (source_facts){.kind = "recording",
+                       .timestamped = true,
+                       .stills = stills && strcmp(stills, "1") == 0,
+                       .quarter_turns = turns ? (int)(strtoul(turns, NULL, 10) % 4) : 0,
+                       .rewindable = input->stream.regular,
+                       .fps = parse_rate(demuxer_tag(input, RECORDING_FPS_TAG))};
     self->base.stream = demuxer_is_url(input) ? NULL : &input->stream;
     self->input = input;
     *opened = &self->base;
