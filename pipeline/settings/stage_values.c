@@ -71,6 +71,11 @@ static saccade_status set_plugin(named_stage *stage, const char *text, saccade_e
     return SACCADE_OK;
 }
 
+bool stage_names_plugin(const char *text) {
+    const char *equals = strchr(text, '=');
+    return equals && !text_says_off(equals + 1 + strspn(equals + 1, SPACE));
+}
+
 saccade_status read_stage(setting_input input, saccade_error *error) {
     user_stage_list *list = input.field;
     const char *name = input.text + strspn(input.text, SPACE), *equals = strchr(name, '=');
@@ -81,13 +86,12 @@ saccade_status read_stage(setting_input input, saccade_error *error) {
     if (!equals)
         return TAKES(error, "%s", input.declared->help.value);
     named_stage stage = {0};
-    const char *plugin = equals + 1 + strspn(equals + 1, SPACE);
     TRY(set_name(&stage, name, trimmed_length(name, equals), error));
-    if (text_says_off(plugin)) {
+    if (!stage_names_plugin(name)) {
         remove_stage(list, stage.name);
         return SACCADE_OK;
     }
-    TRY(set_plugin(&stage, plugin, error));
+    TRY(set_plugin(&stage, equals + 1 + strspn(equals + 1, SPACE), error));
     return put_stage(list, &stage, error);
 }
 

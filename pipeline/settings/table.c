@@ -298,13 +298,17 @@ static uint32_t hash_of(const char *text) {
     return hash | 1;
 }
 
+static int count_named(const saccade_settings *settings) {
+    return settings->zones.count + settings->lines.count + settings->stages.count;
+}
+
 /* The later of two values wins, which for an output means that something is not written. */
 static saccade_status apply_and_note_loss(const setting *declared, saccade_settings *settings,
                                           const char *value, saccade_error *error) {
     const char *fields = (const char *)settings + declared->offset, *name = declared->help.name;
     const bool is_output = declared->help.group == OUTPUT && declared->read == read_path;
     const int count = declared->read == read_dump ? DUMP_COUNT : is_output;
-    const int shapes = settings->zones.count + settings->lines.count;
+    const int named = count_named(settings);
     uint32_t *given = &settings->given[declared - SETTINGS];
     char before[DUMP_COUNT][200];
     for (int index = 0; index < count; index++)
@@ -320,8 +324,9 @@ static saccade_status apply_and_note_loss(const setting *declared, saccade_setti
     if (differs && !count && !may_repeat(declared))
         settings_add_notice(
             settings, "%s is given twice and takes one value, so the first is not used", name);
-    if (differs && (declared->read == read_zone || declared->read == read_line) &&
-        shapes == settings->zones.count + settings->lines.count)
+    const bool adds_named = declared->read == read_zone || declared->read == read_line ||
+                            (declared->read == read_stage && stage_names_plugin(value));
+    if (differs && adds_named && named == count_named(settings))
         settings_add_notice(settings, "a %s replaces an earlier one of the same name", name);
     return SACCADE_OK;
 }

@@ -33,6 +33,9 @@ bool text_says_off(const char *text);
 /* For the files of this folder. Remove the copy's sources even if copying fails. */
 saccade_status settings_copy(saccade_settings *copy, const saccade_settings *settings,
                              saccade_error *error);
+/* Whether a value of `stage` adds one, rather than turning one off. */
+bool stage_names_plugin(const char *text);
+
 void settings_add_notice(saccade_settings *settings, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void settings_remove_sources(saccade_settings *settings);

@@ -269,6 +269,7 @@ TEST(a_setting_that_another_replaces_is_told_of) {
     static const char *const FILES[][2] = {
         {"source=a\nsource=b", "source is given twice"},
         {"deadline=1s\n[time]\ndeadline=2s", "deadline is given twice"},
+        {"stage=a=one.so\nstage=a=two.so", "a stage replaces"},
         {"line=a=0,0,1,1\nline=a=0,1,1,0", "a line replaces"},
         {"zone=a=0,0,1,1,0,1\nzone=a=0,1,1,0,0,0", "a zone replaces"}};
     for (size_t index = 0; index < COUNT_OF(FILES); index++) {
@@ -277,6 +278,8 @@ TEST(a_setting_that_another_replaces_is_told_of) {
         assert_contains(settings.notices[0], FILES[index][1]);
     }
     assert_ok(load("fps=5\nfps=5\nline=a=0,0,1,1\nline=b=0,0,1,1\nreport=a.json\nreport=b.json"));
+    assert_int_equal(settings.notice_count, 0);
+    assert_ok(load("stage=a=one.so\nstage=b=two.so\nstage=a=off\nstage=c=off"));
     assert_int_equal(settings.notice_count, 0);
     assert_ok(load("mqtt-ca=ca.pem"));
     settings_note_unused(&settings);
