@@ -1,5 +1,7 @@
 #include "tests/adapters/nvmm_board.h"
 
+#include "platform/base/inline.h"
+
 #pragma GCC visibility push(default)
 #include <cudaEGL.h>
 #pragma GCC visibility pop
@@ -32,14 +34,14 @@ enum {
     SURFACE_ARRAY = 4,
     NV12_FULL_RANGE = 7,
     MOST_SURFACES = 64,
-    PITCH = 256,
-    CHROMA_OFFSET = 65536,
-    MEMORY_BYTES = 2 * CHROMA_OFFSET
+    PITCH_ALIGNMENT = 256,
+    ROW_ALIGNMENT = 64
 };
 
 struct surface {
     uint8_t *header, *entry;
     int descriptor, width, height;
+    size_t pitch, plane_bytes;
     bool block_linear, was_filled;
     uint8_t *memory; /* as the engine wrote it, but linear */
     uint8_t *on_gpu;
@@ -88,17 +90,21 @@ static CUresult copy_rows(void *to, size_t to_pitch, const void *from, size_t fr
 
 surface *surface_create(int width, int height, bool block_linear) {
     surface *self = &board.all[board.count];
+    const size_t pitch = round_up_size((size_t)width, PITCH_ALIGNMENT);
+    const size_t plane_bytes = pitch * round_up_size((size_t)height, ROW_ALIGNMENT);
     *self = (surface){.header = calloc(1, SURFACE_BYTES),
                       .entry = calloc(1, ENTRY_BYTES),
                       .descriptor = memfd_create("surface", MFD_CLOEXEC),
                       .width = width,
                       .height = height,
+                      .pitch = pitch,
+                      .plane_bytes = plane_bytes,
                       .block_linear = block_linear,
-                      .memory = malloc(MEMORY_BYTES)};
+                      .memory = malloc(2 * plane_bytes)};
     if (!self->header || !self->entry || !self->memory ||
-        cudaMalloc((void **)&self->on_gpu, MEMORY_BYTES))
+        cudaMalloc((void **)&self->on_gpu, 2 * plane_bytes))
         abort();
-    memset(self->memory, 128, MEMORY_BYTES);
+    memset(self->memory, 128, 2 * plane_bytes);
     FIELD(uint32_t, self->header, BATCH_SIZE) = FIELD(uint32_t, self->header, FILLED) = 1;
     FIELD(uint32_t, self->header, MEMORY_TYPE) = SURFACE_ARRAY;
     FIELD(uint8_t *, self->header, ENTRIES) = self->entry;
@@ -108,9 +114,9 @@ surface *surface_create(int width, int height, bool block_linear) {
                                  {LAYOUT, block_linear},
                                  {DESCRIPTOR, (uint32_t)self->descriptor},
                                  {PLANE_COUNT, 2},
-                                 {PLANE_PITCHES, PITCH},
-                                 {PLANE_PITCHES + 4, PITCH},
-                                 {PLANE_OFFSETS + 4, CHROMA_OFFSET},
+                                 {PLANE_PITCHES, (uint32_t)pitch},
+                                 {PLANE_PITCHES + 4, (uint32_t)pitch},
+                                 {PLANE_OFFSETS + 4, (uint32_t)plane_bytes},
                                  {PLANE_PIXEL_BYTES, 1},
                                  {PLANE_PIXEL_BYTES + 4, 2}};
     for (size_t index = 0; index < sizeof words / sizeof *words; index++)
@@ -127,10 +133,10 @@ void *surface_header(surface *self) {
 
 void surface_fill(surface *self, const uint8_t *gray) {
     for (size_t y = 0; y < (size_t)self->height; y++)
-        memcpy(self->memory + y * PITCH, gray + y * (size_t)self->width, (size_t)self->width);
+        memcpy(self->memory + y * self->pitch, gray + y * (size_t)self->width, (size_t)self->width);
+    const size_t bytes = 2 * self->plane_bytes;
     if (!self->was_filled || board.fault != BOARD_GPU_KEEPS_FIRST_PICTURE)
-        copy_rows(self->on_gpu, MEMORY_BYTES, self->memory, MEMORY_BYTES, MEMORY_BYTES, 1,
-                  cudaMemcpyHostToDevice);
+        copy_rows(self->on_gpu, bytes, self->memory, bytes, bytes, 1, cudaMemcpyHostToDevice);
     self->was_filled = true;
 }
 
@@ -163,7 +169,7 @@ static surface *find(void *header) {
 }
 
 static uint8_t *plane_of(const surface *self, size_t plane) {
-    return self->memory + plane * CHROMA_OFFSET;
+    return self->memory + plane * self->plane_bytes;
 }
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -173,8 +179,8 @@ int NvBufSurfaceMap(void *header, int index, int plane, int access) {
     uint8_t **mapped = &FIELD(uint8_t *, entry_of(header), MAPPED_PLANES);
     if (index != 0 || plane != -1 || access != 0 || mapped[0] || find(header)->block_linear)
         return breach();
-    mapped[0] = calloc(1, CHROMA_OFFSET);
-    mapped[1] = calloc(1, CHROMA_OFFSET);
+    mapped[0] = calloc(1, find(header)->plane_bytes);
+    mapped[1] = calloc(1, find(header)->plane_bytes);
     board.cpu_maps++;
     board.alive++;
     return 0;
@@ -185,7 +191,7 @@ int NvBufSurfaceSyncForCpu(void *header, int index, int plane) {
     if (index != 0 || plane != -1 || !mapped[0])
         return breach();
     for (size_t each = 0; each < 2; each++)
-        memcpy(mapped[each], plane_of(find(header), each), CHROMA_OFFSET);
+        memcpy(mapped[each], plane_of(find(header), each), find(header)->plane_bytes);
     return 0;
 }
 
@@ -206,7 +212,7 @@ int NvBufSurface2Raw(void *header, unsigned index, unsigned plane, unsigned widt
         (int)height != self->height >> plane)
         return breach();
     for (size_t y = 0; y < height; y++)
-        memcpy(to + y * (size_t)self->width, plane_of(self, plane) + y * PITCH,
+        memcpy(to + y * (size_t)self->width, plane_of(self, plane) + y * self->pitch,
                (size_t)self->width);
     board.cpu_maps += plane == 0;
     return 0;
@@ -285,10 +291,10 @@ CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame, CUgraphicsRes
                                              unsigned index, unsigned mipLevel) {
     const surface *self = (surface *)resource;
     uint8_t *first = self->block_linear ? self->memory : self->on_gpu;
-    *eglFrame = (CUeglFrame){.frame.pPitch = {first, first + CHROMA_OFFSET},
+    *eglFrame = (CUeglFrame){.frame.pPitch = {first, first + self->plane_bytes},
                              .width = (unsigned)self->width,
                              .height = (unsigned)self->height,
-                             .pitch = self->block_linear ? 0 : PITCH,
+                             .pitch = self->block_linear ? 0 : (unsigned)self->pitch,
                              .planeCount = 2,
                              .numChannels = 1,
                              .frameType = self->block_linear ? CU_EGL_FRAME_TYPE_ARRAY
@@ -324,8 +330,9 @@ CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy) {
     if (pCopy->srcMemoryType != CU_MEMORYTYPE_ARRAY || pCopy->dstMemoryType != CU_MEMORYTYPE_DEVICE)
         return CUDA_ERROR_INVALID_VALUE;
     board.untilings++;
-    return copy_rows(address_of(pCopy->dstDevice), pCopy->dstPitch, pCopy->srcArray, PITCH,
-                     pCopy->WidthInBytes, pCopy->Height, cudaMemcpyHostToDevice);
+    return copy_rows(address_of(pCopy->dstDevice), pCopy->dstPitch, pCopy->srcArray,
+                     round_up_size(pCopy->WidthInBytes, PITCH_ALIGNMENT), pCopy->WidthInBytes,
+                     pCopy->Height, cudaMemcpyHostToDevice);
 }
 
 #pragma GCC visibility pop

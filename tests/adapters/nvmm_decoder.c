@@ -41,7 +41,7 @@ G_DEFINE_TYPE(Decoder, decoder, GST_TYPE_ELEMENT)
 /* The board has only so many, so they go from one decoder to the next. */
 typedef struct {
     surface *memory;
-    int width;
+    int width, height;
     Decoder *user;
 } pooled;
 
@@ -76,11 +76,13 @@ static pooled *take_surface(Decoder *self, const AVFrame *picture) {
     while (self->lent > (int)self->properties[EXTRA_SURFACES] && !self->stopping)
         g_cond_wait(&returned, &lock);
     pooled *place = pool;
-    while (place->memory && (place->user || place->width != picture->width))
+    while (place->memory &&
+           (place->user || place->width != picture->width || place->height != picture->height))
         require(++place < pool + MOST_SURFACES, "surfaces are not given back");
     if (!place->memory)
         place->memory = surface_create(picture->width, picture->height, true);
     place->width = picture->width;
+    place->height = picture->height;
     place->user = gst_object_ref(self);
     self->lent++;
     g_mutex_unlock(&lock);

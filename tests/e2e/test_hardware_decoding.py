@@ -95,6 +95,7 @@ WHOLE = {
     "HEVC with B-frames and open groups": lambda: encode(f"{X265}:bframes=3 -f matroska"),
     "a change of size": lambda: encode(H264) + encode(H264, "176x150"),
     "a change of size in HEVC": lambda: encode(HEVC) + encode(HEVC, "176x152"),
+    "a width past the rows' alignment": lambda: encode(H264, "322x144"),
     "oblong pixels": lambda: encode(f"-vf setsar=2 {X264} -bf 0 -f matroska"),
 }
 
