@@ -88,16 +88,17 @@ def test_a_face_cut_by_the_edge_keeps_its_whole_box(labelled_folder, hidden_px, 
     assert face[IGNORE] == ignored
 
 
-def test_labels_lie_on_their_faces_in_every_kind_of_crop(labelled_folder):
+@pytest.mark.parametrize("plain_share", [0, 1])
+def test_labels_lie_on_their_faces_in_every_kind_of_crop(labelled_folder, plain_share):
     pictures = load_pictures([labelled_folder], held_out=False)
     decoys = [Decoy(p, np.array([20.0, 20, 50, 60]), 0.5) for p in pictures if not len(p.faces)]
-    sampler, rng = CropSampler(pictures, 384, decoys), np.random.default_rng(0)
+    sampler, rng = CropSampler(pictures, 384, decoys, plain_share), np.random.default_rng(0)
     bright = []
     for _ in range(200):
         crop, faces = sampler.sample(rng)
         for left, top, right, bottom in faces[faces[:, IGNORE] == 0, BOX]:
             bright.append(crop[int(top + bottom) // 2, int(left + right) // 2] > 128)
-    assert len(bright) > 200 and np.mean(bright) > 0.95
+    assert len(bright) > 150 and np.mean(bright) > 0.95
 
 
 @pytest.mark.parametrize("with_face_free", [True, False])

@@ -22,6 +22,12 @@ def _positive(kind: type[int] | type[float]) -> Callable[[str], float]:
     return number
 
 
+def _share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 1")
+    return float(text)
+
+
 def _crop_size(text: str) -> int:
     if not text.isdecimal() or int(text) < 64 or int(text) % 32:
         raise argparse.ArgumentTypeError(f"{text} is not a multiple of 32, from 64 up")
@@ -60,6 +66,7 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     add("--face-model", type=Path, help="finds the faces that are not labelled (default: --init)")
     add("--freeze-fine", action="store_true", help="keep --init's weights at strides 2 and 4")
     add("--freeze-norms", action="store_true", help="keep batch norm's first statistics: faster")
+    add("--plain-share", type=_share, default=0.0, help="of crops that show a picture as it is")
     add("--checkpoint", type=Path, help="(default: the output, ending in .pt)")
     add("--resume", action="store_true", help="go on from the checkpoint")
     length = train.add_mutually_exclusive_group()

@@ -1,4 +1,4 @@
-"""Cuts training crops: mosaics of four views, close-ups of one person, and lone portraits."""
+"""Cuts training crops: mosaics of four views, close-ups, lone portraits and plain views."""
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from .pose import random_pose
 from .printing import print_somewhere
 from .projector import project_dots
 from .skin import darken_skin
-from .warp import ENLARGED_ZOOM, Fill, View, ignore, keep_halves, warp_picture, warp_targets
+from .warp import ENLARGED_ZOOM, Fill, View, ignore, keep_halves, placed, warp_picture, warp_targets
 
 LONE_SHARE = 0.09
 CLOSE_UP_SHARE = 0.17
@@ -38,21 +38,36 @@ DOTTED_SHARE = 0.06
 DARKENED_VIEW_SHARE = 0.12
 PRINTED_SHARE = 0.08
 DRESSED_SHARE = 0.08
+PLAIN_ZOOM = (0.75, 1.5)
 
 
 class CropSampler:
-    def __init__(self, pictures: list[Picture], size: int, decoys: list[Decoy]) -> None:
+    def __init__(
+        self, pictures: list[Picture], size: int, decoys: list[Decoy], plain_share: float = 0
+    ) -> None:
         self.size = size
+        self._plain_share = plain_share
         self._picker = Picker(pictures, decoys)
         for picture in pictures:
             keep_halves(picture)
 
     def sample(self, rng: np.random.Generator) -> View:
         """Returns a crop and its targets."""
+        if self._plain_share and rng.random() < self._plain_share:
+            return self._plain_view(rng)
         crop, targets = self._compose(rng)
         if rng.random() < DOTTED_SHARE:
             crop = project_dots(rng, crop, targets)
         return crop, targets
+
+    def _plain_view(self, rng: np.random.Generator) -> View:
+        """Upright and undisguised, so that scores come to rank real scenes."""
+        picture, box = self._picker.subject(rng, self._picker.kind(rng), 0, self.size / 2)
+        zoom, extent = log_uniform(rng, *PLAIN_ZOOM), np.array([self.size, self.size])
+        linear = np.diag([zoom * rng.choice([-1, 1]), zoom])
+        matrix = placed(linear, _centre_near(rng, picture, box, zoom, extent), extent / 2)
+        pixels = warp_picture(picture, matrix, self.size, self.size, 0)
+        return pixels, warp_targets(picture.targets, matrix, self.size, self.size)
 
     def _compose(self, rng: np.random.Generator) -> View:
         size = self.size

@@ -47,6 +47,7 @@ class Recipe:
     teachers: list[Path]
     freeze_fine: bool
     freeze_norms: bool
+    plain_share: float
     layout: Layout | None
     steps: int
     minutes: float | None  # replaces steps
@@ -71,7 +72,7 @@ def train(pictures: list[Picture], recipe: Recipe) -> None:
     decoys = (
         mine_decoys(_for_any_size(recipe.init), pictures, recipe.workers) if recipe.init else []
     )
-    sampler = CropSampler(pictures, recipe.crop, decoys)
+    sampler = CropSampler(pictures, recipe.crop, decoys, recipe.plain_share)
     with_heads = any(len(picture.heads) for picture in pictures)
     state = TrainingState(recipe.device, replace(_layout_for(recipe), finds_heads=with_heads))
     if recipe.resume:
