@@ -213,6 +213,14 @@ saccade_status people_tracks(stream_people *people, saccade_frame *frame, saccad
     return SACCADE_OK;
 }
 
+saccade_status people_clip(stream_people *people, saccade_frame *frame, saccade_error *error) {
+    (void)error;
+    const frame_boxes boxes = boxes_of(frame);
+    for (size_t index = 0; people->setup.net->clips_faces && index < boxes.reported_faces; index++)
+        select_visible_part(&boxes.faces[index], boxes.width, boxes.height);
+    return SACCADE_OK;
+}
+
 static saccade_sighting sighting_of(const saccade_result *result) {
     return (saccade_sighting){.frame = result->frame,
                               .utc_ns = clock_utc_ns_at(result->monotonic_ns),

@@ -53,6 +53,7 @@ saccade_status people_set_boxes(stream_people *people, saccade_frame *frame,
 
 saccade_status people_pose(stream_people *people, saccade_frame *frame, saccade_error *error);
 saccade_status people_tracks(stream_people *people, saccade_frame *frame, saccade_error *error);
+saccade_status people_clip(stream_people *people, saccade_frame *frame, saccade_error *error);
 saccade_status people_visits(stream_people *people, saccade_frame *frame, saccade_error *error);
 saccade_status people_lines(stream_people *people, saccade_frame *frame, saccade_error *error);
 

@@ -10,12 +10,14 @@ typedef struct {
     saccade_stage_place place; /* with no `run`: of the user's stages */
 } stage_row;
 
-/* Visits come after the user's answers, so that an arrival can carry them. */
+/* Pose and tracks need a face's whole box, so it is clipped after them. Visits come after the
+ * user's answers, so that an arrival can carry them. */
 static const stage_row ROWS[] = {
     {.name = "saccade select", .run = people_select},
     {.name = "saccade user's boxes", .place = SACCADE_BEFORE_TRACKING},
     {.name = "saccade pose", .run = people_pose},
     {.name = "saccade tracks", .run = people_tracks},
+    {.name = "saccade clip", .run = people_clip},
     {.name = "saccade user's results", .place = SACCADE_AFTER_TRACKING},
     {.name = "saccade visits", .run = people_visits},
     {.name = "saccade lines", .run = people_lines},

@@ -21,6 +21,19 @@ bounding_box select_head_around(const saccade_face *face) {
                           width, height};
 }
 
+void select_visible_part(saccade_face *face, int frame_width, int frame_height) {
+    const bounding_box frame = {0, 0, (float)frame_width, (float)frame_height};
+    if (box_shared_area(BOX_OF(face), frame) <= 0)
+        return;
+    /* Sums round, so a side that fits is left as it is. */
+    if (face->x < 0 || face->x + face->width > frame.width)
+        face->width = box_shared_length(face->x, face->width, 0, frame.width);
+    if (face->y < 0 || face->y + face->height > frame.height)
+        face->height = box_shared_length(face->y, face->height, 0, frame.height);
+    face->x = face->x < 0 ? 0 : face->x;
+    face->y = face->y < 0 ? 0 : face->y;
+}
+
 /* The face that the limits judge a head by. Only its centre and its height count. */
 static bounding_box face_in(const selection *rules, const frame_boxes *boxes,
                             const saccade_head *head) {

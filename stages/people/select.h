@@ -37,4 +37,7 @@ float select_head_fit(const saccade_head *head, const saccade_face *face);
 /* Where the head of a face usually is. */
 bounding_box select_head_around(const saccade_face *face);
 
+/* Clips a face's box to the frame, unless nothing would be left. */
+void select_visible_part(saccade_face *face, int frame_width, int frame_height);
+
 #endif

@@ -46,6 +46,15 @@ def test_a_face_of_any_height_is_found_once(detect, portrait, backend, roll):
         assert not any(overlap(other["box"], box) for other in others)
 
 
+@pytest.mark.parametrize("centre", [(25, 120), (295, 120), (160, 30), (160, 205)])
+def test_a_face_that_the_frame_cuts_has_its_visible_box(detect, portrait, centre):
+    whole, cut = (with_face(portrait, (320, 240), 100, at)[0] for at in ((160, 120), centre))
+    inside, at_edge = (detect("-", stdin=stream([each]))[0]["faces"][0] for each in (whole, cut))
+    x, y, width, height = at_edge["box"]
+    assert min(x, y, 320 - x - width, 240 - y - height) == pytest.approx(0, abs=0.11)
+    assert at_edge["quality"] < 0.9 * inside["quality"]
+
+
 @pytest.mark.parametrize("scale", [0.3, 0.5, 1, 1.7])
 def test_boxes_stay_in_source_pixels_at_any_scale(detect, portrait, tmp_path, scale):
     portrait.crop((0, 0, 401, 333)).save(tmp_path / "face.jpg", quality=95)

@@ -280,7 +280,7 @@ def test_a_blend_is_the_mean_of_its_models(labelled_folder, tmp_path):
     assert blend(labelled_folder, output, tmp_path / "low.onnx", tmp_path / "high.onnx") == 0
     assert_same_outputs(network, output)
     metadata = {entry.key: entry.value for entry in onnx.load(output).metadata_props}
-    assert metadata.keys() == {"largest_face_px", "min_score", "vote_iou"}
+    assert metadata.keys() == {"largest_face_px", "min_score", "vote_iou", "clip_faces"}
 
 
 def test_a_blend_names_a_file_that_does_not_fit(model, labelled_folder, tmp_path, capsys):

@@ -85,7 +85,8 @@ def _complete_metadata(options: Namespace) -> None:
     """Writes the output again: its thresholds are measured on the file itself."""
     held_out = load_pictures(options.data, held_out=True)
     detector = Detector(options.output)
-    metadata = {"vote_iou": str(VOTE_IOU)} | ({"notice": options.notice} if options.notice else {})
+    metadata = {"vote_iou": str(VOTE_IOU), "clip_faces": "1"}
+    metadata |= {"notice": options.notice} if options.notice else {}
     for kind in (FACE, HEAD) if detector.finds_heads else (FACE,):
         scores, empty = false_scores(detector, held_out, kind)
         min_score = recommend_min_score(scores, empty, kind)

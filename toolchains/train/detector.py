@@ -40,7 +40,9 @@ class Detector:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: not a usable ONNX model: {error}") from error
-        self._vote_iou = float(self._session.get_modelmeta().custom_metadata_map.get("vote_iou", 0))
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self._vote_iou = float(metadata.get("vote_iou", 0))
+        self._clips_faces = float(metadata.get("clip_faces", 0)) > 0
         self.finds_heads = any(each.name == "head_score_8" for each in self._session.get_outputs())
 
     def outputs(self, gray: np.ndarray) -> dict[str, np.ndarray]:
@@ -54,6 +56,8 @@ class Detector:
         padded = np.pad(gray, [(0, -side % STRIDES[-1]) for side in gray.shape])
         outputs, width = self.outputs(padded), padded.shape[1]
         faces = self._select([_face_level(outputs, s) for s in STRIDES], width, min_score)
+        if self._clips_faces:
+            faces[:, BOX] = _visible_parts(faces[:, BOX], gray.shape)
         if not self.finds_heads:
             return Found(faces, faces[:0])
         return Found(
@@ -75,6 +79,12 @@ def overlaps(face: np.ndarray, detections: np.ndarray) -> np.ndarray:
     a, b = face[BOX], detections[:, BOX]
     shared = (np.minimum(a[2:], b[:, 2:]) - np.maximum(a[:2], b[:, :2])).clip(0).prod(1)
     return shared / ((a[2:] - a[:2]).prod() + (b[:, 2:] - b[:, :2]).prod(1) - shared)
+
+
+def _visible_parts(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A box that lies wholly outside the picture stays as it is."""
+    parts = boxes.clip(0, shape[::-1] * 2)
+    return np.where((parts[:, 2:] > parts[:, :2]).all(1, keepdims=True), parts, boxes)
 
 
 def _voted(faces: np.ndarray, cells: np.ndarray, vote_iou: float) -> np.ndarray:

@@ -163,6 +163,7 @@ static void read_metadata(const onnx_model *model, network *net) {
     const double largest = onnx_metadata_number(model, "largest_face_px", 0);
     const double vote_iou = onnx_metadata_number(model, "vote_iou", 0);
     net->vote_iou = (float)(vote_iou > 0 && vote_iou < 1 ? vote_iou : 0);
+    net->clips_faces = onnx_metadata_number(model, "clip_faces", 0) > 0;
     net->largest_face_px =
         (int)(largest >= 128 && largest <= SACCADE_MAX_SIDE ? largest : DEFAULT_LARGEST_FACE_PX);
     net->min_score = read_threshold(model, "min_score");

@@ -96,7 +96,8 @@ typedef struct {
     int largest_face_px;
     bool has_heads;
     float min_score, min_head_score; /* the thresholds that the model recommends */
-    float vote_iou; /* cells that overlap a face by more help to place it; 0 if none do */
+    float vote_iou;   /* cells that overlap a face by more help to place it; 0 if none do */
+    bool clips_faces; /* to the frame, as its labels were */
 } network;
 
 /* Rows of its input that a chain's unit keeps in a GPU's shared memory. The first is fed two at a
