@@ -94,11 +94,6 @@ saccade_status flags_parse(flag_reader reader, word_list *operands, saccade_erro
     return status == SACCADE_END ? SACCADE_OK : status;
 }
 
-bool flag_read_switch(const char *text, void *target) {
-    *(bool *)target = strcmp(text, "on") == 0;
-    return is_on_or_off(text);
-}
-
 bool flag_read_word(const char *text, void *target) {
     const char **word = target;
     if (*word)

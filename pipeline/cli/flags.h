@@ -41,7 +41,6 @@ typedef struct {
 saccade_status flags_parse(flag_reader reader, word_list *operands, saccade_error *error);
 
 /* Readers for a table, with the type of their target. */
-bool flag_read_switch(const char *text, void *target);   /* bool */
 bool flag_read_word(const char *text, void *target);     /* const char *, NULL at first; once */
 bool flag_read_words(const char *text, void *target);    /* word_list; may be repeated */
 bool flag_read_count(const char *text, void *target);    /* int64_t, 0 or more */

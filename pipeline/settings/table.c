@@ -3,6 +3,7 @@
 
 #include "platform/base/error.h"
 #include "platform/base/file.h"
+#include "platform/base/hash.h"
 #include "platform/base/inline.h"
 #include "platform/os/clock.h"
 #include "platform/os/workers.h"
@@ -290,14 +291,6 @@ static bool may_repeat(const setting *declared) {
     return strstr(declared->help.meaning, "may be repeated") != NULL;
 }
 
-/* FNV-1a, and never 0. */
-static uint32_t hash_of(const char *text) {
-    uint32_t hash = 2166136261U;
-    for (; *text; text++)
-        hash = (hash ^ (uint8_t)*text) * 16777619U;
-    return hash | 1;
-}
-
 static int count_named(const saccade_settings *settings) {
     return settings->zones.count + settings->lines.count + settings->stages.count;
 }
@@ -314,8 +307,9 @@ static saccade_status apply_and_note_loss(const setting *declared, saccade_setti
     for (int index = 0; index < count; index++)
         snprintf(before[index], sizeof *before, "%.199s", fields + index * sizeof(setting_text));
     TRY(apply(declared, settings, value, error));
-    const bool differs = *given && *given != hash_of(value);
-    *given = hash_of(value);
+    const uint32_t hash = (uint32_t)text_hash(value) << 1 | 1; /* 0 is for none */
+    const bool differs = *given && *given != hash;
+    *given = hash;
     for (int index = 0; index < count && differs; index++)
         if (*before[index] &&
             strncmp(before[index], fields + index * sizeof(setting_text), sizeof *before - 1) != 0)

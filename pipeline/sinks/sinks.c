@@ -120,13 +120,6 @@ int sinks_frames_held(const run_sinks *sinks, size_t source_index) {
     return frames;
 }
 
-bool sinks_copy_captured(const run_sinks *sinks, size_t source_index) {
-    for (const planned_sink *planned = sinks->first; planned; planned = planned->next)
-        if (feeds(planned, SINK_CAPTURED, source_index))
-            return true;
-    return false;
-}
-
 static saccade_status check_path(const run_sinks *sinks, const planned_sink *planned,
                                  saccade_error *error) {
     TRY(paths_check(&planned->runner, error));

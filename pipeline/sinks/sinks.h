@@ -41,9 +41,6 @@ saccade_status sinks_plan(run_sinks *sinks, const saccade_settings *for_all, sac
 /* How many of a source's frames its sinks may have at once. */
 int sinks_frames_held(const run_sinks *sinks, size_t source_index);
 
-/* True if a sink copies the source's frames as they are read. */
-bool sinks_copy_captured(const run_sinks *sinks, size_t source_index);
-
 /* Refuses targets that would overwrite an input or each other, before anything is written. */
 saccade_status sinks_check_paths(const run_sinks *sinks, saccade_error *error);
 

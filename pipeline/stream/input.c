@@ -61,7 +61,7 @@ bool input_caller_is_behind(const frame_input *input) {
 }
 
 /* Every result takes the detector's thread away for a moment. */
-saccade_cause input_why_busy(const frame_input *input) {
+static saccade_cause why_busy(const frame_input *input) {
     const int64_t since_ns = input->detector->away_since_ns;
     const bool is_away = since_ns && clock_now_ns() - since_ns > USUAL_DELIVERY_NS;
     return is_away || input_caller_is_behind(input) ? SACCADE_CAUSE_SINK : SACCADE_CAUSE_QUEUEING;
@@ -99,7 +99,7 @@ void input_recycle(frame_input *input, saccade_frame *frame) {
 void input_add_frame(frame_input *input, saccade_frame *frame) {
     monitor_enter(&input->guard);
     saccade_frame *dropped = backlog_add_frame(&input->frames, frame, !input->pool.free_count,
-                                               input_why_busy(input), clock_now_ns());
+                                               why_busy(input), clock_now_ns());
     monitor_leave(&input->guard);
     event_fd_signal(&input->detector->wakeup);
     if (dropped)
@@ -108,7 +108,7 @@ void input_add_frame(frame_input *input, saccade_frame *frame) {
 
 void input_add_missed(frame_input *input, const missed_frames *missed) {
     monitor_enter(&input->guard);
-    backlog_add_missed(&input->frames, missed, input_why_busy(input));
+    backlog_add_missed(&input->frames, missed, why_busy(input));
     monitor_leave(&input->guard);
     event_fd_signal(&input->detector->wakeup);
 }

@@ -129,9 +129,6 @@ void input_await_taking(frame_input *input, int64_t until_ns);
 /* True if results that are uncollected or held take up the room for new frames. */
 bool input_caller_is_behind(const frame_input *input);
 
-/* What keeps the detector from taking a frame. */
-saccade_cause input_why_busy(const frame_input *input);
-
 static inline bool input_sinks_read_pixels(const frame_input *input) {
     return sinks_frames_held(input->sinks, input->source_index) > 0;
 }

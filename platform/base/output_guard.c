@@ -2,6 +2,7 @@
 
 #include "platform/base/error.h"
 #include "platform/base/file.h"
+#include "platform/base/hash.h"
 #include "platform/base/json.h"
 
 #include <errno.h>
@@ -69,18 +70,11 @@ saccade_status output_check_replaceable(const char *path, replace_rule rule, sac
                 size < 0 ? "cannot be read" : WHAT[rule]);
 }
 
-static off_t hash_name(const char *name) {
-    uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
-    for (; *name; name++)
-        hash = (hash ^ (uint8_t)*name) * UINT64_C(1099511628211);
-    return (off_t)(hash >> 2);
-}
-
 /* The lock is on the name, as a byte of its folder, so it outlasts a rotation or a replacement of
  * the file and dies with the process. A folder takes only shared locks: each run takes one, and
  * then looks for another's. */
 static bool is_claimed_by_another(int folder, const char *name) {
-    struct flock lock = {.l_type = F_RDLCK, .l_start = hash_name(name), .l_len = 1};
+    struct flock lock = {.l_type = F_RDLCK, .l_start = (off_t)(text_hash(name) >> 2), .l_len = 1};
     if (fcntl(folder, F_OFD_SETLK, &lock) != 0)
         return false;
     lock.l_type = F_WRLCK;

@@ -197,7 +197,7 @@ static bool find_constant(const onnx_model *model, onnx_span name, onnx_span *te
     return find_named(model->graph, GRAPH_INITIALIZER, TENSOR_NAME, name, tensor);
 }
 
-bool onnx_is_constant(const onnx_model *model, onnx_span name) {
+static bool is_constant(const onnx_model *model, onnx_span name) {
     onnx_span ignored;
     return find_constant(model, name, &ignored);
 }
@@ -205,7 +205,7 @@ bool onnx_is_constant(const onnx_model *model, onnx_span name) {
 bool onnx_is_input(const onnx_model *model, onnx_span name) {
     onnx_span ignored;
     return find_named(model->graph, GRAPH_INPUT, VALUE_NAME, name, &ignored) &&
-           !onnx_is_constant(model, name);
+           !is_constant(model, name);
 }
 
 bool onnx_find_floats(const onnx_model *model, onnx_span name, onnx_floats *floats) {

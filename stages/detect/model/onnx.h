@@ -50,7 +50,6 @@ bool onnx_is(onnx_span span, const char *text);
 bool onnx_same(onnx_span first, onnx_span second);
 
 bool onnx_is_input(const onnx_model *model, onnx_span name);
-bool onnx_is_constant(const onnx_model *model, onnx_span name);
 
 /* False unless `name` is an initializer or a Constant, of 32-bit floats held in the file. */
 bool onnx_find_floats(const onnx_model *model, onnx_span name, onnx_floats *floats);
