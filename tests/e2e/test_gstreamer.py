@@ -86,17 +86,18 @@ def test_the_source_reads_each_format(detect, clip, tmp_path, name):
     from PIL import Image
 
     head = f"gst:{CLIP} ! videocrop right=3 ! videoconvert ! "
-    tail = "jpegenc quality=98" if name == "jpeg" else f"video/x-raw,format={name}"
-    log = detect(head + tail, "--frames", "1", "--annotate", "got.jpg")
+    # Given YUV, jpegenc would pass video's limited range off as JPEG's full one.
+    tail = "RGB ! jpegenc quality=98" if name == "jpeg" else name
+    log = detect(f"{head}video/x-raw,format={tail}", "--frames", "1", "--annotate", "got.png")
     assert log[0]["width"] == 157
-    expected = detect(clip, "--frames", "1", "--annotate", "expected.jpg")
+    expected = detect(clip, "--frames", "1", "--annotate", "expected.png")
     assert log[0]["faces"][0]["box"] == pytest.approx(expected[0]["faces"][0]["box"], abs=3)
     # The last rows have the frame's latency written on them.
     got, wanted = (
-        np.asarray(Image.open(tmp_path / f"{stem}.jpg").convert("RGB"), int)[:-16, :157]
+        np.asarray(Image.open(tmp_path / f"{stem}.png").convert("RGB"), int)[:-16, :157]
         for stem in ("got", "expected")
     )
-    assert name == "GRAY8" or np.abs(got - wanted).mean() < 12
+    assert name == "GRAY8" or np.abs(got - wanted).mean() < 6
 
 
 @pytest.mark.parametrize(
