@@ -95,8 +95,9 @@ static void end_text(sink_runner *runner) {
     queue_text(runner, &runner->self.text);
 }
 
-/* Each file is whole by itself, and no frame falls between the two. */
-static void begin_new_file(sink_runner *runner) {
+/* Each file is whole by itself, and no frame falls between the two. The old one is moved last, so
+ * that a run that ends meanwhile still leaves a file of the log's name. */
+static void begin_new_file(sink_runner *runner, bool moves_aside) {
     monitor_enter(&runner->text_guard);
     if (runner->closing) {
         monitor_leave(&runner->text_guard);
@@ -109,19 +110,18 @@ static void begin_new_file(sink_runner *runner) {
     monitor_leave(&runner->text_guard);
     write_queued_text(runner, rest);
     saccade_error error;
+    if (!runner->failed && moves_aside && !output_was_moved(&runner->file))
+        note_outcome(runner, move_aside(runner, &error), &error);
     if (!runner->failed)
         note_outcome(runner, reopen_file(runner, &error), &error);
 }
 
 static void rotate_if_due(sink_runner *runner, bool flushes) {
-    saccade_error error;
     const int64_t most_bytes = part_bytes(runner);
-    const bool is_full = most_bytes && runner->file.has_begun && !runner->closing &&
-                         !runner->failed && output_size(&runner->file) >= most_bytes;
-    if (is_full && !output_was_moved(&runner->file))
-        note_outcome(runner, move_aside(runner, &error), &error);
-    if ((is_full || flushes) && output_was_moved(&runner->file))
-        begin_new_file(runner);
+    const bool is_full = most_bytes && runner->file.has_begun && !runner->failed &&
+                         output_size(&runner->file) >= most_bytes;
+    if (is_full || (flushes && output_was_moved(&runner->file)))
+        begin_new_file(runner, is_full);
 }
 
 static size_t source_bytes(const saccade_frame *frame) {
