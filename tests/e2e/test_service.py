@@ -124,3 +124,12 @@ def test_kept_logs_are_bounded_and_end_with_the_newest_frames(saccade, tiny_clip
     assert all('"run"' in text.partition("\n")[0] for text in texts)
     frames = [json.loads(line)["frame"] for line in "".join(texts).splitlines()]
     assert frames == list(range(frames[0], 5000))
+
+
+def test_a_run_that_ends_as_its_log_fills_leaves_a_file_of_that_name(saccade, tiny_clip, tmp_path):
+    for loops in range(35, 75):
+        log = tmp_path / f"{loops}.jsonl"
+        saccade("run", tiny_clip, "--pace=none", "--loop", loops, "--output", log, "--keep-logs=1")
+        parts = [*sorted(tmp_path.glob(f"{log.name}.*")), log]
+        assert sum(part.read_text().count("\n") for part in parts) == 5 * loops
+    assert len(parts) > 1
