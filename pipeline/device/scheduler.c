@@ -66,12 +66,12 @@ static bool try_to_admit(scheduler *self, int lane, double *slack_ns) {
 }
 
 /* The lightest go first, so the one left out is the one that asks most. */
-void scheduler_admit(scheduler *self) {
+static void admit(scheduler *self, uint64_t incumbents, uint64_t barred) {
     double rank[SACCADE_MAX_SOURCES] = {0}, slack_ns[SACCADE_MAX_SOURCES] = {0}, load = 0;
     for (int lane = 0; lane < self->lane_count; lane++) {
         lane_claim *claim = &self->lanes[lane];
-        rank[lane] = claim->terms.paced
-                         ? load_of(claim) * (claim->admitted ? INCUMBENT_DISCOUNT : 1)
+        rank[lane] = claim->terms.paced && !(barred >> lane & 1)
+                         ? load_of(claim) * (incumbents >> lane & 1 ? INCUMBENT_DISCOUNT : 1)
                          : INFINITY;
         claim->admitted = false;
     }
@@ -104,25 +104,49 @@ static double blocking_ns(const scheduler *self, int lane) {
     return (double)longest_ns * (self->overlapping ? self->overlapping : 1);
 }
 
+static uint64_t admitted_lanes(const scheduler *self) {
+    uint64_t admitted = 0;
+    for (int lane = 0; lane < self->lane_count; lane++)
+        admitted |= (uint64_t)self->lanes[lane].admitted << lane;
+    return admitted;
+}
+
+static uint64_t lanes_that_hold(const scheduler *self) {
+    const uint64_t admitted = admitted_lanes(self);
+    double blocked_ns[SACCADE_MAX_SOURCES] = {0};
+    /* On the CPU, a frame that is back from the user's stages waits for the end of a step again. */
+    for (int lane = 0; lane < self->lane_count; lane++)
+        blocked_ns[lane] = (1 + (self->overlapping ? 0 : self->lanes[lane].terms.user_jobs)) *
+                           blocking_ns(self, lane);
+    uint64_t holding = admitted;
+    /* A lane's frame may come at the end of any longer stretch of work that is more urgent. */
+    for (int span = 0; span < self->lane_count; span++) {
+        if (!(admitted >> span & 1))
+            continue;
+        const double span_ns = window_ns(&self->lanes[span]);
+        double needed_ns = 0;
+        for (int rival = 0; rival < self->lane_count; rival++)
+            needed_ns += admitted >> rival & 1 ? demand_ns(&self->lanes[rival], span_ns) : 0;
+        for (int lane = 0; lane < self->lane_count; lane++)
+            if (needed_ns + blocked_ns[lane] > span_ns && window_ns(&self->lanes[lane]) <= span_ns)
+                holding &= ~(UINT64_C(1) << lane);
+    }
+    return holding;
+}
+
+void scheduler_admit(scheduler *self) {
+    admit(self, admitted_lanes(self), 0);
+    self->promised = lanes_that_hold(self);
+    /* Nothing is known yet of a camera that is away. */
+    for (int lane = 0; lane < self->lane_count; lane++)
+        self->promised &= ~((uint64_t)!self->lanes[lane].cost_ns << lane);
+}
+
 bool scheduler_holds(const scheduler *self, int lane) {
     const lane_claim *claim = &self->lanes[lane];
     if (self->lane_count == 1)
         return claim->cost_ns <= fmin(window_ns(claim), period_ns(claim));
-    if (!claim->admitted)
-        return false;
-    /* On the CPU, a frame that is back from the user's stages waits for the end of a step again. */
-    const int blockings = 1 + (self->overlapping ? 0 : claim->terms.user_jobs);
-    /* Its frame may come at the end of any longer stretch of work that is more urgent. */
-    for (const lane_claim *span = self->lanes; span < self->lanes + self->lane_count; span++) {
-        if (!span->admitted || window_ns(span) < window_ns(claim))
-            continue;
-        double needed_ns = blockings * blocking_ns(self, lane);
-        for (const lane_claim *rival = self->lanes; rival < self->lanes + self->lane_count; rival++)
-            needed_ns += rival->admitted ? demand_ns(rival, window_ns(span)) : 0;
-        if (needed_ns > window_ns(span))
-            return false;
-    }
-    return true;
+    return lanes_that_hold(self) >> lane & 1;
 }
 
 void scheduler_request(scheduler *self, int lane, uint64_t number, int64_t release_ns,
@@ -152,7 +176,8 @@ void scheduler_withdraw(scheduler *self, int lane) {
 }
 
 void scheduler_retire(scheduler *self, int lane) {
-    self->lanes[lane] = (lane_claim){0};
+    self->lanes[lane].state = LANE_IDLE;
+    self->lanes[lane].has_ended = true;
     self->next_admission_ns = 0;
 }
 
@@ -175,12 +200,41 @@ static bool goes_before(const lane_claim *claim, const lane_claim *other, int64_
     return claim->spare_ns < other->spare_ns;
 }
 
+/* Every lane that is at least as heavy as the heaviest of `lanes`. */
+static uint64_t as_heavy_as(const scheduler *self, uint64_t lanes) {
+    double most = 0;
+    for (int lane = 0; lane < self->lane_count; lane++)
+        most = lanes >> lane & 1 ? fmax(most, load_of(&self->lanes[lane])) : most;
+    uint64_t heavy = 0;
+    for (int lane = 0; lane < self->lane_count; lane++)
+        heavy |= (uint64_t)(load_of(&self->lanes[lane]) >= most) << lane;
+    return heavy;
+}
+
+/* Other lanes stay out, the heaviest first, until the promised ones hold as they would alone. */
+static void admit_keeping_promises(scheduler *self, uint64_t incumbents) {
+    const uint64_t others = ~self->promised;
+    admit(self, incumbents, 0);
+    if (!(admitted_lanes(self) & others))
+        return;
+    admit(self, incumbents, others);
+    const uint64_t kept = lanes_that_hold(self);
+    for (uint64_t barred = 0;;
+         barred |= as_heavy_as(self, admitted_lanes(self) & others) & others) {
+        admit(self, incumbents, barred);
+        if (!(kept & ~lanes_that_hold(self)))
+            return;
+    }
+}
+
 /* Admission counted no frame that has grown old in spare time, so such a one waits as if new. */
 static void admit_again(scheduler *self, int64_t now_ns) {
-    uint64_t were_admitted = 0;
-    for (int lane = 0; lane < self->lane_count; lane++)
-        were_admitted |= (uint64_t)self->lanes[lane].admitted << lane;
-    scheduler_admit(self);
+    /* A lane's last frame has used its share up to its deadline, and others may still be behind. */
+    for (lane_claim *claim = self->lanes; claim < self->lanes + self->lane_count; claim++)
+        if (claim->has_ended && (!claim->admitted || now_ns >= claim->due_ns))
+            *claim = (lane_claim){0};
+    const uint64_t were_admitted = admitted_lanes(self);
+    admit_keeping_promises(self, were_admitted);
     self->next_admission_ns = now_ns + ADMISSION_INTERVAL_NS;
     for (int lane = 0; lane < self->lane_count; lane++) {
         lane_claim *claim = &self->lanes[lane];

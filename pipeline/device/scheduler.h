@@ -31,7 +31,7 @@ typedef struct {
     double cost_ns, lead_ns, spacing_ns;
     double user_ns; /* likewise: their time in the user's stages, while the lane starts no other */
     int64_t longest_step_ns; /* for which a frame of it keeps the device from turning elsewhere */
-    bool admitted;
+    bool admitted, has_ended;
     int64_t entitled_ns; /* when its rate allows its next frame */
     int64_t spare_ns;    /* the spare time that it has had, on a scale that the lanes share */
 
@@ -51,6 +51,7 @@ typedef struct {
     int lane_count;
     lane_claim lanes[SACCADE_MAX_SOURCES];
     int64_t next_admission_ns, spare_floor_ns;
+    uint64_t promised; /* a bit for each lane that held at the start */
     bool any_admitted;
 } scheduler;
 
@@ -59,7 +60,7 @@ void scheduler_request(scheduler *self, int lane, uint64_t number, int64_t relea
                        int64_t ready_ns, int64_t now_ns);
 void scheduler_withdraw(scheduler *self, int lane);
 
-/* Its source has ended, so its share goes to the others. */
+/* Its source has ended, so its share goes to the others once its last frame is due. */
 void scheduler_retire(scheduler *self, int lane);
 
 /* A waiting lane to start or, with no overlapping, a running one to go on with; or NO_LANE. */
@@ -73,7 +74,8 @@ void scheduler_finish(scheduler *self, int lane, int64_t cost_ns);
 /* Its latest frame then spent this long in the user's stages. */
 void scheduler_note_user_time(scheduler *self, int lane, int64_t user_ns);
 
-/* Decides anew which lanes fit. scheduler_choose does so from time to time. */
+/* Decides which lanes fit at the start. scheduler_choose decides anew from time to time, but admits
+ * no other lane at the cost of one that holds now. */
 void scheduler_admit(scheduler *self);
 
 /* The share of the device's time that a lane needs; 0 if it is not paced. */

@@ -157,6 +157,18 @@ TEST(a_source_that_grows_too_dear_loses_its_place_and_not_the_others) {
         assert_int_equal(run->results[1][frame].status, SACCADE_ON_TIME);
 }
 
+TEST(the_place_of_a_source_that_ends_goes_to_one_that_fits) {
+    begin(10, 20, 20, 8);
+    add(100, 20, 20, 8);
+    add(100, 20, 20, 8);
+    add(1900, 1, 1, 2)->camera = true;
+    play(CPU);
+    assert_all_on_time(1);
+    assert_false(run->said_to_hold[2]);
+    for (int frame = 15; frame < 100; frame++)
+        assert_int_equal(run->results[2][frame].status, SACCADE_ON_TIME);
+}
+
 TEST(unpaced_sources_take_turns_in_the_time_that_is_left) {
     begin(600, 10, 10, 2)->unpaced = true;
     add(200, 10, 10, 6)->unpaced = true;
@@ -291,9 +303,16 @@ static simulated_machine begin_at_random(uint64_t *seed) {
     return machine;
 }
 
+/* A source ends and a heavier one fits, in the first three; a cost is overrated, in the others. */
+static const uint64_t RARE_SEEDS[] = {0x8e7952169853c1c4, 0x23122b4cfcad4662, 0xde81500e02318e07,
+                                      0x8a8a34ff33613719, 0xac7c4f107f705244};
+
 TEST(a_deadline_that_is_said_to_hold_does_whatever_the_others_do) {
     int promises = 0, beside_overload = 0, with_stages = 0;
-    for (uint64_t round = 0, seed = 1; round < 250; round++) {
+    const uint64_t rare_count = sizeof RARE_SEEDS / sizeof *RARE_SEEDS;
+    for (uint64_t round = 0, seed = 1; round < 250 + rare_count; round++) {
+        if (round >= 250)
+            seed = RARE_SEEDS[round - 250];
         play(begin_at_random(&seed));
         bool overloaded = false;
         for (int index = 0; index < script_count; index++)
@@ -376,6 +395,7 @@ int main(void) {
         cmocka_unit_test(a_source_that_passes_its_stated_rate_gets_that_rate_and_no_right_to_more),
         cmocka_unit_test(of_like_sources_that_do_not_all_fit_the_last_sheds_frames),
         cmocka_unit_test(a_source_that_grows_too_dear_loses_its_place_and_not_the_others),
+        cmocka_unit_test(the_place_of_a_source_that_ends_goes_to_one_that_fits),
         cmocka_unit_test(unpaced_sources_take_turns_in_the_time_that_is_left),
         cmocka_unit_test(a_source_that_is_unplugged_leaves_the_others_running),
         cmocka_unit_test(a_caller_that_does_not_collect_is_blamed_and_hears_of_every_frame),
