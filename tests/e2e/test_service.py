@@ -127,7 +127,8 @@ def test_kept_logs_are_bounded_and_end_with_the_newest_frames(saccade, tiny_clip
 
 
 def test_a_run_that_ends_as_its_log_fills_leaves_a_file_of_that_name(saccade, tiny_clip, tmp_path):
-    for loops in range(35, 75):
+    # The last run is long enough to rotate on a busy machine too.
+    for loops in (*range(35, 75), 400):
         log = tmp_path / f"{loops}.jsonl"
         saccade("run", tiny_clip, "--pace=none", "--loop", loops, "--output", log, "--keep-logs=1")
         parts = [*sorted(tmp_path.glob(f"{log.name}.*")), log]
