@@ -189,8 +189,7 @@ static int oldest_running_lane(const shared_device *device) {
     int oldest = NO_LANE;
     for (int lane = 0; lane < device->scheduler.lane_count; lane++)
         if (device->scheduler.lanes[lane].state == LANE_RUNNING &&
-            (oldest == NO_LANE ||
-             device->lanes[lane].started_ns < device->lanes[oldest].started_ns))
+            (oldest == NO_LANE || device->lanes[lane].order < device->lanes[oldest].order))
             oldest = lane;
     return oldest;
 }
@@ -209,6 +208,7 @@ saccade_status device_submit(shared_device *device, int lane, saccade_frame *fra
     device_lane *begun = &device->lanes[lane];
     begun->frame = frame;
     begun->cost_ns = 0;
+    begun->order = device->submitted++;
     begun->started_ns = clock_now_ns();
     scheduler_start(&device->scheduler, lane, begun->started_ns);
     device->running++;

@@ -11,6 +11,7 @@ typedef struct {
     engine *engine;
     bool has_levels;
     int64_t started_ns, cost_ns; /* of its frame so far */
+    uint64_t order;              /* of submission, since two frames may start in one tick */
     const saccade_frame *frame;
 } device_lane;
 
@@ -23,6 +24,7 @@ typedef struct {
     device_history history;
     device_lane lanes[SACCADE_MAX_SOURCES];
     int running;                 /* frames */
+    uint64_t submitted;          /* frames, ever */
     int64_t accounted_ns;        /* the moment up to which its time has been charged to lanes */
     preemption_meter preemption; /* of the thread that uses it */
 } shared_device;

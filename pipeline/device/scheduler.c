@@ -246,6 +246,21 @@ static void admit_again(scheduler *self, int64_t now_ns) {
     }
 }
 
+/* A lane's next frame cannot ask for the GPU until the running one ends. If less urgent frames
+ * took the free place meanwhile, one would get in front of every frame of the lane. */
+static bool overtakes_a_next_frame(const scheduler *self, const lane_claim *claim, int64_t now_ns) {
+    for (const lane_claim *ahead = self->lanes; ahead < self->lanes + self->lane_count; ahead++) {
+        if (ahead->state != LANE_RUNNING || !ahead->is_reserved)
+            continue;
+        const bool comes_meanwhile =
+            (double)(ahead->entitled_ns - now_ns) + ahead->lead_ns < ahead->cost_ns;
+        if (comes_meanwhile && (!has_reservation(claim, now_ns) ||
+                                (double)(claim->due_ns - ahead->due_ns) > period_ns(ahead)))
+            return true;
+    }
+    return false;
+}
+
 int scheduler_choose(scheduler *self, int64_t now_ns) {
     if (now_ns >= self->next_admission_ns)
         admit_again(self, now_ns);
@@ -265,7 +280,9 @@ int scheduler_choose(scheduler *self, int64_t now_ns) {
     const bool crowds_out = self->any_admitted && !has_reservation(&self->lanes[best], now_ns) &&
                             running_in_spare_time + 1 >= self->overlapping &&
                             running_in_spare_time > 0;
-    return running >= self->overlapping || crowds_out ? NO_LANE : best;
+    if (running >= self->overlapping || crowds_out)
+        return NO_LANE;
+    return overtakes_a_next_frame(self, &self->lanes[best], now_ns) ? NO_LANE : best;
 }
 
 void scheduler_start(scheduler *self, int lane, int64_t now_ns) {

@@ -303,32 +303,58 @@ static simulated_machine begin_at_random(uint64_t *seed) {
     return machine;
 }
 
-/* A source ends and a heavier one fits, in the first three; a cost is overrated, in the others. */
+/* A source ends and a heavier one fits, in the first three; two frames start together, in the next
+ * two; spare frames come between those of a source that is behind, in the last. */
 static const uint64_t RARE_SEEDS[] = {0x8e7952169853c1c4, 0x23122b4cfcad4662, 0xde81500e02318e07,
-                                      0x8a8a34ff33613719, 0xac7c4f107f705244};
+                                      0x8a8a34ff33613719, 0xac7c4f107f705244, 0x1be00c3c8c1fa7cd};
+
+typedef struct {
+    int promises, beside_overload, with_stages;
+} promise_counts;
+
+static void check_promises(int round, promise_counts *counts) {
+    bool overloaded = false;
+    for (int index = 0; index < script_count; index++)
+        overloaded |= count_of(index, SACCADE_ON_TIME) < scripts[index].frames / 2;
+    for (int index = 0; index < script_count; index++) {
+        if (!run->said_to_hold[index] || scripts[index].stated_period_ms)
+            continue;
+        if (count_of(index, SACCADE_ON_TIME) != scripts[index].frames)
+            fail_msg("round %d: source %d has %d of %d on time", round, index,
+                     count_of(index, SACCADE_ON_TIME), scripts[index].frames);
+        counts->promises++;
+        counts->with_stages += scripts[index].boxes_stage_ms || scripts[index].results_stage_ms;
+        counts->beside_overload += overloaded;
+    }
+}
 
 TEST(a_deadline_that_is_said_to_hold_does_whatever_the_others_do) {
-    int promises = 0, beside_overload = 0, with_stages = 0;
+    promise_counts counts = {0};
     const uint64_t rare_count = sizeof RARE_SEEDS / sizeof *RARE_SEEDS;
     for (uint64_t round = 0, seed = 1; round < 250 + rare_count; round++) {
         if (round >= 250)
             seed = RARE_SEEDS[round - 250];
         play(begin_at_random(&seed));
-        bool overloaded = false;
-        for (int index = 0; index < script_count; index++)
-            overloaded |= count_of(index, SACCADE_ON_TIME) < scripts[index].frames / 2;
-        for (int index = 0; index < script_count; index++) {
-            if (!run->said_to_hold[index] || scripts[index].stated_period_ms)
-                continue;
-            if (count_of(index, SACCADE_ON_TIME) != scripts[index].frames)
-                fail_msg("round %d: source %d has %d of %d on time", (int)round, index,
-                         count_of(index, SACCADE_ON_TIME), scripts[index].frames);
-            promises++;
-            with_stages += scripts[index].boxes_stage_ms || scripts[index].results_stage_ms;
-            beside_overload += overloaded;
-        }
+        check_promises((int)round, &counts);
     }
-    assert_true(promises > 300 && beside_overload > 150 && with_stages > 80);
+    assert_true(counts.promises > 300 && counts.beside_overload > 150 && counts.with_stages > 80);
+}
+
+/* Its next frame often comes while the last one runs, and so cannot yet ask for the GPU. */
+TEST(a_heavy_source_with_a_deadline_of_several_periods_holds_on_a_gpu) {
+    int promises = 0;
+    for (uint64_t round = 0, seed = 3; round < 200; round++) {
+        const int period_ms = random_between(&seed, 8, 40),
+                  deadline_ms = random_between(&seed, 2 * period_ms, 3 * period_ms),
+                  cost_ms = random_between(&seed, period_ms / 2, period_ms * 85 / 100);
+        begin(RUN_MS / period_ms, period_ms, deadline_ms, cost_ms)->policy = OVERLOAD_QUEUE;
+        for (int count = random_between(&seed, 1, 3); count > 0; count--)
+            add_at_random(&seed, random_between(&seed, 0, 1));
+        play(GPU);
+        check_promises((int)round, &(promise_counts){0});
+        promises += run->said_to_hold[0];
+    }
+    assert_true(promises > 50);
 }
 
 static void add_faults(uint64_t *seed, scenario *script) {
@@ -404,6 +430,7 @@ int main(void) {
         cmocka_unit_test(an_unpaced_file_waits_for_its_stage_however_long),
         cmocka_unit_test(degrade_leaves_room_for_a_stage),
         cmocka_unit_test(a_deadline_that_is_said_to_hold_does_whatever_the_others_do),
+        cmocka_unit_test(a_heavy_source_with_a_deadline_of_several_periods_holds_on_a_gpu),
         cmocka_unit_test(every_frame_of_every_source_is_accounted_for_and_none_starves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
