@@ -19,6 +19,7 @@ import numpy as np
 
 from toolchains.train.dataset import Picture, load_pictures
 from toolchains.train.detector import overlaps
+from toolchains.train.evaluation import darkened
 from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of, holds_face
 from toolchains.train.warp import placed, rotation, warp_pixels, warp_targets
 
@@ -68,19 +69,18 @@ def write_pictures(folder: Path, pictures: Iterable[tuple[str, np.ndarray]]) -> 
     return folder
 
 
-def darkened(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
+def in_the_dark(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     rng = np.random.default_rng(0)
     for path in sorted(folder.iterdir()):
         gray = np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
-        dark = gray * 0.12 + 4 + rng.standard_normal(gray.shape)
-        yield path.name, dark.round().clip(0, 255).astype(np.uint8)
+        yield path.name, darkened(gray, rng)
 
 
 def print_precision(runs: dict[str, list[str]], data: Path, scratch: Path) -> None:
     wider, fddb = data / "data/wider-val", data / "data/fddb-fold1"
     sets = {
         "wider-val": (wider, wider / "images"),
-        "dark": (wider, write_pictures(scratch / "dark", darkened(wider / "images"))),
+        "dark": (wider, write_pictures(scratch / "dark", in_the_dark(wider / "images"))),
         "fddb-fold1": (fddb, fddb / "images"),
     }
     log = scratch / "detections.jsonl"

@@ -13,7 +13,7 @@ from .checkpoint import TrainingState
 from .dataset import decode_gray, load_pictures
 from .detector import SCORE, VOTE_IOU, Detector
 from .errors import InputError
-from .evaluation import evaluate, false_scores, recommend_min_score
+from .evaluation import darkened, evaluate, false_scores, recommend_min_score
 from .labels import FACE, HEAD, KEYS, LANDMARKS, size_of
 from .onnx_export import export_onnx, update_metadata
 from .shrink import shrink
@@ -116,7 +116,7 @@ def run_detect(options: Namespace) -> None:
         if gray is None:
             raise InputError(f"{path}: cannot be decoded as a picture")
         if options.dark:
-            gray = (gray * 0.12 + 4 + rng.standard_normal(gray.shape)).round().clip(0, 255)
+            gray = darkened(gray, rng)
         found = zip(KEYS, detector.detect(gray, options.min_score), strict=True)
         print(
             json.dumps({"file": path.name} | {key: list(map(_plain, rows)) for key, rows in found})

@@ -19,6 +19,7 @@ from .labels import (
     of_kind,
     taught,
 )
+from .ranking import average_precision
 from .warp import placed, rotation, warp_pixels, warp_targets
 
 # The back of a head has less to tell it by than a face, and a track weighs many frames.
@@ -26,9 +27,14 @@ FALSE_PER_PICTURE = {FACE: 0.02, HEAD: 0.04}
 LOWEST_DEFAULT_SCORE = {FACE: 0.5, HEAD: 0.4}
 FOUND_IOU = {FACE: 0.5, HEAD: 0.4}
 LEAST_PX, LEAST_LANDMARKED_PX = 16, 32
+LEAST_RANKED_PX, LEAST_RANKED_SCORE = {FACE: 10, HEAD: 16}, 0.1
 SWEEP_HEIGHTS_PX = (12, 16, 32, 64, 128, 256, 384, 448, 512, 640)
 SWEEP_ROLLS_DEGREES = (0, 15, 25, 35, 45)
 SWEEP_SUBJECTS = 60
+
+
+def darkened(gray: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return (gray * 0.12 + 4 + rng.standard_normal(gray.shape)).round().clip(0, 255).astype(np.uint8)
 
 
 def false_scores(detector: Detector, pictures: list[Picture], kind: int) -> tuple[np.ndarray, int]:
@@ -80,10 +86,22 @@ def evaluate(
         f"false_{KEYS[kind]}": int((scores >= min_score).sum()),
         f"{KEYS[kind]}_from_16_px": len(found),
         "recall": _mean(found),
+        "average_precision": ranked(detector, pictures, kind, dark=False),
+        "average_precision_dark": ranked(detector, pictures, kind, dark=True),
         **particular[kind],
         "found_once_by_height": {height: share_found(height, 0) for height in SWEEP_HEIGHTS_PX},
         "found_once_by_roll": {roll: share_found(96, roll) for roll in SWEEP_ROLLS_DEGREES},
     }
+
+
+def ranked(detector: Detector, pictures: list[Picture], kind: int, *, dark: bool) -> float | None:
+    """Average precision over the pictures in which that kind is labelled, and present."""
+    rng, pairs = np.random.default_rng(0), []
+    for picture in pictures:
+        if len(targets := of_kind(picture.targets, kind)):
+            gray = darkened(picture.pixels, rng) if dark else picture.pixels
+            pairs.append((targets, detector.detect(gray, LEAST_RANKED_SCORE)[kind]))
+    return average_precision(pairs, FOUND_IOU[kind], LEAST_RANKED_PX[kind])
 
 
 def _largest(pictures: list[Picture], kind: int) -> list[tuple[Picture, np.ndarray]]:

@@ -1,0 +1,33 @@
+"""Average precision: how well a model's scores rank what it finds, whatever the threshold."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .detector import SCORE, overlaps
+from .labels import IGNORE, heights_of
+
+
+def average_precision(
+    pictures: Iterable[tuple[np.ndarray, np.ndarray]], least_iou: float, least_px: float
+) -> float | None:
+    """Of each picture's targets and detections, best first. None if no target counts.
+
+    As in WIDER FACE's protocol, finding an ignored or smaller target is neither right nor wrong.
+    """
+    judged, total = [], 0
+    for targets, detections in pictures:
+        counts = (targets[:, IGNORE] == 0) & (heights_of(targets) >= least_px)
+        total += counts.sum()
+        taken = set()
+        for detection in detections:
+            overlap = overlaps(detection, targets)
+            best = int(overlap.argmax()) if overlap.max(initial=0) >= least_iou else None
+            if best is None or counts[best]:
+                judged.append((detection[SCORE], best is not None and best not in taken))
+                taken.add(best)
+    if not total:
+        return None
+    is_right = np.array([right for _, right in sorted(judged, key=lambda pair: -pair[0])], bool)
+    precision = is_right.cumsum() / np.arange(1, len(is_right) + 1)
+    return round(float(np.maximum.accumulate(precision[::-1])[is_right[::-1]].sum() / total), 4)
