@@ -404,6 +404,16 @@ static saccade_status find_boxes(const engine *self, const level *done, saccade_
     return SACCADE_OK;
 }
 
+static void note_doubts(const engine *self, level *done, const saccade_result *result) {
+    const network *net = self->shared->net;
+    gate_doubts_note(
+        &done->schedule.doubts, result->faces, result->face_count,
+        (gate_doubt_terms){.from_score = search_doubted_score(self->settings, net),
+                           .to_score = search_selection(self->settings, net).face.strong,
+                           .across = (float)done->width / (float)result->width,
+                           .down = (float)done->height / (float)result->height});
+}
+
 saccade_status engine_collect(engine *self, bool to_the_end, saccade_error *error) {
     const lane_job *job = &self->job;
     TRY(finish_job(self, to_the_end, error));
@@ -423,7 +433,9 @@ saccade_status engine_collect(engine *self, bool to_the_end, saccade_error *erro
     result->active_tiles = (float)done->gate.exchange->changed_tiles / tile_count;
     result->recomputed_tiles =
         done->is_gated ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
-    return find_boxes(self, done, frame, error);
+    TRY(find_boxes(self, done, frame, error));
+    note_doubts(self, job->level, result);
+    return SACCADE_OK;
 }
 
 gpu_stream engine_stream(const engine *self) {

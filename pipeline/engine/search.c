@@ -20,6 +20,9 @@ static const float WEAK_SCORE_SHARE = VOTING_SCORE_SHARE;
  * track. */
 static const float WEAK_HEAD_SCORE_SHARE = 0.5F;
 
+/* From this share of the lowest reported score, other noise may well make a face reach it. */
+static const float DOUBTED_SCORE_SHARE = 0.5F;
+
 /* Of the way from the threshold to 1. */
 static const float STRONG_SCORE_SHARE = 0.4F;
 
@@ -53,9 +56,14 @@ static float lowest_face_needed(const saccade_settings *settings, const network 
     return lowest_needed(settings, search_selection(settings, net).face.weak, net->min_score);
 }
 
+float search_doubted_score(const saccade_settings *settings, const network *net) {
+    return DOUBTED_SCORE_SHARE * search_selection(settings, net).face.reported;
+}
+
 /* The gate is off for a redacted file, which has the time to look for hints. */
 float search_min_score(const saccade_settings *settings, const network *net) {
-    const float needed = lowest_face_needed(settings, net);
+    const float needed =
+        fminf(lowest_face_needed(settings, net), search_doubted_score(settings, net));
     const bool wants_hints = settings_hide_faces(settings) && settings->gate == CHOICE_OFF;
     return wants_hints ? fminf(needed, HINT_SCORE_SHARE * net->min_score) : needed;
 }

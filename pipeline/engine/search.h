@@ -11,6 +11,9 @@ selection search_selection(const saccade_settings *settings, const network *net)
 
 bool search_finds_heads(const saccade_settings *settings, const network *net);
 
+/* The lowest score at which the gate keeps looking at a face. */
+float search_doubted_score(const saccade_settings *settings, const network *net);
+
 /* The lowest scores that anything needs. */
 float search_min_score(const saccade_settings *settings, const network *net);
 float search_min_head_score(const saccade_settings *settings, const network *net);

@@ -2,7 +2,19 @@
 #ifndef SACCADE_DETECT_GATE_H
 #define SACCADE_DETECT_GATE_H
 
+#include "platform/image/box.h"
 #include "platform/image/tiles.h"
+
+#include <saccade/types.h>
+
+enum {
+    GATE_MOST_DOUBTS = 4
+};
+
+/* Tiles from (left, top) to just before (right, bottom). Aligned, so that it is one load. */
+typedef struct __attribute__((aligned(8))) {
+    uint16_t left, top, right, bottom;
+} tile_box;
 
 /* What differs from frame to frame. It lives where both host and GPU can reach it. */
 typedef struct {
@@ -10,6 +22,7 @@ typedef struct {
     int refresh_all;
     int is_first; /* ignored tiles are active this once, so that the network has values for them */
     int band_first, band_end; /* rows of tiles that the rolling refresh takes; they wrap round */
+    tile_box doubted[GATE_MOST_DOUBTS]; /* refreshed whether they changed or not */
     /* The gate writes these. */
     int changed_tiles;
     int refreshed_tiles;
@@ -34,6 +47,30 @@ typedef struct {
  * zeros, and the first frame must refresh all. */
 gate_job gate_place(plane gray, tile_measures tiles, bool on, arena *work, arena *results);
 
+/* A face whose score lies near the threshold. */
+typedef struct {
+    bounding_box face;
+    float score; /* when it last moved */
+    int steady_frames;
+} gate_doubt;
+
+typedef struct {
+    gate_doubt items[GATE_MOST_DOUBTS];
+    int count;
+} gate_doubts;
+
+typedef struct {
+    float from_score, to_score; /* between which a face is in doubt */
+    float across, down;         /* the gate's pixels to one of the faces' */
+} gate_doubt_terms;
+
+/* After each frame, with its faces best first. */
+void gate_doubts_note(gate_doubts *doubts, const saccade_face *faces, size_t count,
+                      gate_doubt_terms terms);
+
+/* Writes `doubted`. */
+void gate_doubts_order(const gate_doubts *doubts, gate_exchange *exchange);
+
 /* Follows frames' timestamps, so that no tile goes unrefreshed for longer than `period_ns`.
  * All zeros, but for the period, is a schedule whose next frame refreshes all. */
 typedef struct {
@@ -41,6 +78,7 @@ typedef struct {
     bool started;
     int64_t last_ns;
     int64_t sweep_ns; /* how far the rolling refresh is into its sweep */
+    gate_doubts doubts;
 } gate_schedule;
 
 /* Writes the host's part of `exchange` for the frame at `time_ns`. */

@@ -43,6 +43,7 @@ typedef struct gate_state {
     /* What the last comparison of a whole frame left. */
     int contrast; /* the mean over tiles of the range of their cells' sums */
     int refresh_all, is_first;
+    tile_box doubted[GATE_MOST_DOUBTS];
     int band_first, band_end;
     /* The comparing kernel's running totals. Zeros between frames. */
     uint32_t changed_sum, contrast_sum, blocks_done;
@@ -163,6 +164,8 @@ HOST_DEVICE void gate_conclude(const gate_job *job, uint32_t changed, uint32_t c
         state->is_first = orders.is_first;
         state->band_first = orders.band_first;
         state->band_end = orders.band_end;
+        for (int index = 0; index < GATE_MOST_DOUBTS; index++)
+            state->doubted[index] = orders.doubted[index];
     } else {
         job->exchange->refreshed_tiles = count;
     }
@@ -173,6 +176,10 @@ HOST_DEVICE bool gate_refreshes(const gate_job *job, const gate_state *state, in
     const int columns = job->tiles.columns, rows = job->tiles.rows;
     int woken =
         state->refresh_all || (row < state->band_first ? row + rows : row) < state->band_end;
+    for (int index = 0; index < GATE_MOST_DOUBTS; index++) {
+        const tile_box box = state->doubted[index];
+        woken |= column >= box.left && column < box.right && row >= box.top && row < box.bottom;
+    }
     for (int dy = -1; dy <= 1; dy++)
         for (int dx = -1; dx <= 1; dx++) {
             const int x = column - dx, y = row - dy;

@@ -14,6 +14,7 @@ void gate_order(gate_schedule *schedule, int tile_rows, int64_t time_ns, gate_ex
     /* A clock that stands still must not stop the sweep. */
     if (step_ns == 0)
         step_ns = (uint64_t)band_ns;
+    gate_doubts_order(&schedule->doubts, exchange);
     exchange->is_first = !schedule->started;
     schedule->started = true;
     schedule->last_ns = time_ns;

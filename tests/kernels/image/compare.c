@@ -174,6 +174,8 @@ void compare_tile_stages_on(image_variant variant, tile_setup setup, int frames)
         gate_exchange orders = {.refresh_all = frame == 0};
         orders.band_first = random_between(&seed, 0, expected.gate.tiles.rows - 1);
         orders.band_end = orders.band_first + random_between(&seed, 0, 2);
+        const uint16_t corner = (uint16_t)random_between(&seed, 0, 4);
+        orders.doubted[frame % GATE_MOST_DOUBTS] = (tile_box){corner, corner / 2, corner + 3, 3};
         tile_rig_run(&expected, picture.data, orders);
         tile_rig_run(&actual, picture.data, orders);
         variant.copy(fetched, actual.memory, actual.size);

@@ -99,6 +99,16 @@ TEST(noise_and_flicker_refresh_nothing) {
     }
 }
 
+TEST(doubted_tiles_are_refreshed_though_they_have_not_changed) {
+    const scene view = {HAZY, true, 100, 100, false};
+    tile_rig rig = start(&view, true);
+    const gate_exchange orders = {.doubted = {{2, 1, 4, 4}, {0}, {0}, {9, 6, 500, 500}}};
+    assert_int_equal(run(&rig, orders).refreshed_tiles, 7);
+    assert_true(is_active(&rig, 64, 32) && is_active(&rig, 127, 127) && is_active(&rig, 300, 200));
+    assert_int_equal(show(&rig, &view).refreshed_tiles, 0);
+    tile_rig_close(&rig);
+}
+
 TEST(a_face_that_appears_is_refreshed_at_once_and_little_else) {
     const lighting lights[] = {NORMAL, DARK, HAZY};
     for (int place = 0; place < 18; place++) {
@@ -227,6 +237,7 @@ TEST(ignored_tiles_stay_black_and_are_active_only_at_first) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_and_flicker_refresh_nothing),
+        cmocka_unit_test(doubted_tiles_are_refreshed_though_they_have_not_changed),
         cmocka_unit_test(a_face_that_appears_is_refreshed_at_once_and_little_else),
         cmocka_unit_test(slow_movement_adds_up_until_it_is_seen),
         cmocka_unit_test(a_fine_pattern_that_moves_is_seen_in_the_black_pixels),
