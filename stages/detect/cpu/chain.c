@@ -1,27 +1,30 @@
-/* Streams a chain down a box of cells. Each unit keeps three rows, so all of it stays in cache. */
+/* Streams a chain down a piece. Each unit keeps three rows, so all of it stays in cache. In each
+ * row it computes only the cells that a due cell of the chain's last unit depends on. */
 #include "stages/detect/cpu/cpu_network.h"
 
 #include <string.h>
 
-/* An odd count keeps a row's groups from sharing cache sets. */
 enum {
-    ROW_CELLS = (PIECE_MAX_WIDTH + 2 * MAX_CHAIN_UNITS + ROW_SLACK) | 1
+    /* An odd count keeps a row's groups from sharing cache sets. */
+    ROW_CELLS = (PIECE_MAX_WIDTH + 2 * PIECE_MARGIN + ROW_SLACK) | 1,
+    KEPT_SETS = 4 * MAX_CHAIN_UNITS
 };
 
-/* A unit's rows start `margin` cells left of the box, where they may lie outside the tensor. */
 typedef struct {
     const network_unit *unit;
-    int margin;
+    int margin;         /* how far from a due cell its inputs and products are needed */
     cell_row inputs[2]; /* the row before is kept as a residual */
     cell_row products[3];
 } unit_rows;
 
+/* Cell 0 of its rows and sets is the tensor's cell `origin`, which may lie outside it. */
 typedef struct {
     const cpu_chain *work;
     const row_kernels *kernels;
     cell_box box;
+    int origin;
+    cell_set sets[MAX_CHAIN_UNITS + 1][KEPT_SETS]; /* by needed_cells */
     float *pixels[3];
-    bool has_pixels;
     cell_row last_output;
     unit_rows units[MAX_CHAIN_UNITS];
 } line;
@@ -58,15 +61,30 @@ size_t cpu_scratch_bytes(const network *net) {
     return most;
 }
 
-/* The cells within `margin` of the box that lie in the tensor. */
-typedef struct {
-    int x, count;
-    int skipped; /* cells of the margin that lie before x */
-} row_span;
+/* The cells of row `y` that lie within `margin` of a due cell. */
+static cell_set *needed_cells(line *running, int margin, int y) {
+    return &running->sets[margin][(unsigned)y % KEPT_SETS];
+}
 
-static row_span span_within(const line *running, int margin) {
-    const int start = running->box.left - margin, x = max_int(start, 0);
-    return (row_span){x, min_int(running->box.right + margin, running->work->width) - x, x - start};
+/* Completes the sets that the first unit's row `lead` depends on. */
+static void look_ahead(line *running, int lead) {
+    const int count = running->work->chain.count;
+    int y = lead + count;
+    *needed_cells(running, 0, y) = y >= running->box.bottom ? (cell_set){0}
+                                   : y % 2                  ? *needed_cells(running, 0, y - 1)
+                                           : cpu_due_cells(running->work, running->box, y);
+    for (int margin = 0; margin < count; margin++, y--)
+        *needed_cells(running, margin + 1, y - 1) =
+            set_around(needed_cells(running, margin, y - 2), needed_cells(running, margin, y - 1),
+                       needed_cells(running, margin, y));
+}
+
+/* The part of a run that lies in the tensor. No run lies wholly beside it. */
+static cell_run within_tensor(const line *running, cell_run run, int y) {
+    const int first = max_int(run.first, -running->origin);
+    const bool has_row = y >= 0 && y < running->work->height;
+    return (cell_run){first,
+                      has_row ? min_int(run.end, running->work->width - running->origin) : first};
 }
 
 static cell_row row_of(const line *running, int tensor, int x, int y) {
@@ -93,33 +111,40 @@ static void read_pixels(plane gray, int x, int y, int count, float *restrict out
 }
 
 /* A row's lowest pixels are the next one's highest. */
-static void run_stem(line *running, row_span span, int y, cell_row out) {
+static void pass_pixels_on(line *running) {
     float *lowest = running->pixels[2];
     running->pixels[2] = running->pixels[0];
     running->pixels[0] = lowest;
-    for (int row = running->has_pixels; row < 3; row++)
-        read_pixels(running->work->gray, 2 * span.x - 1, 2 * y - 1 + row, 2 * span.count + 1,
-                    running->pixels[row]);
-    running->has_pixels = true;
-    running->kernels->stem(running->work->net, running->pixels, out, span.count);
 }
 
-/* The row from its first cell within the tensor. */
-static cell_row read_input(line *running, int y) {
-    const unit_rows *rows = &running->units[0];
-    const network_unit *unit = rows->unit;
-    const row_span span = span_within(running, rows->margin);
-    const cell_row out = row_from(rows->inputs[y & 1], span.skipped);
+static void run_stem(line *running, cell_run run, int y, cell_row out) {
+    const int margin = running->units[0].margin, count = run.end - run.first;
+    const bool has_highest = y > 0 && set_contains(needed_cells(running, margin, y - 1),
+                                                   needed_cells(running, margin, y));
+    float *pixels[3];
+    for (int row = 0; row < 3; row++)
+        pixels[row] = running->pixels[row] + (ptrdiff_t)2 * run.first;
+    for (int row = has_highest; row < 3; row++)
+        read_pixels(running->work->gray, 2 * (running->origin + run.first) - 1, 2 * y - 1 + row,
+                    2 * count + 1, pixels[row]);
+    running->kernels->stem(running->work->net, pixels, out, count);
+}
+
+/* The first unit's input, from the run's first cell. */
+static cell_row read_input(line *running, cell_run run, int y) {
+    const network_unit *unit = running->units[0].unit;
+    const int x = running->origin + run.first, count = run.end - run.first;
+    const cell_row out = row_from(running->units[0].inputs[y & 1], run.first);
     if (unit->input.fine == STEM_TENSOR) {
-        run_stem(running, span, y, out);
+        run_stem(running, run, y, out);
         return out;
     }
-    const cell_row fine = row_of(running, unit->input.fine, span.x, y);
+    const cell_row fine = row_of(running, unit->input.fine, x, y);
     if (unit->input.coarse != NO_TENSOR)
-        running->kernels->add_enlarged(fine, row_of(running, unit->input.coarse, span.x / 2, y / 2),
-                                       span.x % 2, out, span.count, unit->in_channels);
+        running->kernels->add_enlarged(fine, row_of(running, unit->input.coarse, x / 2, y / 2),
+                                       x % 2, out, count, unit->in_channels);
     else if (unit->adds_input)
-        copy_cells(fine, out, span.count, unit->in_channels);
+        copy_cells(fine, out, count, unit->in_channels);
     else
         return fine;
     return out;
@@ -129,51 +154,74 @@ static cell_row product_row(const unit_rows *rows, int y) {
     return rows->products[(y + 3 * MAX_CHAIN_UNITS) % 3];
 }
 
-/* Outside the tensor the depthwise convolution sees zeros. `input` is as read_input gives it. */
-static void multiply_row(const line *running, const unit_rows *rows, cell_row input, int y) {
-    const int cells = running->box.right - running->box.left + 2 * rows->margin,
-              channels = rows->unit->out_channels;
-    const row_span span = span_within(running, rows->margin);
-    const int count = y < 0 || y >= running->work->height ? 0 : span.count;
+/* Outside the tensor the depthwise convolution sees zeros. */
+static void multiply_row(line *running, const unit_rows *rows, int y) {
+    const int channels = rows->unit->out_channels;
     const cell_row products = product_row(rows, y);
-    running->kernels->pointwise(rows->unit, input, row_from(products, span.skipped), count);
-    clear_cells(products, span.skipped, channels);
-    clear_cells(row_from(products, span.skipped + count), cells - span.skipped - count, channels);
+    for (cell_run run = {0}; set_next_run(needed_cells(running, rows->margin, y), &run);) {
+        const cell_run inside = within_tensor(running, run, y);
+        if (inside.first < inside.end) {
+            const cell_row input = rows == running->units
+                                       ? read_input(running, inside, y)
+                                       : row_from(rows->inputs[y & 1], inside.first);
+            running->kernels->pointwise(rows->unit, input, row_from(products, inside.first),
+                                        inside.end - inside.first);
+        }
+        clear_cells(row_from(products, run.first), inside.first - run.first, channels);
+        clear_cells(row_from(products, inside.end), run.end - inside.end, channels);
+    }
 }
 
-/* Returns the row as read_input would. */
-static cell_row finish_row(const line *running, const unit_rows *rows, int y) {
+/* Where a unit's row goes, from the run's first cell. */
+static cell_row output_of(const line *running, const unit_rows *rows, cell_run run, int y) {
+    if (rows->margin > 1)
+        return row_from(rows[1].inputs[y & 1], run.first);
+    return running->work->net->tensors[rows->unit->output].stored
+               ? row_of(running, rows->unit->output, running->origin + run.first, y)
+               : row_from(running->last_output, run.first);
+}
+
+static bool only_pools(const line *running, const unit_rows *rows) {
     const network_unit *unit = rows->unit;
-    const cell_box box = running->box;
-    const row_span span = span_within(running, rows->margin - 1);
-    const bool last = rows->margin == 1, stored = running->work->net->tensors[unit->output].stored;
+    return rows->margin == 1 && !running->work->net->tensors[unit->output].stored &&
+           !unit->adds_input && unit->residual == NO_TENSOR;
+}
+
+static void finish_run(const line *running, const unit_rows *rows, cell_run run, int y) {
+    const network_unit *unit = rows->unit;
+    const int x = running->origin + run.first, count = run.end - run.first;
     cell_row products[3], residual = {0};
     for (int row = 0; row < 3; row++)
-        products[row] = row_from(product_row(rows, y - 1 + row), span.skipped);
+        products[row] = row_from(product_row(rows, y - 1 + row), run.first - 1);
     if (unit->adds_input)
-        residual = row_from(rows->inputs[y & 1], span.skipped + 1);
+        residual = row_from(rows->inputs[y & 1], run.first);
     else if (unit->residual != NO_TENSOR)
-        residual = row_of(running, unit->residual, span.x, y);
-    if (last && !stored && !residual.data) {
-        running->kernels->pooled_depthwise(unit, products,
-                                           row_of(running, unit->pooled, box.left / 2, y / 2),
-                                           span.count / 2, y % 2 == 0);
-        return (cell_row){0};
-    }
-    const cell_row out = !last    ? row_from(rows[1].inputs[y & 1], span.skipped)
-                         : stored ? row_of(running, unit->output, span.x, y)
-                                  : running->last_output;
-    running->kernels->depthwise(unit, products, residual, out, span.count);
-    if (y < box.top || y >= box.bottom)
-        return out;
-    const cell_row own = row_from(out, box.left - span.x);
-    if (stored && !last)
-        copy_cells(own, row_of(running, unit->output, box.left, y), box.right - box.left,
-                   unit->out_channels);
-    if (unit->pooled != NO_TENSOR)
-        running->kernels->pool(own, row_of(running, unit->pooled, box.left / 2, y / 2),
-                               (box.right - box.left) / 2, unit->out_channels, y % 2 == 0);
-    return out;
+        residual = row_of(running, unit->residual, x, y);
+    if (only_pools(running, rows))
+        running->kernels->pooled_depthwise(
+            unit, products, row_of(running, unit->pooled, x / 2, y / 2), count / 2, y % 2 == 0);
+    else
+        running->kernels->depthwise(unit, products, residual, output_of(running, rows, run, y),
+                                    count);
+}
+
+/* Writes due cells to the tensors that finish_run has not. */
+static void keep_run(const line *running, const unit_rows *rows, cell_run run, int y) {
+    const network_unit *unit = rows->unit;
+    const int x = running->origin + run.first, count = run.end - run.first;
+    const cell_row cells = output_of(running, rows, run, y);
+    if (rows->margin > 1 && running->work->net->tensors[unit->output].stored)
+        copy_cells(cells, row_of(running, unit->output, x, y), count, unit->out_channels);
+    if (unit->pooled != NO_TENSOR && !only_pools(running, rows))
+        running->kernels->pool(cells, row_of(running, unit->pooled, x / 2, y / 2), count / 2,
+                               unit->out_channels, y % 2 == 0);
+}
+
+static void finish_row(line *running, const unit_rows *rows, int y) {
+    for (cell_run run = {0}; set_next_run(needed_cells(running, rows->margin - 1, y), &run);)
+        finish_run(running, rows, within_tensor(running, run, y), y);
+    for (cell_run run = {0}; set_next_run(needed_cells(running, 0, y), &run);)
+        keep_run(running, rows, run, y);
 }
 
 static const row_kernels *const VARIANTS[ISA_COUNT] = {
@@ -186,23 +234,25 @@ static const row_kernels *const VARIANTS[ISA_COUNT] = {
 #endif
 };
 
-void cpu_chain_run_box(const cpu_chain *work, cell_box box, void *scratch) {
+void cpu_chain_run_piece(const cpu_chain *work, int piece, void *scratch) {
     const int count = work->chain.count;
-    if (count < 1)
+    const cell_box box = cpu_piece_box(work, piece);
+    if (count < 1 || !cells_reach_active(work->activity, work->activity.reach, box.left, box.top,
+                                         box.right, box.bottom))
         return;
-    line running = {.work = work, .kernels = VARIANTS[work->isa], .box = box};
+    line running = {.work = work,
+                    .kernels = VARIANTS[work->isa],
+                    .box = box,
+                    .origin = box.left - PIECE_MARGIN};
     place_line(&running, work->net, work->chain, &(arena){scratch, 0});
     for (int lead = box.top - count; lead < box.bottom + count; lead++) {
-        cell_row input =
-            lead >= 0 && lead < work->height ? read_input(&running, lead) : (cell_row){0};
+        look_ahead(&running, lead);
+        pass_pixels_on(&running);
         /* Each unit runs one row behind the one before it. */
         for (int index = 0, y = lead; index < count; index++, y--) {
-            const unit_rows *rows = &running.units[index];
-            multiply_row(&running, rows, input, y);
-            if (y < box.top - rows->margin + 2)
-                break;
+            multiply_row(&running, &running.units[index], y);
             if (y >= 1 && y <= work->height)
-                input = finish_row(&running, rows, y - 1);
+                finish_row(&running, &running.units[index], y - 1);
         }
     }
 }

@@ -4,11 +4,14 @@
 
 #include "platform/os/cpu.h"
 #include "stages/detect/activity.h"
+#include "stages/detect/cpu/cell_set.h"
 #include "stages/detect/cpu/rows.h"
 
 enum {
-    PIECE_MAX_WIDTH = 168
+    PIECE_MAX_WIDTH = 168,
+    PIECE_MARGIN = MAX_CHAIN_UNITS /* a piece's rows and sets start this far to its left */
 };
+_Static_assert(PIECE_MAX_WIDTH + 2 * PIECE_MARGIN <= SET_CELLS, "a set holds a row of a piece");
 
 /* Rows as cell_row has them. */
 typedef struct {
@@ -51,11 +54,14 @@ size_t cpu_scratch_bytes(const network *net);
 cpu_chain cpu_chain_of(const network *net, const cpu_tensors *tensors, const network_pass *pass,
                        int chain, instruction_set isa, int threads);
 
+cell_box cpu_piece_box(const cpu_chain *work, int piece);
+
+/* The cells that `activity` picks in the piece's two rows from `y`, which is even. They come in
+ * pairs, for the sake of pools. */
+cell_set cpu_due_cells(const cpu_chain *work, cell_box piece, int y);
+
 /* Recomputes the cells of a piece that `activity` picks. */
 void cpu_chain_run_piece(const cpu_chain *work, int piece, void *scratch);
-
-/* `box` is at most PIECE_MAX_WIDTH wide. */
-void cpu_chain_run_box(const cpu_chain *work, cell_box box, void *scratch);
 
 void cpu_find_candidates(const network *net, const cpu_tensors *tensors, const network_pass *pass);
 

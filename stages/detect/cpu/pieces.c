@@ -1,4 +1,4 @@
-/* Lays out the tensors, and decides which boxes of cells a frame computes. */
+/* Lays out the tensors, and decides which cells a frame computes. */
 #include "stages/detect/cpu/cpu_network.h"
 
 void cpu_tensors_place(cpu_tensors *placed, const network *net, int width, int height,
@@ -39,8 +39,37 @@ cpu_chain cpu_chain_of(const network *net, const cpu_tensors *tensors, const net
     return work;
 }
 
-static bool reaches_active(const cpu_chain *work, int reach, cell_box box) {
-    return cells_reach_active(work->activity, reach, box.left, box.top, box.right, box.bottom);
+cell_box cpu_piece_box(const cpu_chain *work, int piece) {
+    const int across = divide_up(work->width, work->piece_width);
+    const int left = piece % across * work->piece_width, top = piece / across * work->piece_height;
+    return (cell_box){left, top, min_int(left + work->piece_width, work->width),
+                      min_int(top + work->piece_height, work->height)};
+}
+
+/* Adds the cells of the tensor from `left` to just before `right`, as far as the band has them. */
+static void add_pairs(cell_set *cells, cell_box band, int left, int right) {
+    const int origin = band.left - PIECE_MARGIN;
+    set_add(cells, (cell_run){max_int(left / 2 * 2, band.left) - origin,
+                              min_int(round_up(right, 2), band.right) - origin});
+}
+
+/* As cells_reach_active would pick them, but asking once for each column of tiles. */
+static cell_set cells_within(const cpu_chain *work, cell_box band, int reach) {
+    const tile_activity tiles = work->activity.tiles;
+    const int stride = work->activity.stride;
+    const int top = band.top * stride - reach, bottom = band.bottom * stride - 1 + reach;
+    cell_set cells = {0};
+    if (!cells_reach_active(work->activity, reach, band.left, band.top, band.right, band.bottom))
+        return cells;
+    for (int column = 0, x = 0; column < tiles.columns; column++, x += TILE_SIDE) {
+        if (!tiles_any_active(tiles, x, top, x, bottom))
+            continue;
+        /* The padding counts as part of the last tile. */
+        const int right =
+            column + 1 < tiles.columns ? divide_up(x + TILE_SIDE + reach, stride) : band.right;
+        add_pairs(&cells, band, max_int(x - reach, 0) / stride, right);
+    }
+    return cells;
 }
 
 static bool has_warm_cell(const cpu_chain *work, cell_box box) {
@@ -57,55 +86,21 @@ static bool has_warm_cell(const cpu_chain *work, cell_box box) {
     return false;
 }
 
-/* Of the band's two columns from `x`. */
-static bool is_due(const cpu_chain *work, cell_box band, int x) {
-    const cell_box pair = {x, band.top, min_int(x + 2, band.right), band.bottom};
-    return reaches_active(work, work->activity.reach, pair) &&
-           (reaches_active(work, work->activity.near_reach, pair) || has_warm_cell(work, pair));
-}
-
-/* False if nothing is left. */
-static bool trim_sides(const cpu_chain *work, cell_box *band) {
-    if (!reaches_active(work, work->activity.reach, *band))
-        return false;
-    while (band->left < band->right && !is_due(work, *band, band->left))
-        band->left += 2;
-    int last = (band->right - 1) / 2 * 2;
-    while (last > band->left && !is_due(work, *band, last))
-        last -= 2;
-    band->right = min_int(band->right, last + 2);
-    return band->left < band->right;
-}
-
-static int cost_with_halo(const cpu_chain *work, cell_box box) {
-    const int halo = work->chain.count + 1;
-    return (box.right - box.left + halo) * (box.bottom - box.top + halo);
-}
-
-void cpu_chain_run_piece(const cpu_chain *work, int piece, void *scratch) {
-    const int across = divide_up(work->width, work->piece_width);
-    const int left = piece % across * work->piece_width, top = piece / across * work->piece_height;
-    const int right = min_int(left + work->piece_width, work->width);
-    const int bottom = min_int(top + work->piece_height, work->height);
-    /* Bands of two rows join the box above them for as long as that is cheaper than a new one. */
-    cell_box open = {0};
-    for (int y = top; y < bottom; y += 2) {
-        cell_box band = {left, y, right, min_int(y + 2, bottom)};
-        if (!trim_sides(work, &band))
-            continue;
-        const cell_box joined = {min_int(open.left, band.left), open.top,
-                                 max_int(open.right, band.right), band.bottom};
-        const bool idle_side = 2 * (band.right - band.left) < open.right - open.left;
-        if (open.bottom && !idle_side &&
-            cost_with_halo(work, joined) <=
-                cost_with_halo(work, open) + cost_with_halo(work, band)) {
-            open = joined;
-            continue;
-        }
-        if (open.bottom)
-            cpu_chain_run_box(work, open, scratch);
-        open = band;
+cell_set cpu_due_cells(const cpu_chain *work, cell_box piece, int y) {
+    const cell_box band = {piece.left, y, piece.right, min_int(y + 2, piece.bottom)};
+    cell_set due = {0};
+    if (!work->activity.tiles.sums) {
+        add_pairs(&due, band, band.left, band.right);
+        return due;
     }
-    if (open.bottom)
-        cpu_chain_run_box(work, open, scratch);
+    due = cells_within(work, band, work->activity.near_reach);
+    if (work->activity.near_reach == work->activity.reach)
+        return due;
+    const cell_set seeing = cells_within(work, band, work->activity.reach);
+    const int origin = band.left - PIECE_MARGIN;
+    for (cell_run run = {0}; set_next_run(&seeing, &run);)
+        for (int x = origin + run.first; x < origin + run.end; x += 2)
+            if (has_warm_cell(work, (cell_box){x, y, min_int(x + 2, band.right), band.bottom}))
+                add_pairs(&due, band, x, x + 2);
+    return due;
 }
