@@ -154,19 +154,42 @@ static cell_row product_row(const unit_rows *rows, int y) {
     return rows->products[(y + 3 * MAX_CHAIN_UNITS) % 3];
 }
 
+/* What a unit reads from a tensor after it has multiplied row `y`. */
+static coming_row next_read(const line *running, const unit_rows *rows, int x, int y) {
+    const network_unit *unit = rows->unit;
+    if (rows != running->units || unit->input.fine == STEM_TENSOR || y + 1 == running->work->height)
+        return (coming_row){0};
+    return (coming_row){row_of(running, unit->input.fine, x, y + 1), unit->in_channels, 0};
+}
+
+/* And what it writes to one. */
+static coming_row next_written(const line *running, const unit_rows *rows, int x, int y) {
+    const network_unit *unit = rows->unit;
+    if (y > 0 && running->work->net->tensors[unit->output].stored)
+        return (coming_row){row_of(running, unit->output, x, y - 1), unit->out_channels, 0};
+    if (y % 2 && unit->pooled != NO_TENSOR)
+        return (coming_row){row_of(running, unit->pooled, x / 2, y / 2), unit->out_channels, 1};
+    return (coming_row){0};
+}
+
+static void multiply_run(line *running, const unit_rows *rows, cell_run run, int y) {
+    const int x = running->origin + run.first;
+    const coming_row coming[COMING_ROWS] = {next_read(running, rows, x, y),
+                                            next_written(running, rows, x, y)};
+    const cell_row input = rows == running->units ? read_input(running, run, y)
+                                                  : row_from(rows->inputs[y & 1], run.first);
+    running->kernels->pointwise(rows->unit, input, row_from(product_row(rows, y), run.first),
+                                run.end - run.first, coming);
+}
+
 /* Outside the tensor the depthwise convolution sees zeros. */
 static void multiply_row(line *running, const unit_rows *rows, int y) {
     const int channels = rows->unit->out_channels;
     const cell_row products = product_row(rows, y);
     for (cell_run run = {0}; set_next_run(needed_cells(running, rows->margin, y), &run);) {
         const cell_run inside = within_tensor(running, run, y);
-        if (inside.first < inside.end) {
-            const cell_row input = rows == running->units
-                                       ? read_input(running, inside, y)
-                                       : row_from(rows->inputs[y & 1], inside.first);
-            running->kernels->pointwise(rows->unit, input, row_from(products, inside.first),
-                                        inside.end - inside.first);
-        }
+        if (inside.first < inside.end)
+            multiply_run(running, rows, inside, y);
         clear_cells(row_from(products, run.first), inside.first - run.first, channels);
         clear_cells(row_from(products, inside.end), run.end - inside.end, channels);
     }

@@ -25,10 +25,23 @@ static inline cell_row row_from(cell_row row, ptrdiff_t x) {
     return (cell_row){row.data + x * GROUP, row.group_step};
 }
 
+/* A tensor's row that is soon to be read or written. Tensors outgrow the caches, and the pointwise
+ * kernel has the time to fetch them. */
+typedef struct {
+    cell_row cells;
+    int channels; /* 0 for no row */
+    int halvings; /* 1 if it is pooled, else 0 */
+} coming_row;
+
+enum {
+    COMING_ROWS = 2
+};
+
 typedef struct {
     /* Cell x reads pixels 2x to 2x + 2 of each row. */
     void (*stem)(const network *net, float *const pixels[3], cell_row out, int count);
-    void (*pointwise)(const network_unit *unit, cell_row in, cell_row out, int count);
+    void (*pointwise)(const network_unit *unit, cell_row in, cell_row out, int count,
+                      const coming_row coming[COMING_ROWS]);
     /* Cell x reads cells x to x + 2 of each row. The residual's data may be NULL. */
     void (*depthwise)(const network_unit *unit, const cell_row rows[3], cell_row residual,
                       cell_row out, int count);

@@ -13,6 +13,7 @@ typedef __m256 lanes;
 enum {
     LANES = 8,
     NARROW_BLOCK_CELLS = 6,
+    END_BLOCK_CELLS = 4,
     WIDE_BLOCK_SLICES = 1,
     WIDE_BLOCK_CELLS = 6
 };

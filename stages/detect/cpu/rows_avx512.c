@@ -29,6 +29,7 @@ static inline void cell_store(float *values, ptrdiff_t group_step, lanes vector)
 enum {
     LANES = 16,
     NARROW_BLOCK_CELLS = 12,
+    END_BLOCK_CELLS = 0, /* a row ends in whole blocks */
     WIDE_BLOCK_SLICES = 4,
     WIDE_BLOCK_CELLS = 6
 };

@@ -16,6 +16,7 @@ typedef float32x4_t lanes;
 enum {
     LANES = 4,
     NARROW_BLOCK_CELLS = 5,
+    END_BLOCK_CELLS = 0, /* a row ends in whole blocks */
     WIDE_BLOCK_SLICES = 1,
     WIDE_BLOCK_CELLS = 5
 };

@@ -15,7 +15,9 @@ static void stem(const network *net, float *const pixels[3], cell_row out, int c
         }
 }
 
-static void pointwise(const network_unit *unit, cell_row in, cell_row out, int count) {
+static void pointwise(const network_unit *unit, cell_row in, cell_row out, int count,
+                      const coming_row coming[COMING_ROWS]) {
+    (void)coming;
     for (int x = 0; x < count; x++)
         for (int first = 0; first < unit->out_channels; first += SLICE) {
             float sums[SLICE] = {0};

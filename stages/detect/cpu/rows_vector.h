@@ -18,6 +18,8 @@ enum {
     RUN_VECTORS = (GROUP + LANES - 1) / LANES,
     RUN_CHANNELS = RUN_VECTORS * LANES,
     MOST_SUMS = 24,
+    LINE_CELLS = 2,   /* of a group, in a cache line */
+    SECOND_CACHE = 2, /* as __builtin_prefetch names it */
     CACHED_CELLS = 4 * NARROW_BLOCK_CELLS
 };
 _Static_assert((int)NARROW_BLOCK_CELLS <= (int)ROW_SLACK, "a block may overhang its row");
@@ -95,6 +97,9 @@ ALWAYS_INLINE void block_store(const lanes *block, block_shape shape, cell_row o
 }
 
 static void stem(const network *net, float *const pixels[3], cell_row out, int count) {
+    const float *factors[TAPS];
+    for (int tap = 0; tap < TAPS; tap++)
+        factors[tap] = pixels[tap / 3] + tap % 3;
     for (ptrdiff_t first = 0; first < net->tensors[STEM_TENSOR].channels; first += SLICE)
         for (ptrdiff_t x = 0; x < count; x += NARROW_BLOCK_CELLS) {
             const cell_row cells = {.data = row_value(out, x, first), .group_step = out.group_step};
@@ -102,8 +107,7 @@ static void stem(const network *net, float *const pixels[3], cell_row out, int c
             block_start(block, NARROW_BLOCK, net->stem_bias + first);
 #pragma GCC unroll 1
             for (int tap = 0; tap < TAPS; tap++)
-                block_add(block, NARROW_BLOCK, net->stem[tap] + first, 0,
-                          pixels[tap / 3] + 2 * x + tap % 3, 2);
+                block_add(block, NARROW_BLOCK, net->stem[tap] + first, 0, factors[tap] + 2 * x, 2);
             if (net->stem_relu)
                 block_store(block, NARROW_BLOCK, cells, true);
             else
@@ -111,39 +115,82 @@ static void stem(const network *net, float *const pixels[3], cell_row out, int c
         }
 }
 
-/* Computes `slices` of the output from the channel `first` on. */
-ALWAYS_INLINE void pointwise_slices(const network_unit *unit, cell_row in, cell_row out, int count,
-                                    int first, ptrdiff_t slices, ptrdiff_t cells) {
-    const ptrdiff_t channels = unit->in_channels;
-    const float *const weights = unit->pointwise + pointwise_index(unit, first, 0);
-    const float *const bias = unit->pointwise_bias + first;
-    const block_shape shape = {.cells = cells, .vectors = slices * SLICE_VECTORS};
-    out.data = row_value(out, 0, first);
-    for (ptrdiff_t x = 0; x < count; x += cells) {
-        lanes block[MOST_SUMS];
-        block_start(block, shape, bias);
-        block_add_inputs(block, shape, weights, row_from(in, x), channels);
-        block_store(block, shape, row_from(out, x), false);
+/* The cells from `left` to just before `right`. */
+typedef struct {
+    const network_unit *unit;
+    cell_row in, out;
+    const coming_row *coming;
+    ptrdiff_t left, right;
+} pointwise_work;
+
+/* A block's worth at a time, since a burst would stall on the few misses that may be pending. */
+ALWAYS_INLINE void fetch_block(const coming_row *coming, block_shape shape, ptrdiff_t x,
+                               int first) {
+    if (first + shape.vectors * LANES > coming->channels)
+        return;
+    const float *values = row_value(coming->cells, x >> coming->halvings, first);
+    UNROLLED
+    for (ptrdiff_t group = 0; group < shape.vectors * LANES / GROUP; group++) {
+        UNROLLED
+        for (ptrdiff_t cell = 0; cell < shape.cells; cell += LINE_CELLS)
+            __builtin_prefetch(values + group * coming->cells.group_step + cell * GROUP, 0,
+                               SECOND_CACHE);
     }
 }
 
-ALWAYS_INLINE void pointwise_cells(const network_unit *unit, cell_row in, cell_row out, int count) {
+/* Computes `slices` of the output from the channel `first` on. */
+ALWAYS_INLINE void pointwise_slices(pointwise_work work, int first, ptrdiff_t slices,
+                                    ptrdiff_t cells) {
+    const ptrdiff_t channels = work.unit->in_channels;
+    const float *const weights = work.unit->pointwise + pointwise_index(work.unit, first, 0);
+    const float *const bias = work.unit->pointwise_bias + first;
+    const block_shape shape = {.cells = cells, .vectors = slices * SLICE_VECTORS};
+    work.out.data = row_value(work.out, 0, first);
+    for (ptrdiff_t x = work.left; x < work.right; x += cells) {
+        for (int row = 0; row < COMING_ROWS; row++)
+            fetch_block(&work.coming[row], shape, x, first);
+        lanes block[MOST_SUMS];
+        block_start(block, shape, bias);
+        block_add_inputs(block, shape, weights, row_from(work.in, x), channels);
+        block_store(block, shape, row_from(work.out, x), false);
+    }
+}
+
+ALWAYS_INLINE void pointwise_cells(pointwise_work work) {
+    const int channels = work.unit->out_channels;
     int first = 0;
     if (WIDE_BLOCK_SLICES > 1) {
-        for (; first + WIDE_BLOCK_SLICES * SLICE <= unit->out_channels;
-             first += WIDE_BLOCK_SLICES * SLICE)
-            pointwise_slices(unit, in, out, count, first, WIDE_BLOCK_SLICES, WIDE_BLOCK_CELLS);
-        for (; first + 2 * SLICE <= unit->out_channels; first += 2 * SLICE)
-            pointwise_slices(unit, in, out, count, first, 2, WIDE_BLOCK_CELLS);
+        for (; first + WIDE_BLOCK_SLICES * SLICE <= channels; first += WIDE_BLOCK_SLICES * SLICE)
+            pointwise_slices(work, first, WIDE_BLOCK_SLICES, WIDE_BLOCK_CELLS);
+        for (; first + 2 * SLICE <= channels; first += 2 * SLICE)
+            pointwise_slices(work, first, 2, WIDE_BLOCK_CELLS);
     }
-    for (; first < unit->out_channels; first += SLICE)
-        pointwise_slices(unit, in, out, count, first, 1, NARROW_BLOCK_CELLS);
+    for (; first < channels; first += SLICE)
+        pointwise_slices(work, first, 1, NARROW_BLOCK_CELLS);
+}
+
+/* How many of a row's last cells go in one or two shorter blocks, which overhang it less. */
+static int end_cells(int count) {
+    const int over = count % NARROW_BLOCK_CELLS, more = over + NARROW_BLOCK_CELLS;
+    if (over == 0 || over > END_BLOCK_CELLS)
+        return 0;
+    return more <= min_int(count, 2 * END_BLOCK_CELLS) ? more : over;
+}
+
+/* Inlined, it would cost the main loop registers. */
+__attribute__((noinline)) static void pointwise_end(pointwise_work work) {
+    for (int first = 0; first < work.unit->out_channels; first += SLICE)
+        pointwise_slices(work, first, 1, END_BLOCK_CELLS);
 }
 
 /* Every slice of the output reads the same cells, so take few enough to stay in the first cache. */
-static void pointwise(const network_unit *unit, cell_row in, cell_row out, int count) {
-    for (int x = 0; x < count; x += CACHED_CELLS)
-        pointwise_cells(unit, row_from(in, x), row_from(out, x), min_int(count - x, CACHED_CELLS));
+static void pointwise(const network_unit *unit, cell_row in, cell_row out, int count,
+                      const coming_row coming[COMING_ROWS]) {
+    const int end = count - end_cells(count);
+    for (int x = 0; x < end; x += CACHED_CELLS)
+        pointwise_cells((pointwise_work){unit, in, out, coming, x, min_int(x + CACHED_CELLS, end)});
+    if (end < count)
+        pointwise_end((pointwise_work){unit, in, out, coming, end, count});
 }
 
 /* Neighbouring vectors of one cell, so that NEON can load and store them in pairs. */
