@@ -122,6 +122,47 @@ TEST(only_cold_cells_far_from_a_change_are_left_as_they_were) {
     assert_true(stale > 0);
 }
 
+/* Returns how many runs the set has. */
+static int check_due_cells(const cpu_chain *work, cell_box piece, int y) {
+    const cell_set due = cpu_due_cells(work, piece, y);
+    int runs = 0;
+    bool is_due[SET_CELLS] = {false};
+    for (cell_run run = {0}; set_next_run(&due, &run); runs++)
+        memset(is_due + run.first, true, (size_t)(run.end - run.first));
+    for (int cell = 0; cell < SET_CELLS; cell++) {
+        const int x = piece.left - PIECE_MARGIN + cell, pair = x / 2 * 2;
+        assert_int_equal(is_due[cell],
+                         x >= piece.left && x < piece.right &&
+                             cells_reach_active(work->activity, work->activity.reach, pair, y,
+                                                min_int(pair + 2, piece.right),
+                                                min_int(y + 2, piece.bottom)));
+    }
+    return runs;
+}
+
+TEST(exactly_the_pairs_that_see_a_change_are_due) {
+    int rows_with_gaps = 0;
+    for (int seed = 31; seed <= 42; seed++) {
+        trial *test = trial_create((uint64_t)seed, 800);
+        cpu_run *run = start(test);
+        trial_change_tiles(test);
+        const network_pass pass = {
+            .gray = test->gray, .active = test->changed, .zoom = seed % 4 ? 1 : 4};
+        for (int chain = 0; chain < test->net->chain_count; chain++) {
+            const cpu_chain work =
+                cpu_chain_of(test->net, &run->tensors, &pass, chain, ISA_SCALAR, 1 + seed % 3);
+            for (int index = 0; index < work.piece_count; index++) {
+                const cell_box piece = cpu_piece_box(&work, index);
+                for (int y = piece.top; y < piece.bottom; y += 2)
+                    rows_with_gaps += check_due_cells(&work, piece, y) > 1;
+            }
+        }
+        finish(run);
+        trial_free(test);
+    }
+    assert_true(rows_with_gaps > 0);
+}
+
 TEST(nothing_is_computed_where_nothing_changed) {
     trial *test = trial_create(3, 200);
     cpu_run *run = start(test), *untouched = start(test);
@@ -137,6 +178,7 @@ int main(void) {
         cmocka_unit_test(every_variant_matches_plain_arithmetic),
         cmocka_unit_test(recomputing_around_changed_tiles_equals_recomputing_all),
         cmocka_unit_test(only_cold_cells_far_from_a_change_are_left_as_they_were),
+        cmocka_unit_test(exactly_the_pairs_that_see_a_change_are_due),
         cmocka_unit_test(nothing_is_computed_where_nothing_changed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
