@@ -92,9 +92,10 @@ TEST(sms_that_cannot_be_set_apart_are_an_error) {
     assert_contains(error.message, "CUDA 12.5 or later");
 }
 
+/* With suppression, or else rounding would choose which of many faint boxes are in doubt. */
 TEST(the_gate_spares_the_same_tiles) {
     portrait_save_clip("clip", 6, 2);
-    assert_like_cpu("clip", CLIP_SETTINGS "pace=none gate=on binarize=otsu");
+    assert_like_cpu("clip", CLIP_SETTINGS "pace=none gate=on binarize=otsu nms-iou=0.3");
     assert_true(actual.frames[1].recomputed_tiles < actual.frames[2].recomputed_tiles);
 }
 
