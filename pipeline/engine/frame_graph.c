@@ -2,6 +2,22 @@
 
 #include <math.h>
 
+enum {
+    LARGE_STRIDE = 16, /* up to which a chain keeps every SM busy */
+    /* With more, the front is quicker than a bus, and reading its halos twice costs time. */
+    MOST_SMS_TO_COPY = 32
+};
+
+/* Where the GPU does not cache a frame that needs no converting, the network's front makes the gray
+ * plane as it reads. Its work then hides the slow reads. */
+static bool front_copies(const frame_work *work) {
+    const lane_job *job = work->job;
+    const level *jobs = job->level;
+    return work->weights->has_front && work->weights->sm_count <= MOST_SMS_TO_COPY &&
+           jobs->pass_count > 0 && job->buffer && !job->jpeg && !jobs->reads_source &&
+           !jobs->is_gated && jobs->grayscale.direct && image_is_plane(&job->image, job->buffer);
+}
+
 /* A mark that would end a stage with no work is left out, since each costs the GPU time. */
 static bool has_mark(const frame_work *work, int mark) {
     if (mark == MARK_UPLOADED)
@@ -59,14 +75,33 @@ static saccade_status find_last_node(const frame_work *work, cudaGraphNode_t *no
     return SACCADE_OK;
 }
 
-/* Each chain waits only for those that it reads, so small ones run beside large ones. */
-static saccade_status queue_network(const frame_work *work, int pass, cudaGraphNode_t *last,
-                                    saccade_error *error) {
-    const network *net = work->weights->net;
+static chain_job job_of(const frame_work *work, int pass, int chain) {
     const network_pass *input = &work->job->level->passes[pass].network;
-    cudaGraphNode_t makers[MAX_TENSORS] = {[STEM_TENSOR] = *last};
+    chain_job job = gpu_chain_job(work->weights, &work->tensors[pass], input, chain);
+    if (pass == 0 && job.front.taps && front_copies(work)) {
+        job.gray_copy = job.gray;
+        job.gray.data = (uint8_t *)frame_graph_pixels(work);
+        job.gray.stride = work->job->image.stride;
+    }
+    return job;
+}
+
+typedef struct {
+    cudaGraphNode_t first;
+    cudaGraphNode_t large; /* the last of the chains at its start that keep every SM busy */
+    cudaGraphNode_t last;
+} network_nodes;
+
+/* Each chain waits only for those that it reads, so small ones run beside large ones. */
+static saccade_status queue_network(const frame_work *work, int pass, cudaGraphNode_t plane_ready,
+                                    network_nodes *queued, saccade_error *error) {
+    const network *net = work->weights->net;
+    const int first_chain = gpu_first_chain(work->weights);
+    cudaGraphNode_t makers[MAX_TENSORS] = {0};
+    makers[net->units[net->chains[first_chain].first].input.fine] = plane_ready;
+    bool is_large = true;
     node_list needed;
-    for (int chain = 0; chain < net->chain_count; chain++) {
+    for (int chain = first_chain; chain < net->chain_count; chain++) {
         const network_unit *first = &net->units[net->chains[chain].first],
                            *end = first + net->chains[chain].count;
         needed.count = 0;
@@ -77,21 +112,25 @@ static saccade_status queue_network(const frame_work *work, int pass, cudaGraphN
             if (unit->residual != NO_TENSOR)
                 add_once(&needed, makers[unit->residual]);
         TRY(follow(work, needed.nodes, needed.count, error));
-        const chain_job job = gpu_chain_job(work->weights, &work->tensors[pass], input, chain);
+        const chain_job job = job_of(work, pass, chain);
         chain_launch(&job, work->stream);
-        TRY(find_last_node(work, last, error));
+        TRY(find_last_node(work, &queued->last, error));
         for (const network_unit *unit = first; unit < end; unit++)
             makers[unit->output] = makers[unit->pooled == NO_TENSOR ? unit->output : unit->pooled] =
-                *last;
+                queued->last;
+        is_large = is_large && net->tensors[first->output].stride <= LARGE_STRIDE;
+        queued->first = chain == first_chain ? queued->last : queued->first;
+        queued->large = chain == first_chain || is_large ? queued->last : queued->large;
     }
     needed.count = 0;
     for (int tensor = 0; tensor < net->tensor_count; tensor++)
         if (network_predicts_from(net, tensor))
             add_once(&needed, makers[tensor]);
     TRY(follow(work, needed.nodes, needed.count, error));
-    const candidates_job job = gpu_candidates_job(work->weights, &work->tensors[pass], input);
+    const candidates_job job = gpu_candidates_job(work->weights, &work->tensors[pass],
+                                                  &work->job->level->passes[pass].network);
     candidates_launch(&job, work->stream);
-    return find_last_node(work, last, error);
+    return find_last_node(work, &queued->last, error);
 }
 
 /* As a leaf beside what follows, which then does not wait for it. */
@@ -107,12 +146,22 @@ static saccade_status queue_side_mark(const frame_work *work, int mark, node_lis
 }
 
 /* The passes run side by side. With the gate off they need only the gray plane, so they run beside
- * binarize and gradient too. */
+ * binarize and gradient too. If the first pass makes that plane, those two run beside its small
+ * chains. */
 static saccade_status queue_from_gray(const frame_work *work, node_list *ends,
                                       saccade_error *error) {
     const level *jobs = work->job->level;
     cudaGraphNode_t plane_ready = NULL;
     TRY(find_last_node(work, &plane_ready, error));
+    network_nodes queued = {0};
+    int pass = 0;
+    if (front_copies(work)) {
+        TRY(queue_network(work, pass++, plane_ready, &queued, error));
+        ends->nodes[ends->count++] = queued.last;
+        plane_ready = queued.first;
+        TRY(follow(work, &queued.large, 1, error));
+        TRY(queue_side_mark(work, MARK_GRAY, ends, error));
+    }
     binarize_gradient_launch(&jobs->binarize, jobs->magnitude, work->stream);
     TRY(queue_side_mark(work, MARK_MEASURED, ends, error));
     gate_job gate = jobs->gate;
@@ -120,14 +169,14 @@ static saccade_status queue_from_gray(const frame_work *work, node_list *ends,
     gate_launch(&gate, work->stream);
     TRY(find_last_node(work, jobs->gate.seen.data ? &plane_ready : &ends->nodes[ends->count++],
                        error));
-    for (int pass = 0; pass < jobs->pass_count; pass++) {
+    for (; pass < jobs->pass_count; pass++) {
         if (pass > 0) {
             TRY(follow(work, &plane_ready, 1, error));
             grayscale_launch(&jobs->passes[pass].shrink, work->stream);
             TRY(find_last_node(work, &plane_ready, error));
         }
-        ends->nodes[ends->count] = plane_ready;
-        TRY(queue_network(work, pass, &ends->nodes[ends->count++], error));
+        TRY(queue_network(work, pass, plane_ready, &queued, error));
+        ends->nodes[ends->count++] = queued.last;
     }
     return SACCADE_OK;
 }
@@ -150,6 +199,8 @@ static saccade_status queue_to_gray(const frame_work *work, node_list *ends, sac
     TRY(queue_mark(work, MARK_UPLOADED, error));
     if (job->jpeg)
         jpeg_luma_launch(job->jpeg, work->stream);
+    if (front_copies(work))
+        return SACCADE_OK;
     if (!job->level->reads_source)
         grayscale_launch(&job->level->grayscale, work->stream);
     return queue_side_mark(work, MARK_GRAY, ends, error);
@@ -233,6 +284,11 @@ saccade_status frame_graph_times(const frame_work *work, int64_t *stage_ns, int6
         /* Marks on different branches may come out of order. */
         const int64_t took_ns = llround(elapsed_ms * 1e6) - *total_ns;
         *total_ns += stage_ns[ENDS[mark]] = took_ns > 0 ? took_ns : 0;
+    }
+    /* All that ran before that mark was the network. */
+    if (front_copies(work)) {
+        stage_ns[SACCADE_STAGE_DETECT] += stage_ns[SACCADE_STAGE_GRAYSCALE];
+        stage_ns[SACCADE_STAGE_GRAYSCALE] = 0;
     }
     return SACCADE_OK;
 }

@@ -106,14 +106,19 @@ static void report_chain(bench *run, int chain) {
     const double cells = (double)job->width * job->height;
     const int inputs = job->units[0].in_slices;
     work_count work = {0, 0, tensor_bytes(job->fine, inputs) + tensor_bytes(job->coarse, inputs)};
-    if (job->stem)
-        work = (work_count){cells * TAPS * inputs * SLICE, 0,
-                            (double)job->gray.width * job->gray.height};
+    const double pixels = (double)job->gray.width * job->gray.height;
+    if (job->front.taps)
+        work = (work_count){4 * cells * (TAPS + SLICE) * SLICE, 4 * cells * TAPS * SLICE, pixels};
+    else if (job->stem)
+        work = (work_count){cells * TAPS * inputs * SLICE, 0, pixels};
     char name[100];
     int length =
         snprintf(name, sizeof name, "stride %d: %s%d",
                  run->net->tensors[run->net->units[run->net->chains[chain].first].output].stride,
-                 job->stem ? "stem " : "", inputs * SLICE);
+                 job->front.taps ? "front "
+                 : job->stem     ? "stem "
+                                 : "",
+                 inputs * SLICE);
     for (const unit_job *unit = job->units; unit < job->units + job->unit_count; unit++) {
         const int in = unit->in_slices * SLICE, out = unit->out_slices * SLICE;
         work.matrix += cells * in * out;
@@ -185,7 +190,7 @@ int main(int argc, char **argv) {
     report(&run, "binarize and gradient", launch_measures,
            (work_count){.bytes = (double)width * height + measures});
     report(&run, "tile activity", launch_gate, (work_count){.bytes = 3 * measures});
-    for (int chain = 0; chain < run.net->chain_count; chain++)
+    for (int chain = gpu_first_chain(&run.weights); chain < run.net->chain_count; chain++)
         report_chain(&run, chain);
     run.candidates = gpu_candidates_job(&run.weights, &run.tensors, &run.jobs.passes[0].network);
     report(&run, "candidates", launch_candidates,

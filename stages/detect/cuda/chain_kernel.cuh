@@ -1,7 +1,7 @@
 // A chain of units as one kernel. A block streams down a strip like an assembly line: each warp
 // has one job, and hands its rows to the next unit's warps through shared memory.
 // Each kernel's file defines STRIP_CELLS, BOUNDING_WARPS and METHOD_IS_MMA, and then includes this.
-// Its `Units` runs a warp's share of a unit.
+// Its `Units` runs a warp's share of the input, or of a unit.
 #pragma once
 
 #include "stages/detect/cuda/loaders.cuh"
@@ -41,14 +41,14 @@ template <typename Units>
 __device__ __forceinline__ void take_part(const chain_job &job, const Strip &strip) {
     const int role = kept_by_all(role_of_warp(job.roles, threadIdx.x / WARP));
     if (role < job.loader_warps)
-        return load_input(job, strip, role);
-    UnitPlace place = {0, role - job.loader_warps, 0, role - job.loader_warps,
-                       strip.top - job.unit_count};
+        return Units::load(job, strip, role);
+    UnitPlace place = {
+        0, role - job.loader_warps, 0, role - job.loader_warps, strip.top - job.unit_count, 0};
 #pragma unroll
     for (int index = 0; index < MAX_CHAIN_UNITS; index++) {
         const unit_job &unit = job.units[index];
         place.scratch += ring_rows(index) * unit.in_slices;
-        if (index == place.index && place.slice >= unit.out_slices) {
+        if (index == place.index && index < job.unit_count - 1 && place.slice >= unit.out_slices) {
             place.index++;
             place.slice -= unit.out_slices;
             place.input_ring += ring_rows(index) * unit.in_slices;
@@ -61,24 +61,31 @@ __device__ __forceinline__ void take_part(const chain_job &job, const Strip &str
 template <typename Units>
 __global__ void __launch_bounds__(BOUNDING_WARPS *WARP)
     chain_kernel(const chain_job job, const chain_shares shares) {
-    const row_span share = find_share(job, shares);
+    int index = 0, end = shares.strips;
+    if (shares.block_rows) {
+        index = blockIdx.x * shares.block_rows / shares.strip_rows;
+        end = min(end, divide_up((blockIdx.x + 1) * shares.block_rows, shares.strip_rows));
+    } else {
+        share_near_pieces(job, shares);
+        if (job.predictions.data)
+            add_warm_pieces(job, shares);
+    }
 #pragma unroll 1
-    for (int index = share.first / shares.strip_rows; index < shares.strips; index++) {
-        const int top = max(share.first - index * shares.strip_rows, 0),
-                  bottom = min(share.end - index * shares.strip_rows, job.height);
-        if (bottom <= 0)
-            return;
-        if (top >= bottom)
-            continue;
-        const Strip strip = find_strip(job, index, top, bottom);
-        if (strip.rows)
+    for (int from = 0; index < end;) {
+        const Strip strip = next_run(job, shares, index, from);
+        if (strip.rows > 0)
             take_part<Units>(job, strip);
+        from = strip.rows > 0 ? strip.top + strip.rows : 0;
+        index += strip.rows <= 0;
     }
 }
 
 template <typename Units> void launch(const chain_job *job, gpu_stream stream) {
     const auto kernel = chain_kernel<Units>;
-    const int threads = job->warps * WARP, shared_bytes = chain_shared_bytes(job, STRIP_CELLS);
+    const int threads = job->warps * WARP,
+              shared_bytes = job->piece_sets + chain_strips(job) * int(sizeof(StripPieces));
+    if (shared_bytes > MAX_SHARED_BYTES) // only with tensor cores, whose GPUs all have more
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 * 1024);
     int resident_blocks = 0;
     // If this fails, so does the launch, whose error the caller reads.
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident_blocks, kernel, threads, shared_bytes);

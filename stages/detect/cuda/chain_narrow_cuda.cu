@@ -6,7 +6,6 @@ constexpr int STRIP_CELLS = NARROW_CELLS;
 constexpr int BOUNDING_WARPS = NARROW_RESIDENT_WARPS;
 constexpr bool METHOD_IS_MMA = true;
 
-#include "stages/detect/cuda/chain_kernel.cuh"
 #include "stages/detect/cuda/units_mma.cuh"
 
 void chain_launch(const chain_job *job, gpu_stream stream) {
@@ -15,5 +14,5 @@ void chain_launch(const chain_job *job, gpu_stream stream) {
     else if (job->strip_cells == WIDE_CELLS)
         wide_chain_launch(job, stream);
     else
-        launch<MmaUnits>(job, stream);
+        launch_mma(job, stream);
 }

@@ -34,7 +34,7 @@ template <int RESIDENT_SLICES> struct Wmma : RingReader {
     SharedVector *scratch;
     Weights resident[RESIDENT_SLICES ? RESIDENT_SLICES : 1];
 
-    __device__ Wmma(const chain_job &, const Strip &, const unit_job &unit, const UnitPlace &place)
+    __device__ Wmma(const unit_job &unit, const UnitPlace &place)
         : RingReader(unit, place), own_weights(reinterpret_cast<const half *>(unit.pointwise) +
                                                slice * SLICE * unit.in_slices * SLICE),
           in_slices(unit.in_slices), scratch(shared_vectors() + place.scratch * SLICE_ROW_VECTORS) {
@@ -82,16 +82,23 @@ template <int RESIDENT_SLICES> struct Wmma : RingReader {
 };
 #endif
 
-struct WmmaUnits {
+struct WithoutFront {
+    static __device__ __forceinline__ void load(const chain_job &job, const Strip &strip,
+                                                int warp) {
+        load_input(job, strip, warp);
+    }
+};
+
+struct WmmaUnits : WithoutFront {
     static __device__ __forceinline__ void run(const chain_job &job, const unit_job &unit,
                                                const Strip &strip, const UnitPlace &place) {
 #if __CUDA_ARCH__ >= 700
         if (unit.in_slices == 1)
-            run_unit<Wmma<1>, ANY_DUTY>(job, unit, strip, place);
+            run_unit<Wmma<1>, false, ANY_DUTY>(job, unit, strip, place);
         else if (unit.in_slices == 4)
-            run_unit<Wmma<4>, ANY_DUTY>(job, unit, strip, place);
+            run_unit<Wmma<4>, false, ANY_DUTY>(job, unit, strip, place);
         else
-            run_unit<Wmma<0>, ANY_DUTY>(job, unit, strip, place);
+            run_unit<Wmma<0>, false, ANY_DUTY>(job, unit, strip, place);
 #else
         __trap(); // the host never picks this method here
 #endif
@@ -102,8 +109,7 @@ struct PortableHalf2 : RingReader {
     const uint16_t *weights;
     int in_slices;
 
-    __device__ PortableHalf2(const chain_job &, const Strip &, const unit_job &unit,
-                             const UnitPlace &place)
+    __device__ PortableHalf2(const unit_job &unit, const UnitPlace &place)
         : RingReader(unit, place),
           weights(unit.pointwise + (slice * SLICE + lane_first_channel()) * unit.in_slices * SLICE),
           in_slices(unit.in_slices) {}
@@ -138,10 +144,10 @@ struct PortableHalf2 : RingReader {
     }
 };
 
-struct PortableUnits {
+struct PortableUnits : WithoutFront {
     static __device__ __forceinline__ void run(const chain_job &job, const unit_job &unit,
                                                const Strip &strip, const UnitPlace &place) {
-        run_unit<PortableHalf2, ANY_DUTY>(job, unit, strip, place);
+        run_unit<PortableHalf2, false, ANY_DUTY>(job, unit, strip, place);
     }
 };
 

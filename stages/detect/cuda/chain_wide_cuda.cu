@@ -5,9 +5,8 @@ constexpr int STRIP_CELLS = WIDE_CELLS;
 constexpr int BOUNDING_WARPS = MAX_CHAIN_WARPS;
 constexpr bool METHOD_IS_MMA = true;
 
-#include "stages/detect/cuda/chain_kernel.cuh"
 #include "stages/detect/cuda/units_mma.cuh"
 
 void wide_chain_launch(const chain_job *job, gpu_stream stream) {
-    launch<MmaUnits>(job, stream);
+    launch_mma(job, stream);
 }

@@ -18,9 +18,8 @@ constexpr int SLICE_ROW_VECTORS = SLICE_ROW_BYTES / sizeof(SharedVector);
 
 // Lane 4g + t has the g-th run of LANE_CELLS, and channels 4t to 4t + 3 in two parts. That is the
 // layout of mma's result and of its first operand, so a unit feeds the next with no shuffling.
-struct Fragment {
-    half2 at[LANE_CELLS][2];
-};
+template <int CELLS> struct LaneCells { half2 at[CELLS][2]; };
+using Fragment = LaneCells<LANE_CELLS>;
 
 __device__ __forceinline__ int lane() {
     return threadIdx.x % WARP;
@@ -61,35 +60,51 @@ __device__ __forceinline__ unsigned as_bits(half2 value) {
     return bits;
 }
 
-__device__ __forceinline__ uint4 pair_of(const Fragment &row, int pair) {
+template <int CELLS>
+__device__ __forceinline__ uint4 pair_of(const LaneCells<CELLS> &row, int pair) {
     return make_uint4(as_bits(row.at[2 * pair][0]), as_bits(row.at[2 * pair + 1][0]),
                       as_bits(row.at[2 * pair][1]), as_bits(row.at[2 * pair + 1][1]));
 }
 
-__device__ __forceinline__ void set_pair(Fragment &row, int pair, uint4 bits) {
+template <int CELLS>
+__device__ __forceinline__ void set_pair(LaneCells<CELLS> &row, int pair, uint4 bits) {
     row.at[2 * pair][0] = as_half2(bits.x);
     row.at[2 * pair + 1][0] = as_half2(bits.y);
     row.at[2 * pair][1] = as_half2(bits.z);
     row.at[2 * pair + 1][1] = as_half2(bits.w);
 }
 
-__device__ __forceinline__ Fragment repeat_pair(uint4 bits) {
-    Fragment row;
+template <int CELLS> __device__ __forceinline__ LaneCells<CELLS> repeat_pair(uint4 bits) {
+    LaneCells<CELLS> row;
 #pragma unroll
-    for (int pair = 0; pair < LANE_PAIRS; pair++)
+    for (int pair = 0; pair < CELLS / 2; pair++)
         set_pair(row, pair, bits);
     return row;
 }
 
 // The same four channels in every cell.
-__device__ __forceinline__ Fragment spread(uint2 channels) {
-    return repeat_pair(make_uint4(channels.x, channels.x, channels.y, channels.y));
+template <int CELLS = LANE_CELLS>
+__device__ __forceinline__ LaneCells<CELLS> spread(uint2 channels) {
+    return repeat_pair<CELLS>(make_uint4(channels.x, channels.x, channels.y, channels.y));
 }
 
-// The same, as the first term of an mma. That wants each value in two neighbouring registers, and
-// the compiler would otherwise copy them there in every step.
-__device__ __forceinline__ Fragment spread_for_mma(uint2 channels) {
-    return repeat_pair(make_uint4(channels.x, kept(channels.x), channels.y, kept(channels.y)));
+// A value in two neighbouring registers. As a product's result, the compiler cannot part them.
+__device__ __forceinline__ uint2 twice(unsigned bits) {
+    uint2 both = make_uint2(bits, bits);
+#if __CUDA_ARCH__ >= 750
+    asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0,%1}, {%2,%2}, {%2}, {%0,%1};"
+        : "+r"(both.x), "+r"(both.y)
+        : "r"(0));
+#endif
+    return both;
+}
+
+// As spread, for the first term of an mma. The compiler would otherwise copy each value to two
+// registers in every step.
+template <int CELLS = LANE_CELLS>
+__device__ __forceinline__ LaneCells<CELLS> spread_for_mma(uint2 channels) {
+    const uint2 first = twice(channels.x), second = twice(channels.y);
+    return repeat_pair<CELLS>(make_uint4(first.x, first.y, second.x, second.y));
 }
 
 // `own` is this lane's place in a slice's row.
@@ -179,9 +194,9 @@ __device__ __forceinline__ half2 relu_floor(bool relu) {
     return as_half2(kept_by_all(relu ? 0 : 0xfc00fc00));
 }
 
-__device__ __forceinline__ void raise_to(Fragment &row, half2 floor) {
+template <int CELLS> __device__ __forceinline__ void raise_to(LaneCells<CELLS> &row, half2 floor) {
 #pragma unroll
-    for (int index = 0; index < 2 * LANE_CELLS; index++) {
+    for (int index = 0; index < 2 * CELLS; index++) {
         half2 &value = row.at[index / 2][index % 2];
 #if __CUDA_ARCH__ >= 800
         value = __hmax2(value, floor);
@@ -193,6 +208,12 @@ __device__ __forceinline__ void raise_to(Fragment &row, half2 floor) {
 
 __device__ __forceinline__ uint2 load_channels(const uint16_t *address) {
     return __ldg(reinterpret_cast<const uint2 *>(address));
+}
+
+// The same, with `first_part` first.
+__device__ __forceinline__ uint2 load_channels(const uint16_t *address, int first_part) {
+    const uint2 parts = load_channels(address);
+    return first_part ? make_uint2(parts.y, parts.x) : parts;
 }
 
 // In 16-byte vectors. A tensor of 8192 x 8192 pixels still fits an int.
@@ -211,7 +232,8 @@ __device__ __forceinline__ bool within(int value, int count) {
 
 #if __CUDA_ARCH__ >= 750
 // sum += cells x weights, for two cells a lane and one part of the channels.
-__device__ __forceinline__ void multiply_add(Fragment &sum, int pair, int part, uint4 cells,
+template <int CELLS>
+__device__ __forceinline__ void multiply_add(LaneCells<CELLS> &sum, int pair, int part, uint4 cells,
                                              uint2 weights) {
     unsigned first = as_bits(sum.at[2 * pair][part]), second = as_bits(sum.at[2 * pair + 1][part]);
 #if __CUDA_ARCH__ >= 800
@@ -230,8 +252,9 @@ __device__ __forceinline__ void multiply_add(Fragment &sum, int pair, int part, 
 }
 
 // The same for a product of depth 8, whose two cells hold one part each.
-__device__ __forceinline__ void multiply_add(Fragment &sum, int pair, int part, const half2 *cells,
-                                             unsigned weights) {
+template <int CELLS>
+__device__ __forceinline__ void multiply_add(LaneCells<CELLS> &sum, int pair, int part,
+                                             const half2 *cells, unsigned weights) {
     unsigned first = as_bits(sum.at[2 * pair][part]), second = as_bits(sum.at[2 * pair + 1][part]);
     asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0,%1}, {%2,%3}, {%4}, {%0,%1};"
         : "+r"(first), "+r"(second)

@@ -8,7 +8,9 @@
 typedef struct {
     const network *net;
     matrix_method method;
+    tap_place taps;
     int sm_count;
+    bool has_front; /* chain 0 is the front of the next, and has no job of its own */
     const uint16_t *stem;
     unit_job units[MAX_UNITS]; /* with weights, and no tensors */
 } gpu_network;
@@ -30,6 +32,14 @@ void gpu_tensors_place(gpu_tensors *placed, const network *net, int width, int h
 /* The same in less memory, for a network that is computed whole for every frame. */
 void gpu_tensors_place_reusing(gpu_tensors *placed, const network *net, int width, int height,
                                arena *work);
+
+/* For gpu_network_place. */
+bool gpu_can_have_front(const gpu_network *placed);
+
+/* The first that has a job. */
+static inline int gpu_first_chain(const gpu_network *placed) {
+    return placed->has_front ? 1 : 0;
+}
 
 chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
                         const network_pass *pass, int chain);

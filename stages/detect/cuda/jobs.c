@@ -30,17 +30,49 @@ static half_tensor tensor_at(const gpu_tensors *tensors, int index) {
     return index == NO_TENSOR ? (half_tensor){0} : tensors->tensors[index];
 }
 
+static int count_readers(const network *net, int tensor) {
+    int readers = network_predicts_from(net, tensor);
+    for (const network_unit *unit = net->units; unit < net->units + net->unit_count; unit++)
+        readers += (unit->input.fine == tensor) + (unit->input.coarse == tensor) +
+                   (unit->residual == tensor);
+    return readers;
+}
+
+/* Chain 0 is one plain unit of one slice, and only the first unit of chain 1 reads it, pooled. */
+static bool starts_like_a_front(const network *net) {
+    const network_unit *front = net->units, *next = front + 1;
+    return net->chain_count > 1 && net->largest_stride > FRONT_STRIDE &&
+           net->chains[0].count == 1 && front->in_channels == SLICE &&
+           front->out_channels == SLICE && front->relu && !front->adds_input &&
+           front->residual == NO_TENSOR && !net->tensors[front->output].stored &&
+           next->input.fine == front->pooled && next->input.coarse == NO_TENSOR &&
+           count_readers(net, front->pooled) == 1;
+}
+
+bool gpu_can_have_front(const gpu_network *placed) {
+    const network *net = placed->net;
+    if (placed->method != MATRIX_MMA || !starts_like_a_front(net))
+        return false;
+    chain_job job = {
+        .front = placed->units[0], .unit_count = net->chains[1].count, .method = placed->method};
+    for (int index = 0; index < job.unit_count; index++)
+        job.units[index] = placed->units[1 + index];
+    return chain_can_be_wide(&job);
+}
+
 chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
                         const network_pass *pass, int chain) {
     const network *net = placed->net;
     const network_chain span = net->chains[chain];
     const network_unit *units = &net->units[span.first];
     const half_tensor input = tensor_at(tensors, units->input.fine);
+    const bool has_front = chain == 1 && placed->has_front;
     chain_job job = {
         .gray = pass->gray,
-        .stem = units->input.fine == STEM_TENSOR ? placed->stem : NULL,
+        .stem = has_front || units->input.fine == STEM_TENSOR ? placed->stem : NULL,
         .stem_relu = net->stem_relu,
-        .fine = input,
+        .front = has_front ? placed->units[0] : (unit_job){0},
+        .fine = has_front ? (half_tensor){0} : input,
         .coarse = tensor_at(tensors, units->input.coarse),
         .predictions =
             tensor_at(tensors, span.ends_in_predictions ? units[span.count - 1].output : NO_TENSOR),
@@ -51,6 +83,7 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         .halo = round_up(span.count, 2),
         .activity = cell_activity_of(net, span, pass),
         .method = placed->method,
+        .taps = placed->taps,
     };
     for (int index = 0; index < span.count; index++) {
         unit_job *unit = &job.units[index];

@@ -14,7 +14,11 @@ enum {
     SLICE_CELL_BYTES = SLICE * 2,
     STEPS_PER_UNIT = 3, /* that a block takes to fill its line */
     ROLE_BITS = 4,
-    PAIR_VALUES = 2 * SLICE
+    PAIR_VALUES = 2 * SLICE,
+    FRONT_STRIDE = 4, /* of a chain that has a front */
+    FRONT_STEPS = 2,  /* that it takes before step 0 */
+    PIXEL_RING_ROWS = 32,
+    PIXEL_RING_MARGINS = 32 /* bytes of a row beside the strip */
 };
 
 typedef enum {
@@ -23,6 +27,13 @@ typedef enum {
     MATRIX_MMA,          /* tensor cores fed from registers, from sm_75 */
     MATRIX_METHOD_COUNT
 } matrix_method;
+
+/* Where MATRIX_MMA computes the middle column of depthwise taps. */
+typedef enum {
+    TAPS_ON_TENSOR_CORES = 0,
+    TAPS_ON_HALF2,
+    TAP_PLACE_COUNT
+} tap_place;
 
 typedef struct {
     uint16_t *data; /* NULL if absent */
@@ -52,6 +63,8 @@ typedef struct {
     plane gray;           /* what the stem reads, if `stem` is not NULL */
     const uint16_t *stem; /* [TAPS + 2][channels]: the taps, the bias, then the taps' sum */
     bool stem_relu;
+    unit_job front;  /* if it has taps, this unit and a pool lie between the stem and the first */
+    plane gray_copy; /* if it has data, the front copies `gray` there; not under the gate */
     half_tensor fine, coarse;
     half_tensor predictions; /* the last unit's output, if the chain ends in predictions */
     unit_job units[MAX_CHAIN_UNITS];
@@ -60,11 +73,14 @@ typedef struct {
     int strip_cells;
     int halo; /* even, so that strips hold whole pairs */
     int sm_count;
-    int loader_warps; /* 0 if the first unit computes the stem itself */
+    int loader_warps; /* or the front's */
+    bool halves_last; /* two warps share the last unit's one slice */
     int warps;
+    int pixel_ring, piece_sets; /* where those start in shared memory, after the units' rings */
     uint64_t roles; /* each warp's place in the order of loaders, then each unit's slices */
     cell_activity activity;
     matrix_method method;
+    tap_place taps;
 } chain_job;
 
 HOST_DEVICE int cells_owned(int strip_cells, int halo) {
@@ -76,11 +92,17 @@ HOST_DEVICE int role_of_warp(uint64_t roles, int warp) {
 }
 
 /* Each unit's ring, and for MATRIX_WMMA a row of scratch for each warp. */
-static inline int chain_shared_bytes(const chain_job *job, int strip_cells) {
+static inline int chain_ring_bytes(const chain_job *job, int strip_cells) {
     int slice_rows = job->method == MATRIX_WMMA ? job->warps - job->loader_warps : 0;
     for (int index = 0; index < job->unit_count; index++)
         slice_rows += ring_rows(index) * job->units[index].in_slices;
     return slice_rows * strip_cells * SLICE_CELL_BYTES;
+}
+
+static inline int chain_shared_bytes(const chain_job *job, int strip_cells) {
+    return chain_ring_bytes(job, strip_cells) +
+           (job->front.taps ? PIXEL_RING_ROWS * (FRONT_STRIDE * strip_cells + PIXEL_RING_MARGINS)
+                            : 0);
 }
 
 typedef struct {

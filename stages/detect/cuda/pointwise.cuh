@@ -9,10 +9,10 @@ struct UnitPlace {
     int index, slice;
     int input_ring, scratch;
     int first_row;
+    int part; // the one that it computes, if two warps share the slice; else 0
 };
 
 struct RingReader {
-    static constexpr bool USES_MMA = false;
     Ring ring;
     const SharedVector *input;
     int slice;
@@ -26,3 +26,28 @@ struct RingReader {
         return load_shared(input + slice * SLICE_ROW_VECTORS);
     }
 };
+
+#if __CUDA_ARCH__ >= 750
+// From one slice of inputs to one of outputs, as mma takes them.
+struct SliceWeights {
+    uint2 parts[2];
+
+    __device__ __forceinline__ void load(const unit_job &unit, int out_slice, int in_slice,
+                                         int first_part = 0) {
+#pragma unroll
+        for (int part = 0; part < 2; part++) {
+            const int out = out_slice * SLICE + lane_weight_channel(part ^ first_part);
+            parts[part] = load_channels(unit.pointwise + (out * unit.in_slices + in_slice) * SLICE +
+                                        lane_first_channel());
+        }
+    }
+
+    template <int CELLS>
+    __device__ __forceinline__ void add(LaneCells<CELLS> &sum,
+                                        const LaneCells<CELLS> &input) const {
+#pragma unroll
+        for (int index = 0; index < CELLS; index++)
+            multiply_add(sum, index / 2, index % 2, pair_of(input, index / 2), parts[index % 2]);
+    }
+};
+#endif

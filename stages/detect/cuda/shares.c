@@ -7,17 +7,19 @@ enum {
     STEP_LATENCY = 450,
     WARP_STEP = 45,
     START_STEPS = 5,
+    STEP_LATENCY_CELLS = 48 /* that take as long as a step's waits */
 };
 
 enum {
-    MAX_SHARED_BYTES = 48 * 1024,
-    MOST_GATED_ROWS = 72,
-    MOST_GATED_STEM_ROWS = 24,
     GAP_ROWS = 6 /* after each strip, for what it costs a block to start on the next */
 };
 
 static int strips_of(const chain_job *job, int strip_cells) {
     return divide_up(job->width, cells_owned(strip_cells, job->halo));
+}
+
+int chain_strips(const chain_job *job) {
+    return strips_of(job, job->strip_cells);
 }
 
 static int steps_to_start(const chain_job *job) {
@@ -32,18 +34,17 @@ bool chain_can_be_wide(const chain_job *job) {
 }
 
 /* With one block to an SM. */
-static int cells_streamed(const chain_job *job, int strip_cells) {
+static int time_streaming(const chain_job *job, int strip_cells) {
     const int rows = divide_up(strips_of(job, strip_cells) * job->height, job->sm_count);
-    return strip_cells * (rows + steps_to_start(job));
+    return (strip_cells + STEP_LATENCY_CELLS) * (rows + steps_to_start(job));
 }
 
-/* A wide strip spends less on its halo, but takes more registers. Those are free if the block has
- * its SM to itself anyway, or is as small as a stem's. */
+/* A wide strip spends less on its halo, but takes more registers, so its block has an SM to itself.
+ * That takes enough warps to hide each other's waits. */
 int chain_best_width(const chain_job *job) {
-    const bool is_alone = 2 * job->warps > NARROW_RESIDENT_WARPS;
-    const bool has_registers = is_alone || job->stem;
-    const bool gains = cells_streamed(job, WIDE_CELLS) < cells_streamed(job, NARROW_CELLS);
-    return has_registers && gains && chain_can_be_wide(job) ? WIDE_CELLS : NARROW_CELLS;
+    const bool fills_an_sm = 2 * job->warps >= NARROW_RESIDENT_WARPS;
+    const bool gains = time_streaming(job, WIDE_CELLS) < time_streaming(job, NARROW_CELLS);
+    return fills_an_sm && gains && chain_can_be_wide(job) ? WIDE_CELLS : NARROW_CELLS;
 }
 
 /* Warps that share an SM hide only part of each other's waits. */
@@ -56,29 +57,29 @@ static int64_t cost_of(const chain_job *job, chain_shares shares, int resident_b
 
 /* No block crosses to another strip. */
 static chain_shares cut_each_strip(const chain_job *job, int rows) {
-    return (chain_shares){.strips = strips_of(job, job->strip_cells),
+    return (chain_shares){.strips = chain_strips(job),
                           .strip_rows = round_up(job->height, rows),
                           .block_rows = rows,
-                          .blocks =
-                              strips_of(job, job->strip_cells) * divide_up(job->height, rows)};
+                          .blocks = chain_strips(job) * divide_up(job->height, rows)};
 }
 
 static chain_shares cut_evenly(const chain_job *job, int blocks) {
     const int strip_rows = round_up(job->height + GAP_ROWS, 2);
-    const int total = (strips_of(job, job->strip_cells) - 1) * strip_rows + job->height;
+    const int total = (chain_strips(job) - 1) * strip_rows + job->height;
     const int rows = round_up(divide_up(total, blocks), 2);
-    return (chain_shares){.strips = strips_of(job, job->strip_cells),
+    return (chain_shares){.strips = chain_strips(job),
                           .strip_rows = strip_rows,
                           .block_rows = rows,
                           .blocks = divide_up(total, rows)};
 }
 
 static chain_shares leave_to_blocks(const chain_job *job, int blocks) {
-    const int strips = strips_of(job, job->strip_cells);
+    const int strips = chain_strips(job);
+    const int piece_rows = round_up(divide_up(job->height, STRIP_PIECES), 2);
     return (chain_shares){.strips = strips,
-                          .strip_rows = round_up(job->height, 2),
-                          .gap_rows = round_up(steps_to_start(job), 2),
-                          .blocks = min_int(blocks, strips * divide_up(job->height, 2))};
+                          .piece_rows = piece_rows,
+                          .start_rows = steps_to_start(job),
+                          .blocks = min_int(blocks, strips * divide_up(job->height, piece_rows))};
 }
 
 static chain_shares cheaper(const chain_job *job, int resident_blocks, chain_shares first,
@@ -88,19 +89,12 @@ static chain_shares cheaper(const chain_job *job, int resident_blocks, chain_sha
 }
 
 chain_shares chain_share_out(const chain_job *job, int resident_blocks) {
-    const bool gated = job->activity.tiles.sums;
-    /* Blocks can agree on the due rows unless those depend on predictions that they are
-     * overwriting. The stem's blocks are too small to look at every strip. */
-    if (gated && !job->predictions.data && job->loader_warps)
+    if (job->activity.tiles.sums)
         return leave_to_blocks(job, resident_blocks * job->sm_count);
-    /* Fixed blocks finish unevenly under the gate, so there they stay short. */
-    const int most_rows = !gated              ? round_up(job->height, 2)
-                          : job->loader_warps ? MOST_GATED_ROWS
-                                              : MOST_GATED_STEM_ROWS;
     chain_shares best = cut_each_strip(job, 2);
-    for (int rows = 4; rows <= most_rows; rows += 2)
+    for (int rows = 4; rows <= round_up(job->height, 2); rows += 2)
         best = cheaper(job, resident_blocks, best, cut_each_strip(job, rows));
-    for (int each = 1; each <= resident_blocks && !gated; each++)
+    for (int each = 1; each <= resident_blocks; each++)
         best = cheaper(job, resident_blocks, best, cut_evenly(job, each * job->sm_count));
     return best;
 }

@@ -4,40 +4,58 @@
 
 #include "stages/detect/cuda/jobs.h"
 
-/* The strips lie end to end, `strip_rows` apart, and each block takes the next `block_rows`. Both
- * are even, so that blocks pool alone. */
+enum {
+    MAX_SHARED_BYTES = 48 * 1024,
+    STRIP_PIECES = 64
+};
+
+/* The strips lie end to end, `strip_rows` apart, and each block takes the next `block_rows`. Under
+ * the gate, the blocks instead share out the pieces of `piece_rows` that are due. All of those are
+ * even, so that blocks pool alone. */
 typedef struct {
     int strips, strip_rows;
-    int block_rows; /* 0 if the blocks share out the rows that the gate leaves to do */
-    int gap_rows;   /* for that, what it costs a block to start on another strip; even */
+    int block_rows;
+    int piece_rows;
+    int start_rows; /* what it costs a block to start on another run of pieces */
     int blocks;
 } chain_shares;
 
-typedef struct {
-    int first, end;
-} row_span;
+/* A bit for each piece of a strip. */
+typedef uint64_t piece_set;
 
-/* A block's equal share of the rows that are `due` in each strip, with the strips end to end. */
-HOST_DEVICE row_span share_of_due_rows(chain_shares shares, const row_span *due, int block) {
-    int total = 0;
-    for (int strip = 0; strip < shares.strips; strip++)
-        if (due[strip].end > due[strip].first)
-            total += round_up(due[strip].end - due[strip].first, 2) + shares.gap_rows;
-    const int each = round_up(divide_up(max_int(total - shares.gap_rows, 0), shares.blocks), 2);
-    row_span share = {0, 0};
-    for (int strip = 0, before = block * each; strip < shares.strips; strip++) {
-        const int rows = due[strip].end - due[strip].first;
-        const int from = max_int(before, 0), to = min_int(before + each, rows);
-        const int origin = strip * shares.strip_rows + due[strip].first;
-        if (from < to) {
-            share.first = share.end ? share.first : origin + from;
-            share.end = origin + to;
-        }
-        before -= rows > 0 ? round_up(rows, 2) + shares.gap_rows : 0;
-    }
-    return share;
+HOST_DEVICE int count_pieces(piece_set pieces) {
+#ifdef __CUDA_ARCH__
+    return __popcll(pieces);
+#else
+    return __builtin_popcountll(pieces);
+#endif
 }
 
+/* Adds the gaps that cost less to compute than to skip. */
+HOST_DEVICE piece_set bridge_gaps(chain_shares shares, piece_set pieces) {
+    for (int rows = shares.piece_rows; rows <= shares.start_rows; rows += shares.piece_rows)
+        pieces |= pieces << 1;
+    for (int rows = shares.piece_rows; rows <= shares.start_rows; rows += shares.piece_rows)
+        pieces &= pieces >> 1 | (piece_set)1 << (STRIP_PIECES - 1);
+    return pieces;
+}
+
+/* In rows. */
+HOST_DEVICE int cost_of_pieces(chain_shares shares, piece_set pieces) {
+    return shares.piece_rows * count_pieces(pieces) +
+           shares.start_rows * count_pieces(pieces & ~(pieces << 1));
+}
+
+/* `before` is the cost of the earlier strips' due pieces, and `total` that of all strips'. */
+HOST_DEVICE bool piece_falls_to(chain_shares shares, int block, piece_set due, int piece,
+                                int before, int total) {
+    const int each = divide_up(total - shares.start_rows, shares.blocks);
+    const int place = before + cost_of_pieces(shares, due << (STRIP_PIECES - 1 - piece)) -
+                      shares.start_rows - shares.piece_rows;
+    return (due >> piece & 1) && place >= block * each && place < (block + 1) * each;
+}
+
+C_LINKAGE int chain_strips(const chain_job *job);
 C_LINKAGE bool chain_can_be_wide(const chain_job *job);
 C_LINKAGE int chain_best_width(const chain_job *job);
 

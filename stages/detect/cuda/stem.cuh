@@ -42,54 +42,6 @@ __device__ __forceinline__ const uint16_t *stem_tap(const chain_job &job, int ta
     return job.stem + (tap * job.units[0].in_slices + slice) * SLICE;
 }
 
-#if __CUDA_ARCH__ >= 750
-// One slice as a product of depth 16: lanes 4g, 4g + 1 and 4g + 2 each bring one row of pixels.
-struct MmaStem {
-    PixelWindow window;
-    int pixel_row;
-    unsigned words[WINDOW_WORDS];
-    uint2 weights[2];
-    Fragment bias;
-    half2 floor;
-
-    __device__ MmaStem(const chain_job &job, const Strip &strip, int first_row)
-        : window(job.gray, strip), pixel_row(2 * first_row - 1 + min(lane() % 4, 2)),
-          bias(spread_for_mma(load_channels(stem_tap(job, TAPS, 0) + lane_first_channel()))),
-          floor(relu_floor(job.stem_relu)) {
-        window.fetch(pixel_row, words);
-#pragma unroll
-        for (int part = 0; part < 2; part++) {
-            unsigned taps[3] = {};
-#pragma unroll
-            for (int column = 0; column < 3; column++)
-                if (lane() % 4 < 3)
-                    taps[column] = __ldg(stem_tap(job, lane() % 4 * 3 + column, 0) +
-                                         lane_weight_channel(part));
-            weights[part] = make_uint2(taps[0] << 16, taps[1] | taps[2] << 16);
-        }
-    }
-
-    __device__ __forceinline__ unsigned two_pixels(int index) const {
-        return as_bits(__hsub2(window.two_pixels(words, index), as_half2(PIXEL_OFFSET)));
-    }
-
-    __device__ __forceinline__ Fragment next_row() {
-        Fragment sum = bias;
-#pragma unroll
-        for (int pair = 0; pair < LANE_PAIRS; pair++) {
-            const unsigned middle = two_pixels(2 * pair + 2);
-            const uint4 pixels =
-                make_uint4(two_pixels(2 * pair + 1), middle, middle, two_pixels(2 * pair + 3));
-            multiply_add(sum, pair, 0, pixels, weights[0]);
-            multiply_add(sum, pair, 1, pixels, weights[1]);
-        }
-        window.fetch(pixel_row += 2, words);
-        raise_to(sum, floor);
-        return sum;
-    }
-};
-#endif
-
 // A loader for any GPU and any width. Large pixel values mostly cancel, which FP16 would round
 // badly. So the outer taps take each pixel less the middle one, which takes the sum of all taps.
 struct StemLoader {

@@ -4,69 +4,129 @@
 #include "stages/detect/cuda/fragment.cuh"
 #include "stages/detect/cuda/shares.h"
 
-// A bit for each `share` rows from `top` that hold a warm cell. The whole block must call it.
-__device__ __forceinline__ unsigned find_warm_shares(const chain_job &job, int left, int top,
-                                                     int right, int bottom, int share) {
-    unsigned *found = reinterpret_cast<unsigned *>(shared_vectors());
-    if (threadIdx.x == 0)
-        *found = 0;
-    __syncthreads();
-    for (int y = top + int(threadIdx.x) / WARP; y < bottom; y += job.warps)
+// One for each strip, in shared memory.
+struct StripPieces {
+    piece_set due; // for all blocks
+    piece_set own;
+};
+
+__device__ __forceinline__ StripPieces *strip_pieces(const chain_job &job) {
+    return reinterpret_cast<StripPieces *>(reinterpret_cast<uint8_t *>(shared_vectors()) +
+                                           job.piece_sets);
+}
+
+template <typename Test> __device__ __forceinline__ piece_set pieces_that(Test holds) {
+    const bool upper = holds(lane()), lower = holds(lane() + WARP);
+    return __ballot_sync(ALL_LANES, upper) | piece_set(__ballot_sync(ALL_LANES, lower)) << WARP;
+}
+
+__device__ __forceinline__ bool is_reached(const chain_job &job, const chain_shares &shares,
+                                           int reach, int strip, int piece) {
+    const int owned = cells_owned(STRIP_CELLS, job.halo), top = piece * shares.piece_rows;
+    return top < job.height && cells_reach_active(job.activity, reach, strip * owned, top,
+                                                  (strip + 1) * owned, top + shares.piece_rows);
+}
+
+__device__ __forceinline__ int warp_sum(int value) {
+#pragma unroll
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+// Every block finds the same pieces due, and takes an equal share of them.
+__device__ __forceinline__ void share_near_pieces(const chain_job &job,
+                                                  const chain_shares &shares) {
+    StripPieces *strips = strip_pieces(job);
+    const int warp = kept_by_all(threadIdx.x / WARP);
 #pragma unroll 1
-        for (int x = left + lane(); x < right; x += WARP) {
+    for (int strip = warp; strip < shares.strips; strip += job.warps) {
+        const piece_set near = pieces_that([&](int piece) {
+            return is_reached(job, shares, job.activity.near_reach, strip, piece);
+        });
+        if (lane() == 0)
+            strips[strip].due = bridge_gaps(shares, near);
+    }
+    __syncthreads();
+#pragma unroll 1
+    for (int strip = warp; strip < shares.strips; strip += job.warps) {
+        int before = 0, total = 0;
+#pragma unroll 1
+        for (int other = lane(); other < shares.strips; other += WARP) {
+            const int cost = cost_of_pieces(shares, strips[other].due);
+            before += other < strip ? cost : 0;
+            total += cost;
+        }
+        before = warp_sum(before);
+        total = warp_sum(total);
+        const piece_set own = pieces_that([&](int piece) {
+            return piece_falls_to(shares, blockIdx.x, strips[strip].due, piece, before, total);
+        });
+        if (lane() == 0)
+            strips[strip].own = own;
+    }
+    __syncthreads();
+}
+
+// Whether the lane's cells of a piece hold a warm one.
+__device__ __forceinline__ bool finds_warm_cell(const chain_job &job, const chain_shares &shares,
+                                                int strip, int piece) {
+    const int owned = cells_owned(STRIP_CELLS, job.halo), top = piece * shares.piece_rows;
+    const int x = strip * owned + 2 * lane();
+    if (2 * lane() >= owned || x >= job.width)
+        return false;
+    bool warm = false;
+#pragma unroll 2
+    for (int y = top; y < top + shares.piece_rows; y += 2)
+#pragma unroll
+        for (int cell = 0; cell < 4; cell++) {
             const auto obj = [&](int finds) {
                 return __half2float(__ushort_as_half(job.predictions.data[half_index(
-                    job.predictions, x, y, job.activity.obj_channels[finds])]));
+                    job.predictions, min(x + cell % 2, job.width - 1),
+                    min(y + cell / 2, job.height - 1), job.activity.obj_channels[finds])]));
             };
-            if (cell_is_warm(job.activity, obj(FINDS_FACES), obj(FINDS_HEADS)))
-                atomicOr(found, 1U << (y - top) / share);
+            warm |= cell_is_warm(job.activity, obj(FINDS_FACES), obj(FINDS_HEADS));
         }
-    __syncthreads();
-    const unsigned shares = *found;
-    __syncthreads(); // the rings take this memory next
-    return shares;
+    return warm;
 }
 
-// Narrows the block's rows to those that the gate leaves to do. Every warp finds the same.
-__device__ __forceinline__ Strip find_strip(const chain_job &job, int index, int top, int bottom) {
-    const int owned = cells_owned(STRIP_CELLS, job.halo), left = index * owned;
-    if (job.activity.tiles.sums) {
-        const int share = 2 * divide_up(bottom - top, 2 * WARP), first = top + lane() * share;
-        const auto shares_within = [&](int reach) {
-            return __ballot_sync(ALL_LANES, first < bottom &&
-                                                cells_reach_active(job.activity, reach, left, first,
-                                                                   left + owned, first + share));
-        };
-        unsigned due = shares_within(job.activity.near_reach);
-        const unsigned far = job.predictions.data ? shares_within(job.activity.reach) & ~due : 0;
-        if (far)
-            due |=
-                far & find_warm_shares(job, left, top, min(left + owned, job.width), bottom, share);
-        bottom = due ? min(bottom, top + (WARP - __clz(due)) * share) : top;
-        top += due ? (__ffs(due) - 1) * share : 0;
-    }
-    return Strip{left - job.halo, top, bottom - top,
-                 bottom - top + STEPS_PER_UNIT * job.unit_count};
-}
-
-static_assert(sizeof(row_span) *
-                      (SACCADE_MAX_SIDE / 2 / (NARROW_CELLS - 2 * MAX_CHAIN_UNITS) + 1) <=
-                  3 * SLICE_ROW_BYTES,
-              "the first ring holds a span for each strip");
-
-// The block's rows, with the strips end to end. The whole block must call it.
-__device__ __forceinline__ row_span find_share(const chain_job &job, const chain_shares &shares) {
-    if (shares.block_rows)
-        return row_span{int(blockIdx.x) * shares.block_rows,
-                        int(blockIdx.x + 1) * shares.block_rows};
-    row_span *due = reinterpret_cast<row_span *>(shared_vectors());
-    for (int index = kept_by_all(threadIdx.x / WARP); index < shares.strips; index += job.warps) {
-        const Strip strip = find_strip(job, index, 0, job.height);
-        if (lane() == 0)
-            due[index] = row_span{strip.top, strip.top + strip.rows};
+// Blocks cannot agree on predictions that they are overwriting. So each other piece has one block,
+// which alone looks at it, and computes it if it is warm and sees a change.
+__device__ __forceinline__ void add_warm_pieces(const chain_job &job, const chain_shares &shares) {
+    StripPieces *strips = strip_pieces(job);
+    const int pieces = divide_up(job.height, shares.piece_rows), all = shares.strips * pieces;
+    const int each = divide_up(all, shares.blocks), end = min(int(blockIdx.x + 1) * each, all);
+#pragma unroll 1
+    for (int index = blockIdx.x * each + kept_by_all(threadIdx.x / WARP); index < end;
+         index += job.warps) {
+        const int strip = index / pieces, piece = index % pieces;
+        if (strips[strip].due >> piece & 1 ||
+            !is_reached(job, shares, job.activity.reach, strip, piece))
+            continue;
+        if (__any_sync(ALL_LANES, finds_warm_cell(job, shares, strip, piece)) && lane() == 0)
+            atomicOr(reinterpret_cast<unsigned *>(&strips[strip].own) + piece / WARP,
+                     1U << piece % WARP);
     }
     __syncthreads();
-    const row_span share = share_of_due_rows(shares, due, blockIdx.x);
-    __syncthreads(); // the rings take this memory next
-    return row_span{kept_by_all(share.first), kept_by_all(share.end)};
+}
+
+// The block's next run of rows in a strip, from row `from` on. It has none if `rows` is under 1.
+__device__ __forceinline__ Strip next_run(const chain_job &job, const chain_shares &shares,
+                                          int strip, int from) {
+    int top, bottom;
+    if (shares.block_rows) {
+        const int first = int(blockIdx.x) * shares.block_rows - strip * shares.strip_rows;
+        top = max(first, from);
+        bottom = first + shares.block_rows;
+    } else {
+        const int done = divide_up(from, shares.piece_rows);
+        const piece_set left = done < STRIP_PIECES ? strip_pieces(job)[strip].own >> done : 0;
+        const piece_set lowest = left & -left;
+        top = (done + count_pieces(lowest - 1)) * shares.piece_rows;
+        bottom = top + count_pieces(left & ~(left + lowest)) * shares.piece_rows;
+    }
+    top = kept_by_all(top);
+    const int rows = kept_by_all(min(bottom, job.height) - top);
+    return Strip{strip * cells_owned(STRIP_CELLS, job.halo) - job.halo, top, rows,
+                 rows + STEPS_PER_UNIT * job.unit_count};
 }

@@ -61,4 +61,5 @@ void gpu_network_place(gpu_network *placed, arena *weights, uint8_t *staging) {
         pack_stem(net, channels, copy);
     for (int index = 0; index < net->unit_count; index++)
         placed->units[index] = place_unit(&net->units[index], weights, staging);
+    placed->has_front = gpu_can_have_front(placed);
 }

@@ -21,6 +21,7 @@ typedef struct {
     gpu_tensors tensors;
     network_pass pass;
     bool is_wide; /* wherever it can be; else nowhere */
+    plane gray_copy;
     uint32_t *sums;
     void *allocations[MAX_TENSORS + 8];
     int allocation_count;
@@ -66,6 +67,9 @@ static gpu_run *start(const trial *test, matrix_method method, int sm_count) {
     run->pass.candidates.items = take(
         run, sizeof(candidate) * network_most_candidates(net, test->gray.width, test->gray.height),
         0);
+    run->gray_copy = test->gray;
+    run->gray_copy.stride += 32;
+    run->gray_copy.data = take(run, run->gray_copy.stride * (size_t)test->gray.height, 0x77);
     run->sums = take(run, sums_bytes(test), 0);
     return run;
 }
@@ -83,8 +87,10 @@ static void run_network(const trial *test, gpu_run *run, bool gated) {
         cudaMemcpy(run->sums, test->changed.sums, sums_bytes(test), cudaMemcpyHostToDevice));
     run->pass.active =
         (tile_activity){gated ? run->sums : NULL, test->changed.columns, test->changed.rows};
-    for (int chain = 0; chain < test->net->chain_count; chain++) {
+    for (int chain = gpu_first_chain(&run->weights); chain < test->net->chain_count; chain++) {
         chain_job job = gpu_chain_job(&run->weights, &run->tensors, &run->pass, chain);
+        if (job.front.taps && !gated)
+            job.gray_copy = run->gray_copy;
         chain_set_width(&job, run->is_wide && chain_can_be_wide(&job) ? WIDE_CELLS : NARROW_CELLS);
         chain_launch(&job, NULL);
     }
@@ -153,16 +159,38 @@ static void check_candidates(const trial *test, const gpu_run *run) {
     free(found);
 }
 
+static bool is_written(const gpu_run *run, int tensor) {
+    const network *net = run->weights.net;
+    return net->tensors[tensor].stored &&
+           !(gpu_first_chain(&run->weights) && tensor == net->units[0].pooled);
+}
+
+static void check_gray_copy(const trial *test, const gpu_run *run) {
+    plane copy = run->gray_copy;
+    copy.data = malloc(copy.stride * (size_t)copy.height);
+    require(copy.data);
+    assert_cuda(cudaMemcpy(copy.data, run->gray_copy.data, copy.stride * (size_t)copy.height,
+                           cudaMemcpyDeviceToHost));
+    for (int y = 0; y < copy.height; y++)
+        assert_memory_equal(plane_row(copy, y), plane_row(test->gray, y), (size_t)copy.width);
+    free(copy.data);
+}
+
 TEST(every_method_matches_plain_arithmetic) {
+    int fronts = 0;
     for (int seed = 1; seed <= (quick ? 4 : 40); seed++) {
-        trial *test = trial_create((uint64_t)seed, quick ? 40 : seed % 4 ? 70 : 260);
+        trial *test = trial_create((uint64_t)seed, quick      ? 40
+                                                   : seed % 4 ? 70
+                                                   : seed % 8 ? 260
+                                                              : 700);
         const int best = (int)gpu_best_method(gpu.sm_version);
         for (int way = MATRIX_PORTABLE; way <= best + 1; way++) {
             gpu_run *run = start(test, (matrix_method)min_int(way, best), seed % 3 ? 1 : 100);
             run->is_wide = way > best;
+            run->weights.taps = seed % 5 < 2 ? TAPS_ON_HALF2 : TAPS_ON_TENSOR_CORES;
             run_network(test, run, false);
             for (int tensor = 0; tensor < test->net->tensor_count; tensor++) {
-                if (!test->net->tensors[tensor].stored)
+                if (!is_written(run, tensor))
                     continue;
                 const plain_tensor values = download(test, run, tensor);
                 const double error = trial_error(test, tensor, values.data);
@@ -171,10 +199,15 @@ TEST(every_method_matches_plain_arithmetic) {
                     fail_msg("seed %d, way %d, tensor %d: error %g", seed, way, tensor, error);
             }
             check_candidates(test, run);
+            if (gpu_first_chain(&run->weights)) {
+                check_gray_copy(test, run);
+                fronts++;
+            }
             finish(run);
         }
         trial_free(test);
     }
+    assert_true(fronts > 0 || gpu_best_method(gpu.sm_version) != MATRIX_MMA);
 }
 
 TEST(recomputing_around_changed_tiles_equals_recomputing_all) {

@@ -19,13 +19,15 @@ TEST(blocks_cover_every_strip_in_even_rows_and_none_lies_past_the_last) {
         const chain_shares shares = chain_share_out(&job, random_between(&seed, 1, 20));
         const int strips = divide_up(job.width, cells_owned(job.strip_cells, job.halo));
         const int rows = (strips - 1) * shares.strip_rows + job.height;
-        assert_true(shares.strip_rows >= job.height);
-        assert_int_equal(shares.strip_rows % 2 + shares.block_rows % 2, 0);
+        assert_int_equal(shares.strip_rows % 2 + shares.block_rows % 2 + shares.piece_rows % 2, 0);
         assert_int_equal(shares.strips, strips);
-        if (shares.block_rows)
+        if (job.activity.tiles.sums) {
+            assert_true(shares.blocks > 0 && shares.block_rows == 0);
+            assert_true(shares.piece_rows * STRIP_PIECES >= job.height);
+        } else {
+            assert_true(shares.strip_rows >= job.height);
             assert_int_equal(shares.blocks, divide_up(rows, shares.block_rows));
-        else
-            assert_true(job.activity.tiles.sums && shares.blocks > 0 && shares.gap_rows % 2 == 0);
+        }
     }
 }
 
@@ -55,65 +57,82 @@ static chain_job job_of(int first, int second, int third) {
     return job;
 }
 
-TEST(strips_are_wide_only_where_registers_allow_and_halos_shrink) {
+TEST(strips_are_wide_only_where_a_block_fills_an_sm_and_halos_shrink) {
     static uint16_t values[1];
-    const chain_job alone = job_of(4, 4, 4), paired = job_of(4, 4, 1);
-    chain_job enlarging = alone, crowded = job_of(4, 4, 7), slim = alone, older = alone,
-              stem = paired;
+    const chain_job large = job_of(4, 4, 4), small = job_of(4, 2, 1);
+    chain_job enlarging = large, crowded = job_of(4, 4, 7), slim = large, older = large;
     enlarging.coarse.data = crowded.coarse.data = values;
     slim.width = 20;
     older.method = MATRIX_WMMA;
-    stem.stem = values;
-    assert_int_equal(chain_best_width(&alone), WIDE_CELLS);
-    assert_int_equal(chain_best_width(&stem), WIDE_CELLS);
+    assert_int_equal(chain_best_width(&large), WIDE_CELLS);
     assert_int_equal(chain_best_width(&enlarging), WIDE_CELLS);
-    assert_int_equal(chain_best_width(&paired), NARROW_CELLS);
+    assert_int_equal(chain_best_width(&small), NARROW_CELLS);
     assert_int_equal(chain_best_width(&crowded), NARROW_CELLS);
     assert_int_equal(chain_best_width(&slim), NARROW_CELLS);
     assert_int_equal(chain_best_width(&older), NARROW_CELLS);
+}
+
+TEST(two_warps_share_a_wide_predictor_of_one_slice) {
+    static uint16_t values[1];
+    for (int slices = 1; slices <= 2; slices++) {
+        chain_job job = job_of(4, 4, slices);
+        job.units[2].output.data = values;
+        chain_set_width(&job, WIDE_CELLS);
+        assert_int_equal(job.halves_last, slices == 1);
+        assert_int_equal(job.warps, job.loader_warps + 4 + 4 + 2);
+        chain_set_width(&job, NARROW_CELLS);
+        assert_false(job.halves_last);
+    }
 }
 
 enum {
     MOST_STRIPS = 12
 };
 
-/* How many of a strip's due rows lie in a share. */
-static int rows_taken(row_span share, row_span due, int origin) {
-    return max_int(min_int(share.end, origin + due.end) - max_int(share.first, origin + due.first),
-                   0);
+static piece_set random_pieces(uint64_t *seed) {
+    piece_set pieces = 0;
+    for (int runs = random_between(seed, 0, 4); runs > 0; runs--)
+        pieces |= ~(piece_set)0 >> random_between(seed, 40, STRIP_PIECES - 1)
+                                       << random_between(seed, 0, STRIP_PIECES - 1);
+    return pieces;
 }
 
-TEST(each_due_row_falls_to_one_block_and_no_block_gets_more_than_its_share) {
+TEST(only_gaps_that_cost_less_than_a_start_are_bridged) {
+    const chain_shares shares = {.piece_rows = 4, .start_rows = 11};
+    assert_int_equal(bridge_gaps(shares, 0), 0);
+    assert_int_equal(bridge_gaps(shares, 0x0913), 0x0f1f);
+    assert_int_equal(bridge_gaps(shares, (piece_set)5 << 61), (piece_set)7 << 61);
+}
+
+TEST(each_due_piece_falls_to_one_block_and_no_block_gets_more_than_its_share) {
     uint64_t seed = 2;
-    for (int round = 0; round < 2000; round++) {
-        const int height = random_between(&seed, 1, 80);
+    for (int round = 0; round < 500; round++) {
         const chain_shares shares = {.strips = random_between(&seed, 1, MOST_STRIPS),
-                                     .strip_rows = round_up(height, 2),
-                                     .gap_rows = 2 * random_between(&seed, 0, 9),
+                                     .piece_rows = 2 * random_between(&seed, 1, 4),
+                                     .start_rows = random_between(&seed, 0, 18),
                                      .blocks = random_between(&seed, 1, 40)};
-        row_span due[MOST_STRIPS] = {0};
-        int left = 0, cost = 0, end = 0;
-        for (row_span *span = due; span < due + shares.strips; span++) {
-            span->first = random_between(&seed, 0, height) / 2 * 2;
-            span->end =
-                min_int(span->first + 2 * max_int(random_between(&seed, -20, 40), 0), height);
-            left += span->end - span->first;
-            cost += span->end > span->first ? span->end - span->first + 1 + shares.gap_rows : 0;
+        piece_set due[MOST_STRIPS] = {0}, taken[MOST_STRIPS] = {0};
+        int before[MOST_STRIPS + 1] = {0};
+        for (int strip = 0; strip < shares.strips; strip++) {
+            const piece_set near = random_pieces(&seed);
+            due[strip] = bridge_gaps(shares, near);
+            assert_int_equal(near & ~due[strip], 0);
+            before[strip + 1] = before[strip] + cost_of_pieces(shares, due[strip]);
         }
+        const int total = before[shares.strips];
         for (int block = 0; block < shares.blocks; block++) {
-            const row_span share = share_of_due_rows(shares, due, block);
-            if (share.first == share.end)
-                continue;
-            assert_true(share.first >= end && share.first % 2 == 0);
-            assert_true(share.end % 2 == 0 || share.end % shares.strip_rows == height);
-            end = share.end;
-            int taken = 0;
-            for (int strip = 0; strip < shares.strips; strip++)
-                taken += rows_taken(share, due[strip], strip * shares.strip_rows);
-            assert_in_range(taken, 1, cost / shares.blocks + 2);
-            left -= taken;
+            int rows = 0;
+            for (int index = 0; index < shares.strips * STRIP_PIECES; index++) {
+                const int strip = index / STRIP_PIECES, piece = index % STRIP_PIECES;
+                if (!piece_falls_to(shares, block, due[strip], piece, before[strip], total))
+                    continue;
+                assert_false(taken[strip] >> piece & 1);
+                taken[strip] |= (piece_set)1 << piece;
+                rows += shares.piece_rows;
+            }
+            assert_in_range(rows, 0, total / shares.blocks + shares.piece_rows);
         }
-        assert_int_equal(left, 0);
+        assert_memory_equal(taken, due, sizeof due);
     }
 }
 
@@ -139,8 +158,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_cover_every_strip_in_even_rows_and_none_lies_past_the_last),
         cmocka_unit_test(a_large_ungated_chain_fills_each_sm_once),
-        cmocka_unit_test(strips_are_wide_only_where_registers_allow_and_halos_shrink),
-        cmocka_unit_test(each_due_row_falls_to_one_block_and_no_block_gets_more_than_its_share),
+        cmocka_unit_test(strips_are_wide_only_where_a_block_fills_an_sm_and_halos_shrink),
+        cmocka_unit_test(two_warps_share_a_wide_predictor_of_one_slice),
+        cmocka_unit_test(only_gaps_that_cost_less_than_a_start_are_bridged),
+        cmocka_unit_test(each_due_piece_falls_to_one_block_and_no_block_gets_more_than_its_share),
         cmocka_unit_test(every_role_is_dealt_to_one_warp),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

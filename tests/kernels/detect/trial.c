@@ -74,9 +74,18 @@ static void add_predictors(trial *test, int features) {
         add_predictor(test->net, layout >= 2 ? unit : add_unit(test, input, SLICE), FINDS_HEADS);
 }
 
-static void build_network(trial *test) {
+/* As published models begin. */
+static network_unit *add_front(trial *test) {
+    network_unit *unit = add_unit(test, (operand){STEM_TENSOR, NO_TENSOR}, SLICE);
+    unit->relu = true;
+    unit->adds_input = false;
+    return unit;
+}
+
+static void build_network(trial *test, bool with_front) {
     network *net = test->net = allocate(1, sizeof *net);
-    const int stem_channels = random_between(&test->seed, 0, 3) ? SLICE : pick_width(&test->seed);
+    const int stem_channels =
+        with_front || random_between(&test->seed, 0, 1) ? SLICE : pick_width(&test->seed);
     const int neck_channels = pick_width(&test->seed), stages = random_between(&test->seed, 3, 4);
     for (int tap = 0; tap < TAPS; tap++)
         fill(&test->seed, net->stem[tap], stem_channels, 0.01F);
@@ -84,8 +93,10 @@ static void build_network(trial *test) {
     net->stem_relu = random_between(&test->seed, 0, 3);
     int input = network_add_tensor(net, stem_channels, 2), outputs[4] = {0};
     for (int stage = 0; stage < stages; stage++) {
-        network_unit *last = add_stage(test, (operand){input, NO_TENSOR},
-                                       stage < stages - 2 ? SLICE << stage : neck_channels);
+        network_unit *last = with_front && stage == 0
+                                 ? add_front(test)
+                                 : add_stage(test, (operand){input, NO_TENSOR},
+                                             stage < stages - 2 ? SLICE << stage : neck_channels);
         outputs[stage] = last->output;
         if (stage < stages - 1)
             input = last->pooled = network_add_tensor(net, last->out_channels, 4 << stage);
@@ -175,7 +186,7 @@ static void expect_unit(trial *test, const network_unit *unit) {
 trial *trial_create(uint64_t seed, int largest_side) {
     trial *test = allocate(1, sizeof *test);
     test->seed = seed;
-    build_network(test);
+    build_network(test, seed % 4 == 0 || seed % 4 == 1);
     const int width = random_between(&test->seed, 1, largest_side),
               height = random_between(&test->seed, 1, largest_side / 2);
     const size_t stride = round_up_size((size_t)width, 16);

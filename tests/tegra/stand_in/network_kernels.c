@@ -27,6 +27,15 @@ static void reach_tensor(half_tensor *tensor, int channels) {
     tensor->data = kernel_reach(tensor->data, half_index(*tensor, 0, 0, channels) * 2);
 }
 
+static void reach_unit(unit_job *unit) {
+    const int in = unit->in_slices * SLICE, out = unit->out_slices * SLICE;
+    reach_halves(&unit->pointwise, in * out);
+    reach_halves(&unit->taps, (TAPS + 2) * out);
+    reach_tensor(&unit->residual, out);
+    reach_tensor(&unit->output, out);
+    reach_tensor(&unit->pooled, out);
+}
+
 static void reach_chain(chain_job *job) {
     const int channels = job->units[0].in_slices * SLICE;
     tile_activity *tiles = &job->activity.tiles;
@@ -37,14 +46,10 @@ static void reach_chain(chain_job *job) {
     reach_halves(&job->stem, (TAPS + 2) * channels);
     reach_tensor(&job->fine, channels);
     reach_tensor(&job->coarse, channels);
-    for (unit_job *unit = job->units; unit < job->units + job->unit_count; unit++) {
-        const int in = unit->in_slices * SLICE, out = unit->out_slices * SLICE;
-        reach_halves(&unit->pointwise, in * out);
-        reach_halves(&unit->taps, (TAPS + 2) * out);
-        reach_tensor(&unit->residual, out);
-        reach_tensor(&unit->output, out);
-        reach_tensor(&unit->pooled, out);
-    }
+    job->gray_copy = kernel_reach_plane(job->gray_copy);
+    reach_unit(&job->front);
+    for (int index = 0; index < job->unit_count; index++)
+        reach_unit(&job->units[index]);
 }
 
 /* Each cell's channels lie together. */
@@ -151,19 +156,28 @@ static cell_grid depthwise(cell_grid input, cell_grid taps) {
     return output;
 }
 
-/* Keeps the largest of each `pool` by `pool` cells. */
-static void store(cell_grid grid, half_tensor tensor, int pool) {
-    for (int y = 0; tensor.data && y < tensor.height; y++)
-        for (int x = 0; x < tensor.width; x++)
+static cell_grid pool(cell_grid grid) {
+    const cell_grid pooled = make_grid(grid.width / 2, grid.height / 2, grid.channels);
+    for (int y = 0; y < pooled.height; y++)
+        for (int x = 0; x < pooled.width; x++)
             for (int channel = 0; channel < grid.channels; channel++) {
-                float largest = cell_at(grid, pool * x, pool * y)[channel];
-                for (int other = 1; other < pool * pool; other++) {
+                float largest = cell_at(grid, 2 * x, 2 * y)[channel];
+                for (int other = 1; other < 4; other++) {
                     const float value =
-                        cell_at(grid, pool * x + other % pool, pool * y + other / pool)[channel];
+                        cell_at(grid, 2 * x + other % 2, 2 * y + other / 2)[channel];
                     largest = value > largest ? value : largest;
                 }
-                tensor.data[half_index(tensor, x, y, channel)] = half_from_float(largest);
+                cell_at(pooled, x, y)[channel] = largest;
             }
+    return pooled;
+}
+
+static void store(cell_grid grid, half_tensor tensor) {
+    for (int y = 0; tensor.data && y < tensor.height; y++)
+        for (int x = 0; x < tensor.width; x++)
+            for (int channel = 0; channel < grid.channels; channel++)
+                tensor.data[half_index(tensor, x, y, channel)] =
+                    half_from_float(cell_at(grid, x, y)[channel]);
 }
 
 static cell_grid run_unit(cell_grid input, const unit_job *unit) {
@@ -175,26 +189,51 @@ static cell_grid run_unit(cell_grid input, const unit_job *unit) {
     add_tensor(output, unit->residual, 1);
     if (unit->relu)
         apply_relu(output);
-    store(output, unit->output, 1);
-    store(output, unit->pooled, 2);
+    store(output, unit->output);
+    if (unit->pooled.data) {
+        const cell_grid pooled = pool(output);
+        store(pooled, unit->pooled);
+        free(pooled.values);
+    }
     free(taps.values);
     free(mixed.values);
     return output;
+}
+
+static cell_grid run_front(const chain_job *job) {
+    for (int y = 0; job->gray_copy.data && y < job->gray.height; y++)
+        memcpy(plane_row(job->gray_copy, y), plane_row(job->gray, y), (size_t)job->gray.width);
+    const cell_grid stem = make_grid(2 * job->width, 2 * job->height, SLICE);
+    add_stem(stem, job);
+    const cell_grid output = run_unit(stem, &job->front), pooled = pool(output);
+    free(stem.values);
+    free(output.values);
+    return pooled;
+}
+
+static cell_grid load_input(const chain_job *job) {
+    const cell_grid grid = make_grid(job->width, job->height, job->units[0].in_slices * SLICE);
+    if (job->stem)
+        add_stem(grid, job);
+    add_tensor(grid, job->fine, 1);
+    add_tensor(grid, job->coarse, 2);
+    return grid;
+}
+
+static bool writes_tensors(const chain_job *job) {
+    const unit_job *last = &job->units[job->unit_count - 1];
+    return last->output.data || last->pooled.data;
 }
 
 /* Under the gate it recomputes every cell or none. */
 static void run_chain(void *argument) {
     chain_job *job = argument;
     reach_chain(job);
-    if (!cells_reach_active(job->activity, job->activity.reach, 0, 0, job->width, job->height))
+    if (!writes_tensors(job) ||
+        !cells_reach_active(job->activity, job->activity.reach, 0, 0, job->width, job->height))
         return;
     prepare_widened();
-    cell_grid grid = make_grid(job->width, job->height, job->units[0].in_slices * SLICE);
-    if (job->stem)
-        add_stem(grid, job);
-    else
-        add_tensor(grid, job->fine, 1);
-    add_tensor(grid, job->coarse, 2);
+    cell_grid grid = job->front.taps ? run_front(job) : load_input(job);
     for (int index = 0; index < job->unit_count; index++) {
         const cell_grid output = run_unit(grid, &job->units[index]);
         free(grid.values);
