@@ -16,7 +16,8 @@ set(host_modules platform board gpu capture jpeg_luma grayscale binarize gradien
 list(APPEND host_modules live)
 set(device_modules)
 if(SACCADE_HAS_CUDA)
-  target_sources(engine PRIVATE engine/backend_cuda.c engine/cuda_lane.c engine/frame_graph.c)
+  target_sources(engine PRIVATE engine/backend_cuda.c engine/cuda_lane.c engine/frame_graph.c
+    engine/tuning.c)
   target_link_libraries(engine PUBLIC cuda::headers)
   list(APPEND host_modules detect_jobs)
   set(device_modules gpu_kernels jpeg_kernels grayscale_kernels binarize_kernels gate_kernels detect_kernels warp_kernels

@@ -1,6 +1,7 @@
 /* What the lanes of a GPU share: the choice of memory and kernels, and the model's weights. */
 #include "pipeline/engine/cuda_lane.h"
 
+#include "pipeline/engine/tuning.h"
 #include "platform/gpu/gpu_check.h"
 #include "platform/gpu/memory_cuda.h"
 
@@ -129,7 +130,9 @@ saccade_status backend_open_cuda(const saccade_settings *settings, const network
         return SACCADE_OK;
     gpu_stream stream = NULL;
     TRY(gpu_share_add_stream(&self->share, &stream, error));
-    const saccade_status status = upload_weights(self, stream, error);
+    saccade_status status = upload_weights(self, stream, error);
+    if (status == SACCADE_OK)
+        status = tune_taps(&self->weights, stream, error);
     cudaStreamDestroy(stream);
     return status;
 }

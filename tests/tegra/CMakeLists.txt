@@ -33,6 +33,10 @@ saccade_add_tegra_test(hand_over)
 saccade_add_tegra_test(sharing)
 target_link_options(test_tegra_sharing PRIVATE LINKER:--wrap=gate_launch)
 
+saccade_add_tegra_test(tuning)
+target_link_options(test_tegra_tuning PRIVATE
+  LINKER:--wrap=chain_launch,--wrap=cudaEventElapsedTime)
+
 foreach(topic IN ITEMS capture several)
   saccade_add_tegra_test(${topic} portrait_camera.c)
   target_link_libraries(test_tegra_${topic} PRIVATE camera_stand_in)

@@ -137,27 +137,28 @@ TEST(with_a_capture_thread) {
     assert_true(done.endings[ENDED_EARLY] > done.endings[COMPLETED]);
 }
 
-static int calls_to_open(void) {
+static int calls_to_open(const char *choices) {
     switch_board(BOARD_ORIN);
     stand_in_ignore_captures();
-    saccade_pipeline *pipeline = open_pipeline(NULL, "backend=auto");
+    saccade_pipeline *pipeline = open_pipeline(NULL, "%s", choices);
     const int calls = stand_in_count().calls;
     saccade_pipeline_close(pipeline);
     return calls;
 }
 
 TEST(auto_falls_back_to_the_cpu_and_says_why) {
-    const sweep done = fail_each_call(
-        (sweep){.choices = "backend=auto", .failure = FAIL_FOR_GOOD, .calls = calls_to_open()});
+    const sweep done = fail_each_call((sweep){.choices = "backend=auto",
+                                              .failure = FAIL_FOR_GOOD,
+                                              .calls = calls_to_open("backend=auto")});
     assert_int_equal(done.endings[COMPLETED], done.calls);
     assert_contains(text_of("log"), "\"backend\":\"cpu\",\"backend_reason\":\"CUDA failed");
 }
 
 TEST(auto_takes_pinned_memory_if_managed_memory_fails_its_check) {
     save_clip();
-    const sweep plan = {.choices = "backend=auto", .failure = FAIL_ONCE};
-    /* Of the calls that open the back end, the middle ones are the check's. */
-    assert_int_equal(run_with_failure(&plan, calls_to_open() / 2), COMPLETED);
+    const sweep plan = {.choices = "backend=auto kernels=wmma", .failure = FAIL_ONCE};
+    /* Of the calls that open a back end with nothing to tune, the middle ones are the check's. */
+    assert_int_equal(run_with_failure(&plan, calls_to_open(plan.choices) / 2), COMPLETED);
     assert_contains(text_of("log"),
                     "\"backend\":\"cuda\",\"backend_reason\":\"managed memory failed");
     assert_contains(text_of("log"), "\"memory\":\"pinned\"");
