@@ -2,24 +2,38 @@
  *
  * A thread takes a run of 16 pixels down a few rows of cells, a warp 15 tiles side by side, and a
  * block their whole height. The first and last lanes only lend their pixels to their neighbours.
- * Sums of pixels are dot products, which run beside the integer unit instead of queueing for it. */
+ * Sums of pixels are dot products, which run beside the integer unit instead of queueing for it.
+ * Where tensor cores can take the adaptive threshold, the grid's first blocks do that instead. */
+#include "stages/binarize/adaptive_mma.cuh"
 #include "stages/binarize/binarize.h"
 #include "stages/binarize/otsu_cuda.h"
 
 namespace {
 
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xffffffff;
 constexpr int RUN = 16;
 constexpr int RUN_WORDS = RUN / 4;
 constexpr int RUN_PAIRS = RUN / 2;
 constexpr int BLOCK_RUNS = WARP - 2;
 constexpr int BLOCK_TILES = BLOCK_RUNS * RUN / TILE_SIDE;
-constexpr int THREAD_CELLS = 2; /* down. More share the start of their column sums. */
-constexpr int BLOC20 = CELLS_ACROSS / THREAD_CELLS;
-constexpr int BLOCK_THREADS = BLOC20 * WARP;
-constexpr int RESIDENT_WARPS = 20;
-constexpr uint32_t EACH_BYTE = 0x01010101;
+
+/* What finds the black pixels. */
+enum black_method {
+    BY_THRESHOLD,
+    BY_COLUMN_SUMS,
+    BY_MMA
+};
+
+#if __CUDA_ARCH__ >= 900
+constexpr int MOST_WARPS = 20;
+#else
+constexpr int MOST_WARPS = 16; /* more would spill on Orin */
+#endif
+
+/* The cells that a thread goes down. More share the start of their column sums. */
+template <black_method METHOD> constexpr int THREAD_CELLS = METHOD == BY_COLUMN_SUMS ? 2 : 1;
+template <black_method METHOD> constexpr int BLOCK_WARPS = CELLS_ACROSS / THREAD_CELLS<METHOD>;
+template <black_method METHOD>
+constexpr int RESIDENT_WARPS = METHOD == BY_COLUMN_SUMS ? 20 : MOST_WARPS;
 
 /* sum + the four unsigned bytes times their weights */
 __device__ __forceinline__ uint32_t dot_bytes(uint32_t bytes, uint32_t weights, uint32_t sum) {
@@ -42,13 +56,6 @@ __device__ __forceinline__ int subtract_halves(int sum, uint32_t pair, bool low,
 #endif
 }
 
-/* __byte_perm would spend an instruction on masking a selector that is not a constant. */
-__device__ __forceinline__ uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
-    uint32_t picked;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(selector));
-    return picked;
-}
-
 struct run {
     uint32_t words[RUN_WORDS];
 };
@@ -56,28 +63,33 @@ struct run {
 /* Where a thread's pixels are. The picture's edges become byte selectors, so that they cost the
  * loop over rows nothing. */
 struct lane_view {
-    int x, inside;         /* the run's start, and how many of its pixels are in the picture */
-    const uint8_t *pixels; /* the nearest run in the picture, in row 0 */
-    const uint8_t *edge;   /* the pixel that stands in for those outside, in row 0 */
-    uint32_t weights[RUN_WORDS]; /* a byte of 1 for each pixel inside */
+    int x, inside; /* the run's start, and how many of its pixels are in the picture */
+    column_reader<uint4> pixels; /* the nearest run in the picture */
+    int edge;                    /* that run's pixel which stands in for those outside */
+    uint32_t weights[RUN_WORDS]; /* a byte of 1 for each pixel that counts */
     uint32_t pair_selectors[RUN_PAIRS];
     uint32_t left_selector, right_selectors[RUN_WORDS];
+    /* Hidden from the compiler, so that inverting bits is a product, and spares the integer unit.
+     */
+    uint32_t minus_one;
 };
 
-__device__ __forceinline__ lane_view view_lane(const plane &gray) {
-    lane_view view;
-    view.x = (int(blockIdx.x) * BLOCK_RUNS + int(threadIdx.x) - 1) * RUN;
-    view.inside = view.x < 0 ? 0 : clamp_int(gray.width - view.x, 0, RUN);
-    const int nearest = clamp_int(view.x, 0, (gray.width - 1) / RUN * RUN);
-    view.pixels = gray.data + nearest;
-    view.edge = gray.data + (view.x < 0 ? 0 : min(nearest + RUN, gray.width) - 1);
+/* Unless RAGGED, a run is inside or outside as a whole. The caller drops the sums of one outside.
+ */
+template <bool RAGGED> __device__ __forceinline__ lane_view view_lane(const plane &gray) {
+    const int x = (int(blockIdx.x) * BLOCK_RUNS + int(threadIdx.x) - 1) * RUN;
+    const int inside = x < 0 || x >= gray.width ? 0 : RAGGED ? min(gray.width - x, RUN) : RUN;
+    const int nearest = clamp_int(x, 0, (gray.width - 1) & -RUN);
+    lane_view view = {x, inside, {gray, nearest}, x < 0 ? 0 : min(RUN, gray.width - nearest) - 1};
+    view.minus_one = -gray.height >> 31;
     view.left_selector = view.x == 0 ? 0x6544 : 0x6543;
 #pragma unroll
     for (int word = 0; word < RUN_WORDS; word++) {
         const int count = clamp_int(view.inside - 4 * word, 0, 4);
-        view.weights[word] = __funnelshift_lc(EACH_BYTE, 0, 8 * count);
+        view.weights[word] = RAGGED ? __funnelshift_lc(EACH_BYTE, 0, 8 * count) : EACH_BYTE;
         const unsigned last = gray.width - 1 - view.x - 4 * word;
-        view.right_selectors[word] = 0x4321 - (last < 4 ? 1 << 4 * last : 0);
+        const bool ends_row = RAGGED ? last < 4 : word == RUN_WORDS - 1 && last == 3;
+        view.right_selectors[word] = 0x4321 - (ends_row ? 1 << 4 * last : 0);
     }
     /* Byte 4 is the edge pixel, and byte 5 is zero. */
 #pragma unroll
@@ -90,26 +102,16 @@ __device__ __forceinline__ lane_view view_lane(const plane &gray) {
     return view;
 }
 
-/* One instruction, where the compiler would split the pointer up again and take three. */
-__device__ __forceinline__ const uint8_t *in_row(const plane &gray, const uint8_t *in_first,
-                                                 int y) {
-    const uint8_t *address;
-    asm("mad.wide.u32 %0, %1, %2, %3;"
-        : "=l"(address)
-        : "r"(clamp_int(y, 0, gray.height - 1)), "r"(uint32_t(gray.stride)), "l"(in_first));
-    return address;
-}
-
-__device__ __forceinline__ run load_run(const plane &gray, const lane_view &view, int y) {
-    const uint4 loaded = __ldg(reinterpret_cast<const uint4 *>(in_row(gray, view.pixels, y)));
+__device__ __forceinline__ run run_of(uint4 loaded) {
     return {{loaded.x, loaded.y, loaded.z, loaded.w}};
 }
 
 /* Adds a row to the sums of the run's columns, two to a word, or takes it away. */
-__device__ __forceinline__ void add_row(const plane &gray, const lane_view &view, int y, int sign,
+__device__ __forceinline__ void add_row(const lane_view &view, int y, int sign,
                                         uint32_t (&columns)[RUN_PAIRS]) {
-    const run row = load_run(gray, view, y);
-    const uint32_t edge = __ldg(in_row(gray, view.edge, y));
+    const uint4 *address = view.pixels.nearest_address(y);
+    const run row = run_of(__ldg(address));
+    const uint32_t edge = __ldg(reinterpret_cast<const uint8_t *>(address) + view.edge);
 #pragma unroll
     for (int pair = 0; pair < RUN_PAIRS; pair++)
         columns[pair] += sign * pick_bytes(row.words[pair / 2], edge, view.pair_selectors[pair]);
@@ -194,13 +196,13 @@ struct cell_sums {
             const int cell = word / 2;
             const uint32_t weights = view.weights[word];
             const uint32_t a = of_row.across.words[word], b = of_row.down.words[word];
-            const uint32_t gap = __vabsdiffu4(a, ~b);
+            const uint32_t gap = __vabsdiffu4(a, b * view.minus_one + view.minus_one);
             gray[cell] = dot_bytes(row.words[word], weights, gray[cell]);
             slopes[cell] = dot_bytes(a, weights, dot_bytes(b, weights, slopes[cell]));
             gaps[cell] = dot_bytes(gap, weights, gaps[cell]);
             /* A pixel is no edge if its gap is at least 255 - EDGE_MAGNITUDE, and `a` is small. */
-            const uint32_t carried = (gap & 127 * EACH_BYTE) + (EDGE_MAGNITUDE + 1) * EACH_BYTE;
-            flat_x128 = dot_bytes(carried & gap & ~a & 128 * EACH_BYTE, weights, flat_x128);
+            const uint32_t lowered = __vabsdiffu4(gap, (127 - EDGE_MAGNITUDE) * EACH_BYTE);
+            flat_x128 = dot_bytes(lowered & ~a & 128 * EACH_BYTE, weights, flat_x128);
         }
     }
 
@@ -234,15 +236,17 @@ struct __align__(16) block_measures {
     uint32_t black[BLOCK_TILES + 1][TILE_SIDE + 1];
 };
 
-__device__ __forceinline__ void store_measures(const tile_measures &tiles,
+template <black_method METHOD>
+__device__ __forceinline__ void store_measures(const tile_measures &tiles, int tile_row,
                                                const block_measures &measures) {
+    constexpr int WARPS = BLOCK_WARPS<METHOD>;
     const int thread = threadIdx.y * WARP + threadIdx.x;
     const int count = min(BLOCK_TILES, tiles.columns - int(blockIdx.x) * BLOCK_TILES);
-    const int first = blockIdx.y * tiles.columns + blockIdx.x * BLOCK_TILES;
+    const int first = tile_row * tiles.columns + blockIdx.x * BLOCK_TILES;
 #pragma unroll
-    for (int turn = 0; turn < (BLOCK_TILES + BLOC20 - 1) / BLOC20; turn++) {
-        const int tile = turn * BLOC20 + threadIdx.y;
-        if (tile < count)
+    for (int turn = 0; turn < (BLOCK_TILES + WARPS - 1) / WARPS; turn++) {
+        const int tile = turn * WARPS + threadIdx.y;
+        if (METHOD != BY_MMA && tile < count)
             tiles.black[(first + tile) * TILE_SIDE + threadIdx.x] =
                 measures.black[tile][threadIdx.x];
     }
@@ -265,51 +269,61 @@ __device__ __forceinline__ void store_measures(const tile_measures &tiles,
     }
 }
 
-/* Only with CAREFUL can it draw, or meet the picture's last row. */
-template <bool ADAPTIVE, bool CAREFUL>
-__device__ __forceinline__ void measure(const binarize_job &job, const plane &magnitude,
+template <black_method METHOD>
+__device__ __forceinline__ bool draws(const binarize_job &job, const plane &magnitude) {
+    return METHOD != BY_MMA && (job.binary.data || magnitude.data);
+}
+
+/* Only with CAREFUL can it draw, or meet a cell or a run that the picture's edge cuts. */
+template <black_method METHOD, bool CAREFUL>
+__device__ __forceinline__ void measure(const binarize_job &job, const plane &magnitude, int top,
                                         block_measures &measures) {
+    constexpr bool SUMS_COLUMNS = METHOD == BY_COLUMN_SUMS;
     const plane &gray = job.gray;
-    const lane_view view = view_lane(gray);
+    const lane_view view = view_lane<CAREFUL>(gray);
     const int tile = (threadIdx.x - 1) % WARP / 2, half = (threadIdx.x - 1) % 2;
-    const int top = blockIdx.y * TILE_SIDE + threadIdx.y * THREAD_CELLS * CELL_SIDE;
-    const int threshold = !ADAPTIVE && job.method == BINARIZE_OTSU
+    const int threshold = METHOD == BY_THRESHOLD && job.method == BINARIZE_OTSU
                               ? job.tiles.otsu->threshold
                               : clamp_int(job.threshold, 0, 255);
 
     uint32_t columns[RUN_PAIRS] = {};
-    if (ADAPTIVE) {
+    if (SUMS_COLUMNS) {
 #pragma unroll
         for (int dy = -ADAPTIVE_RADIUS - 1; dy < ADAPTIVE_RADIUS; dy++)
-            add_row(gray, view, top + dy, 1, columns);
+            add_row(view, top + dy, 1, columns);
     }
 
-    run above = load_run(gray, view, top - 1), row = load_run(gray, view, top);
+    run above = run_of(view.pixels.nearest(top - 1)), row = run_of(view.pixels.nearest(top));
 #pragma unroll 1
-    for (int cell = 0; cell < THREAD_CELLS; cell++) {
-        const int first = top + cell * CELL_SIDE, cell_row = threadIdx.y * THREAD_CELLS + cell;
+    for (int cell = 0; cell < THREAD_CELLS<METHOD>; cell++) {
+        const int first = top + cell * CELL_SIDE,
+                  cell_row = threadIdx.y * THREAD_CELLS<METHOD> + cell;
         const int rows = CAREFUL ? clamp_int(gray.height - first, 0, CELL_SIDE) : CELL_SIDE;
         cell_sums sums;
 #pragma unroll(CAREFUL ? 1 : CELL_SIDE)
         for (int dy = 0; dy < CELL_SIDE; dy++) {
             const int y = first + dy;
-            const run below = load_run(gray, view, y + 1);
-            if (ADAPTIVE) {
-                add_row(gray, view, y + ADAPTIVE_RADIUS, 1, columns);
-                add_row(gray, view, y - ADAPTIVE_RADIUS - 1, -1, columns);
+            const run below = run_of(CAREFUL || dy == CELL_SIDE - 1 ? view.pixels.nearest(y + 1)
+                                                                    : view.pixels.inside(y + 1));
+            if (SUMS_COLUMNS) {
+                add_row(view, y + ADAPTIVE_RADIUS, 1, columns);
+                add_row(view, y - ADAPTIVE_RADIUS - 1, -1, columns);
             }
-            uint32_t bits = ADAPTIVE ? adaptive_bits(row, columns) : fixed_bits(row, threshold);
+            uint32_t bits = SUMS_COLUMNS ? adaptive_bits(row, columns) : fixed_bits(row, threshold);
             const run_slopes slopes = slopes_of(view, above, row, below);
             bits &= dy < rows ? (1 << view.inside) - 1 : 0;
             if (dy < rows)
                 sums.add(view, row, slopes);
-            if (CAREFUL && tile < BLOCK_TILES && (job.binary.data || magnitude.data) && dy < rows)
+            if (CAREFUL && tile < BLOCK_TILES && draws<METHOD>(job, magnitude) && dy < rows)
                 draw_run(job.binary, magnitude, view, y, bits, slopes);
-            reinterpret_cast<uint16_t *>(&measures.black[tile][cell_row * CELL_SIDE + dy])[half] =
-                uint16_t(bits);
+            if (METHOD != BY_MMA)
+                reinterpret_cast<uint16_t *>(
+                    &measures.black[tile][cell_row * CELL_SIDE + dy])[half] = uint16_t(bits);
             above = row;
             row = below;
         }
+        if (!view.inside)
+            sums = cell_sums();
         const int left = min(view.inside, CELL_SIDE) * rows, all = view.inside * rows;
         measures.cell_gradient[tile][cell_row][half] =
             sums.gradient(0, left) | sums.gradient(1, all - left) << 16;
@@ -318,16 +332,50 @@ __device__ __forceinline__ void measure(const binarize_job &job, const plane &ma
     }
 }
 
-template <bool ADAPTIVE>
-__global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_WARPS / BLOC20)
-    binarize_gradient(const binarize_job job, const plane magnitude) {
+/* The shuffle tells the compiler that all lanes take the same branches. */
+__device__ __forceinline__ unsigned this_warp() {
+    return __shfl_sync(ALL_LANES, threadIdx.y, 0);
+}
+
+template <black_method METHOD>
+__global__ void __launch_bounds__(BLOCK_WARPS<METHOD> *WARP,
+                                  RESIDENT_WARPS<METHOD> / BLOCK_WARPS<METHOD>)
+    binarize_gradient(const binarize_job job, const plane magnitude, const int strip_block_rows) {
     __shared__ block_measures measures;
-    if (job.binary.data || magnitude.data || int(blockIdx.y + 1) * TILE_SIDE > job.gray.height)
-        measure<ADAPTIVE, true>(job, magnitude, measures);
+    constexpr int THREAD_ROWS = THREAD_CELLS<METHOD> * CELL_SIDE;
+    const int tile_row = blockIdx.y - strip_block_rows, block_row = blockIdx.y;
+    if (METHOD == BY_MMA && HAS_MMA && tile_row < 0) {
+        binarize_strip(job.gray, job.tiles,
+                       (block_row * gridDim.x + blockIdx.x) * BLOCK_WARPS<METHOD> + this_warp());
+        return;
+    }
+    const int top = tile_row * TILE_SIDE + this_warp() * THREAD_ROWS;
+    const bool cuts_run =
+        job.gray.width % RUN && int(blockIdx.x + 1) * BLOCK_RUNS * RUN + RUN > job.gray.width;
+    if (draws<METHOD>(job, magnitude) || cuts_run || top + THREAD_ROWS > job.gray.height)
+        measure<METHOD, true>(job, magnitude, top, measures);
     else
-        measure<ADAPTIVE, false>(job, magnitude, measures);
+        measure<METHOD, false>(job, magnitude, top, measures);
     __syncthreads();
-    store_measures(job.tiles, measures);
+    store_measures<METHOD>(job.tiles, tile_row, measures);
+}
+
+template <black_method METHOD>
+void launch(const binarize_job &job, const plane &magnitude, gpu_stream stream) {
+    const int across = divide_up(job.tiles.columns, BLOCK_TILES);
+    const int strips =
+        divide_up(job.tiles.columns, STRIP_TILES) * divide_up(job.tiles.rows, STRIP_ROWS);
+    const int strip_block_rows =
+        METHOD == BY_MMA ? divide_up(strips, across * BLOCK_WARPS<METHOD>) : 0;
+    const dim3 grid(across, strip_block_rows + job.tiles.rows), block(WARP, BLOCK_WARPS<METHOD>);
+    binarize_gradient<METHOD><<<grid, block, 0, stream>>>(job, magnitude, strip_block_rows);
+}
+
+/* A new GPU may be running code that was compiled for an older one. */
+bool has_mma() {
+    cudaFuncAttributes compiled;
+    return cudaFuncGetAttributes(&compiled, binarize_gradient<BY_MMA>) == cudaSuccess &&
+           compiled.ptxVersion >= 80;
 }
 
 } // namespace
@@ -335,8 +383,10 @@ __global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_WARPS / BLOC20)
 void binarize_gradient_launch(const binarize_job *job, plane magnitude, gpu_stream stream) {
     if (job->method == BINARIZE_OTSU)
         otsu_launch(job->gray, job->tiles.otsu, stream);
-    const auto kernel =
-        job->method == BINARIZE_ADAPTIVE ? binarize_gradient<true> : binarize_gradient<false>;
-    const dim3 grid(divide_up(job->tiles.columns, BLOCK_TILES), job->tiles.rows);
-    kernel<<<grid, dim3(WARP, BLOC20), 0, stream>>>(*job, magnitude);
+    if (job->method != BINARIZE_ADAPTIVE)
+        launch<BY_THRESHOLD>(*job, magnitude, stream);
+    else if (job->binary.data || magnitude.data || !has_mma())
+        launch<BY_COLUMN_SUMS>(*job, magnitude, stream);
+    else
+        launch<BY_MMA>(*job, magnitude, stream);
 }
