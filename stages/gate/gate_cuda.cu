@@ -57,8 +57,22 @@ __device__ __forceinline__ void fetch_array(tile_pieces *tiles, int place, const
     }
 }
 
+/* For each warp. All totals share a word, so that one atomic sum both adds to them and tells the
+ * last warp what they are. That one concludes, and clears them. */
+__device__ __forceinline__ void add_to_totals(const gate_job &job, uint64_t changed,
+                                              uint32_t contrast_sum) {
+    constexpr int CHANGED_SHIFT = 32, CHANGED_BITS = 18, WARPS_SHIFT = CHANGED_SHIFT + CHANGED_BITS;
+    static_assert(MAX_ACTIVE_WORDS * WARP < 1 << CHANGED_BITS, "no total reaches the next");
+    const uint64_t own = uint64_t(1) << WARPS_SHIFT | changed << CHANGED_SHIFT | contrast_sum;
+    const uint64_t totals = atomicAdd(&job.state->totals, own) + own;
+    if (totals >> WARPS_SHIFT != gridDim.x * (COMPARE_THREADS / WARP))
+        return;
+    job.state->totals = 0;
+    gate_conclude(&job, totals >> CHANGED_SHIFT & ((1 << CHANGED_BITS) - 1), uint32_t(totals));
+}
+
 /* A thread for each tile. The tiles pass through shared memory, since threads that each read their
- * own would take a cache line apiece. The last block to finish concludes, and clears the totals. */
+ * own would take a cache line apiece. */
 __global__ void __launch_bounds__(COMPARE_THREADS) gate_compare(const gate_job job) {
     constexpr int WHOLE_PIECES = sizeof(gate_tile) / PIECE_BYTES;
     __shared__ tile_pieces now[COMPARE_THREADS], then[COMPARE_THREADS];
@@ -86,20 +100,10 @@ __global__ void __launch_bounds__(COMPARE_THREADS) gate_compare(const gate_job j
         verdict = gate_judge(&job, first + own, &now[own].tile, &then[own].tile, contrast);
         job.wakes[first + own] = verdict.wakes;
     }
-    gate_state *state = job.state;
     const uint32_t changed = __popc(__ballot_sync(ALL_LANES, gate_has_changed(verdict)));
     const uint32_t contrast_sum = warp_sum(verdict.contrast);
-    if (threadIdx.x % WARP == 0) {
-        atomicAdd(&state->changed_sum, changed);
-        atomicAdd(&state->contrast_sum, contrast_sum);
-        __threadfence();
-    }
-    __syncthreads();
-    if (threadIdx.x == 0 && atomicInc(&state->blocks_done, gridDim.x - 1) == gridDim.x - 1) {
-        __threadfence();
-        gate_conclude(&job, atomicExch(&state->changed_sum, 0),
-                      atomicExch(&state->contrast_sum, 0));
-    }
+    if (threadIdx.x % WARP == 0)
+        add_to_totals(job, changed, contrast_sum);
 }
 
 /* One block builds the summed-area table, from a bit for each tile. */

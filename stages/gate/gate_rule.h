@@ -46,7 +46,7 @@ typedef struct gate_state {
     tile_box doubted[GATE_MOST_DOUBTS];
     int band_first, band_end;
     /* The comparing kernel's running totals. Zeros between frames. */
-    uint32_t changed_sum, contrast_sum, blocks_done;
+    unsigned long long totals;
 } gate_state;
 
 typedef struct {
