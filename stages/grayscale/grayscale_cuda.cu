@@ -225,12 +225,50 @@ int widest_strip(const grayscale_axis &axis) {
     return divide_up(axis.size, divide_up(axis.size, widest));
 }
 
+/* A coarse pass mostly takes the means of whole squares, whose pixels all weigh the same. */
+template <int SIDE, typename Pixels>
+__global__ void __launch_bounds__(WARPS *WARP)
+    grayscale_squares(const uint8_t *source, const size_t stride, const plane gray) {
+    static_assert(SIDE % 4 == 0 && sizeof(Pixels) == RUN / SIDE, "a run makes `Pixels`");
+    const int run = blockIdx.x * WARP + threadIdx.x, y = blockIdx.y * WARPS + threadIdx.y;
+    if (run * (RUN / SIDE) >= gray.width || y >= gray.height)
+        return;
+    uint32_t sums[RUN / SIDE] = {}, pixels = 0;
+#pragma unroll
+    for (int row = 0; row < SIDE; row++) {
+        const uint4 loaded =
+            reinterpret_cast<const uint4 *>(source + (y * SIDE + row) * stride)[run];
+        const uint32_t words[4] = {loaded.x, loaded.y, loaded.z, loaded.w};
+#pragma unroll
+        for (int word = 0; word < 4; word++)
+            sums[4 * word / SIDE] += __vsadu4(words[word], 0);
+    }
+#pragma unroll
+    for (int pixel = 0; pixel < RUN / SIDE; pixel++)
+        pixels = with_byte(pixels, pixel, (sums[pixel] + SIDE * SIDE / 2) / (SIDE * SIDE));
+    reinterpret_cast<Pixels *>(plane_row(gray, y))[run] = Pixels(pixels);
+}
+
+/* For luma bytes. */
+bool takes_squares(const grayscale_job &job, int side) {
+    const saccade_image &source = job.source;
+    return !job.limited_range && !job.quarter_turns && source.width == side * job.gray.width &&
+           source.height == side * job.gray.height &&
+           (reinterpret_cast<uintptr_t>(source.data) | source.stride | source.width) % RUN == 0;
+}
+
 template <saccade_format FORMAT> void launch(const grayscale_job &job, gpu_stream stream) {
     const dim3 block(WARP, WARPS);
     if (job.direct) {
         const dim3 grid(divide_up(job.gray.width, WARP_PIXELS),
                         divide_up(job.gray.height, WARPS * rows_per_warp(FORMAT)));
         grayscale_direct<FORMAT><<<grid, block, 0, stream>>>(job);
+    } else if (FORMAT == SACCADE_FORMAT_GREY && (takes_squares(job, 4) || takes_squares(job, 8))) {
+        const auto kernel =
+            takes_squares(job, 4) ? grayscale_squares<4, uint32_t> : grayscale_squares<8, uint16_t>;
+        const dim3 grid(divide_up(job.source.width, WARP_PIXELS),
+                        divide_up(job.gray.height, WARPS));
+        kernel<<<grid, block, 0, stream>>>(job.source.data, job.source.stride, job.gray);
     } else {
         const int strip_width = widest_strip(job.across);
         const dim3 grid(divide_up(job.across.size, strip_width), divide_up(job.down.size, WARPS));

@@ -81,6 +81,20 @@ static grayscale_case random_grayscale_case(uint64_t *seed, int round) {
     return made;
 }
 
+/* As a coarse pass shrinks a plane. */
+static grayscale_case random_coarse_case(uint64_t *seed) {
+    const int zoom = 4 << random_between(seed, 0, 1);
+    const int width = 16 * random_between(seed, 1, 70), rows = random_between(seed, 1, 20);
+    return (grayscale_case){.source = {.format = SACCADE_FORMAT_GREY,
+                                       .range = SACCADE_RANGE_FULL,
+                                       .width = width,
+                                       .height = zoom * rows,
+                                       .stride = (size_t)(width + 16 * random_between(seed, 0, 2))},
+                            .gray = {.width = width / zoom,
+                                     .height = rows,
+                                     .stride = (size_t)round_up(width / zoom, 16)}};
+}
+
 static size_t guarded_size(plane gray) {
     return GUARD_BYTES + gray.stride * (size_t)gray.height + GUARD_BYTES;
 }
@@ -111,7 +125,8 @@ static uint8_t *run_grayscale(image_variant variant, grayscale_case job_case,
 void compare_grayscale(image_variant variant, int rounds) {
     uint64_t seed = 1;
     for (int round = 0; round < rounds; round++) {
-        const grayscale_case job = random_grayscale_case(&seed, round);
+        const grayscale_case job =
+            round % 13 == 12 ? random_coarse_case(&seed) : random_grayscale_case(&seed, round);
         const size_t source_size = image_luma_bytes(&job.source), size = guarded_size(job.gray);
         uint8_t *pixels = malloc(source_size);
         require(pixels);

@@ -98,10 +98,10 @@ static void time_grayscale(const uint8_t *pixels) {
     static const struct {
         saccade_format format;
         int divisor;
-    } CASES[] = {{SACCADE_FORMAT_GREY, 1},   {SACCADE_FORMAT_NV12, 1}, {SACCADE_FORMAT_YUYV, 1},
-                 {SACCADE_FORMAT_RGB, 1},    {SACCADE_FORMAT_BGRA, 1}, {SACCADE_FORMAT_BAYER16, 1},
-                 {SACCADE_FORMAT_GREY, 2},   {SACCADE_FORMAT_GREY, 8}, {SACCADE_FORMAT_YUYV, 2},
-                 {SACCADE_FORMAT_BAYER16, 2}};
+    } CASES[] = {{SACCADE_FORMAT_GREY, 1}, {SACCADE_FORMAT_NV12, 1},   {SACCADE_FORMAT_YUYV, 1},
+                 {SACCADE_FORMAT_RGB, 1},  {SACCADE_FORMAT_BGRA, 1},   {SACCADE_FORMAT_BAYER16, 1},
+                 {SACCADE_FORMAT_GREY, 2}, {SACCADE_FORMAT_GREY, 4},   {SACCADE_FORMAT_GREY, 8},
+                 {SACCADE_FORMAT_YUYV, 2}, {SACCADE_FORMAT_BAYER16, 2}};
     const image_variant gpu = cuda_variant();
     uint8_t *source = gpu.allocate(SOURCE_BYTES), *gray = gpu.allocate((size_t)WIDTH * HEIGHT);
     gpu.copy(source, pixels, SOURCE_BYTES);
