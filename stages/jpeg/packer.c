@@ -118,8 +118,9 @@ static uint8_t *unstuff(const jpeg_packer *packer, uint8_t *bits, uint32_t *rest
                         uint32_t *restart_count) {
     const uint8_t *from = packer->bits, *const end = packer->end;
     uint8_t *to = bits;
+    const instruction_set isa = cpu_best_isa();
     for (;;) {
-        copy_without_stuffing(&from, end, &to);
+        copy_without_stuffing(isa, &from, end, &to);
         while (from < end && *from == MARKER)
             from++;
         const bool is_restart = from < end && *restart_count < packer->header.restart_count &&

@@ -69,7 +69,14 @@ static void copy_runs(const uint8_t **from, const uint8_t *end, uint8_t **to) {
     *to = copy + begins_with_stuffing;
 }
 
-void copy_without_stuffing(const uint8_t **from, const uint8_t *end, uint8_t **to) {
+void copy_without_stuffing(instruction_set isa, const uint8_t **from, const uint8_t *end,
+                           uint8_t **to) {
+#ifdef __x86_64__
+    if (isa == ISA_AVX512 && __builtin_cpu_supports("avx512vbmi2"))
+        copy_runs_avx512(from, end, to);
+#else
+    (void)isa;
+#endif
     copy_runs(from, end, to);
     while (*from < end) {
         const uint8_t byte = **from;

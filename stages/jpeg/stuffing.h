@@ -2,6 +2,8 @@
 #ifndef SACCADE_CAPTURE_JPEG_STUFFING_H
 #define SACCADE_CAPTURE_JPEG_STUFFING_H
 
+#include "platform/os/cpu.h"
+
 #include <stdint.h>
 
 enum {
@@ -11,6 +13,10 @@ enum {
 /* Copies the bytes from `*from` on without their stuffed zeros, and moves both places past them.
  * `*from` is left at `end`, or at the first 0xff that no zero follows. Beyond what it copied, it
  * may spoil as much of `*to` as the input is long. */
-void copy_without_stuffing(const uint8_t **from, const uint8_t *end, uint8_t **to);
+void copy_without_stuffing(instruction_set isa, const uint8_t **from, const uint8_t *end,
+                           uint8_t **to);
+
+/* Its part for AVX-512 with VBMI2. It stops within 64 bytes of a marker or the end. */
+void copy_runs_avx512(const uint8_t **from, const uint8_t *end, uint8_t **to);
 
 #endif

@@ -31,7 +31,7 @@ static size_t find_marker(uint8_t code) {
 /* The buffers are exact, so that the sanitizers see any byte touched beyond them. */
 TEST(stuffing_is_removed_up_to_the_first_marker) {
     uint64_t seed = 7;
-    for (int round = 0; round < 4000; round++) {
+    for (int round = 0; round < 8000; round++) {
         const size_t kept = (size_t)random_between(&seed, 1, 700);
         const size_t after = round % 2 ? 0 : (size_t)random_between(&seed, 1, 200);
         const int rarity = 1 << random_between(&seed, 0, 7);
@@ -51,7 +51,8 @@ TEST(stuffing_is_removed_up_to_the_first_marker) {
         uint8_t *input = malloc(size + after), *output = malloc(size + after), *to = output;
         require(input && output);
         const uint8_t *from = memcpy(input, stuffed, size + after);
-        copy_without_stuffing(&from, input + size + after, &to);
+        copy_without_stuffing(round % 4 < 2 ? ISA_SCALAR : cpu_best_isa(), &from,
+                              input + size + after, &to);
         assert_int_equal(from - input, size);
         assert_int_equal(to - output, kept);
         assert_memory_equal(output, plain, kept);
