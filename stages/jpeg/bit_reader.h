@@ -14,9 +14,12 @@ TEAM_STEP uint32_t shift_in(uint32_t high, uint32_t low, uint32_t bits) {
 #endif
 }
 
-/* The 32 bits from `at` on. Loading both words each time takes fewer steps than keeping them. */
-TEAM_STEP uint32_t window_at(const uint32_t *words, uint32_t at) {
-    return shift_in(words[at / 32], (words + 1)[at / 32], at);
+/* The 32 bits from `at` on, in words that lie `step` apart. Loading both words each time takes
+ * fewer instructions than keeping them. */
+TEAM_STEP uint32_t window_at(const uint32_t *words, uint32_t step, uint32_t at) {
+    const uint32_t offset_bytes = at / 32 * (step * 4);
+    const uint32_t *first = (const uint32_t *)((const uint8_t *)words + offset_bytes);
+    return shift_in(first[0], first[step], at);
 }
 
 /* For a window that the lookup has no symbol for. */

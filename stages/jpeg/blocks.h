@@ -43,7 +43,7 @@ TEAM_STEP bool read_coefficients(const jpeg_luma_job *job, const batch_memory *m
     const uint32_t *words = scan_words(scan);
     uint32_t at = entry.at + symbol_bits(entry.dc);
     do {
-        const uint32_t window = window_at(words, at);
+        const uint32_t window = window_at(words, 1, at);
         symbol = memory->symbols[lookup_index(window)];
         /* Indexing has read these same symbols, so each is a code, within the bits. */
         if (RARELY(!symbol))

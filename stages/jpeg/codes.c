@@ -33,7 +33,7 @@ void codes_build(jpeg_codes *codes, int table, const JHUFF_TBL *given) {
         list->to_index[length] = index - code;
         for (int left = given->bits[length]; left > 0; left--, code++, index++) {
             list->symbols[index] = meaning_of(is_dc, length, given->huffval[index]);
-            enter_code(lookup, (uint32_t)code, length, list->symbols[index]);
+            enter_code(lookup, (uint32_t)code, length, (jpeg_symbol)list->symbols[index]);
         }
         list->end[length] = code;
     }

@@ -57,19 +57,19 @@ TEAM_STEP idct_halves transform_to_2(const uint32_t *in, uint32_t rounding) {
 TEAM_STEP void transform(const uint32_t *in, int side, int fraction_bits, uint32_t offset,
                          int32_t *out, uint32_t limit, uint32_t *excess) {
     const int shift = fraction_bits + (side == 8 ? 0 : side == 4 ? 1 : 2);
-    const uint32_t rounding = (2 * offset + 1) << (shift - 1);
+    /* Raised by the limit, a value within it has no high bits. */
+    const uint32_t rounding = (2 * limit + 1) << (shift - 1);
     const idct_halves halves = side == 8   ? transform_to_8(in, rounding)
                                : side == 4 ? transform_to_4(in, rounding)
                                            : transform_to_2(in, rounding);
-    uint32_t raised = 0;
     UNROLLED
     for (int near = 0; near < side / 2; near++) {
-        const int far = side - 1 - near;
-        out[near] = (int32_t)(halves.even[near] + halves.odd[near]) >> shift;
-        out[far] = (int32_t)(halves.even[near] - halves.odd[near]) >> shift;
-        raised |= ((uint32_t)out[near] + limit - offset) | ((uint32_t)out[far] + limit - offset);
+        const uint32_t sum = halves.even[near] + halves.odd[near];
+        const uint32_t difference = halves.even[near] - halves.odd[near];
+        out[near] = (int32_t)((sum >> shift) + offset - limit);
+        out[side - 1 - near] = (int32_t)((difference >> shift) + offset - limit);
+        *excess |= (sum | difference) & ~((2 * limit << shift) - 1);
     }
-    *excess |= raised & ~(2 * limit - 1);
 }
 
 /* Four samples, each held between 0 and 255, the first in the lowest byte. */

@@ -7,7 +7,8 @@ enum {
 
 jpeg_luma_job jpeg_luma_place(int width, int height, int reduce, arena *work, arena *results) {
     const size_t capacity = jpeg_packed_capacity(width, height);
-    const size_t pieces = (capacity - sizeof(jpeg_scan)) * 8 / PIECE_BITS + 1;
+    const size_t pieces =
+        round_up_size((capacity - sizeof(jpeg_scan)) * 8 / PIECE_BITS + 1, SUMMED_TOGETHER);
     const size_t blocks = (size_t)(divide_up(width, BLOCK_SIDE) + MAX_MCU_SIDE - 1) *
                           (size_t)(divide_up(height, BLOCK_SIDE) + MAX_MCU_SIDE - 1);
     jpeg_luma_job job = {.block_side = BLOCK_SIDE / reduce,

@@ -8,12 +8,12 @@
 #include "stages/jpeg/scan.h"
 
 enum {
-    PIECE_BITS = 448,
+    PIECE_BITS = 576,
     PIECE_WORDS = PIECE_BITS / 32,
     DC_SUM_SHIFT = 16,
     GROUP_PIECES = 256,
     /* A group first reads the end of the group before, to be in step where its own pieces begin. */
-    RUN_UP_PIECES = 28,
+    RUN_UP_PIECES = 16,
     OWN_PIECES = GROUP_PIECES - RUN_UP_PIECES
 };
 
@@ -30,7 +30,8 @@ typedef struct __attribute__((aligned(8))) {
 } block_entry;
 
 typedef struct {
-    uint32_t rejected; /* as the job's, for the kernels that follow */
+    uint32_t rejected;       /* as the job's, for the kernels that follow */
+    uint32_t left_unsettled; /* by a group that ran out of rounds */
     uint32_t restarts_met, met_damage, met_last_block;
 } luma_progress;
 

@@ -27,8 +27,8 @@ __global__ void __launch_bounds__(LONE_TEAM_THREADS, 1) jpeg_join(const jpeg_lum
 }
 
 __global__ void __launch_bounds__(GROUP_PIECES, 4) jpeg_index(const jpeg_luma_job job) {
-    __shared__ group_input input;
-    index_group(this_block(GROUP_PIECES), &job, blockIdx.x, &input);
+    extern __shared__ group_memory memory[];
+    index_group(this_block(GROUP_PIECES), &job, blockIdx.x, &memory->input);
 }
 
 __global__ void __launch_bounds__(LONE_TEAM_THREADS, 1) jpeg_conclude(const jpeg_luma_job job) {
@@ -49,14 +49,17 @@ void jpeg_luma_launch(const jpeg_luma_job *job, gpu_stream stream) {
                         : side == 4 ? jpeg_pixels<4>
                         : side == 2 ? jpeg_pixels<2>
                                     : jpeg_pixels<1>;
-    /* It needs over 48 KiB. If this fails, so does the launch, whose error the caller reads. */
+    /* They need over 48 KiB. If this fails, so does the launch, whose error the caller reads. */
     cudaFuncSetAttribute(jpeg_settle, cudaFuncAttributeMaxDynamicSharedMemorySize,
                          sizeof(group_memory));
+    cudaFuncSetAttribute(jpeg_index, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         sizeof(group_input));
     jpeg_load<<<LOAD_BLOCKS, LOAD_THREADS, 0, stream>>>(*job);
     jpeg_settle<<<divide_up(pieces, OWN_PIECES), GROUP_PIECES, sizeof(group_memory), stream>>>(
         *job);
     jpeg_join<<<1, LONE_TEAM_THREADS, 0, stream>>>(*job);
-    jpeg_index<<<divide_up(pieces, GROUP_PIECES), GROUP_PIECES, 0, stream>>>(*job);
+    jpeg_index<<<divide_up(pieces, GROUP_PIECES), GROUP_PIECES, sizeof(group_input), stream>>>(
+        *job);
     jpeg_conclude<<<1, LONE_TEAM_THREADS, 0, stream>>>(*job);
     pixels<<<divide_up(int(luma_block_count(job)), BATCH_BLOCKS), BATCH_BLOCKS, 0, stream>>>(*job);
 }

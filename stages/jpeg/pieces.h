@@ -15,26 +15,28 @@ enum {
     GROUP_ROUNDS = 48,
     JOIN_ROUNDS = 128,
     ROUND_PIECES = 1024,
-    MAX_FLAT_SHIFT = 64
+    MAX_FLAT_SHIFT = 64,
+    SKIM_TURNS = 4
 };
 
 typedef struct {
-    const uint32_t *words;  /* of its piece */
-    uint32_t at;            /* the bit in those */
-    uint32_t block;         /* in its MCU */
-    uint32_t coefficient;   /* in its block */
-    uint32_t blocks;        /* since the start of the MCU that it began in */
-    uint32_t lookup_offset; /* in bytes, of the table for its next code */
+    const uint32_t *words; /* of its piece */
+    uint32_t at;           /* the bit in those */
+    uint32_t coefficient;  /* in its block */
+    /* The lower half counts blocks, since the start of the MCU that it began in. The upper half is
+     * the share of its own MCU that is past, and so wraps by itself. */
+    uint32_t blocks;
+    const code_lookup *lookup; /* for its next code */
 } scan_cursor;
 
-/* What a group reads most often, in the team's own memory. A read may end in the word after its
- * piece. */
+/* What a group reads most often, in the team's own memory. A piece is a column, so that each thread
+ * has a bank to itself. A cursor may look at the two words after its piece. */
 typedef struct {
     code_lookup lookups[TABLE_COUNT];
-    sixteen_bytes bits[GROUP_PIECES * PIECE_WORDS / 4 + 1];
+    uint32_t words[PIECE_WORDS + 2][GROUP_PIECES];
 } group_input;
 
-static_assert(PIECE_BITS % 64 == 0 && RUN_UP_PIECES % 2 == 0, "groups begin at whole vectors");
+static_assert(PIECE_BITS % 64 == 0, "pieces are whole pairs of words");
 static_assert(SCAN_PADDING_BYTES >= PIECE_BITS / 8 + 16, "the last piece can be read whole");
 
 /* What reading takes. */
@@ -42,8 +44,9 @@ typedef struct {
     const jpeg_scan *scan;
     const code_lookup *lookups;
     const uint32_t *words; /* from the start of `first_piece` */
-    uint32_t first_piece;
+    uint32_t first_piece, piece_step, word_step;
     uint32_t mcu_blocks, luma_blocks;
+    uint32_t block_step, luma_end; /* in a cursor's `blocks` */
 } scan_view;
 
 TEAM_STEP uint32_t piece_count(const jpeg_scan *scan) {
@@ -52,88 +55,109 @@ TEAM_STEP uint32_t piece_count(const jpeg_scan *scan) {
 
 TEAM_STEP scan_view view_scan(team crew, const jpeg_scan *scan, code_lookup *lookups) {
     team_copy(crew, lookups, scan->codes.lookups, sizeof scan->codes.lookups);
-    team_wait();
+    /* Rounded up, by too little to add up to a block within a piece. */
+    const uint32_t block_share = (UINT16_MAX / scan->mcu_blocks + 1) << 16;
     const scan_view view = {.scan = scan,
                             .lookups = lookups,
                             .words = scan_words(scan),
                             .first_piece = 0,
+                            .piece_step = PIECE_WORDS,
+                            .word_step = 1,
                             .mcu_blocks = scan->mcu_blocks,
-                            .luma_blocks = scan->luma_blocks};
+                            .luma_blocks = scan->luma_blocks,
+                            .block_step = block_share + 1,
+                            .luma_end = scan->luma_blocks * block_share - 1};
+    team_wait();
     return view;
 }
 
 TEAM_STEP scan_view view_group(team crew, const jpeg_scan *scan, uint32_t first_piece,
-                               group_input *input) {
-    const uint32_t left_bytes =
-        scan->packed_bytes - scan->bits_offset - first_piece * (PIECE_BITS / 8);
-    team_copy(crew, input->bits, scan_words(scan) + (size_t)first_piece * PIECE_WORDS,
-              left_bytes < sizeof input->bits ? left_bytes : (uint32_t)sizeof input->bits);
+                               uint32_t count, group_input *input) {
+    FOR_SHARE_OF(crew, slot, count) {
+        const eight_bytes *from =
+            (const eight_bytes *)(scan_words(scan) + (size_t)(first_piece + slot) * PIECE_WORDS);
+        eight_bytes pairs[PIECE_WORDS / 2 + 1];
+        UNROLLED
+        for (int pair = 0; pair <= PIECE_WORDS / 2; pair++)
+            pairs[pair] = from[pair];
+        UNROLLED
+        for (int word = 0; word < PIECE_WORDS + 2; word++)
+            input->words[word][slot] = pairs[word / 2].words[word % 2];
+    }
     scan_view view = view_scan(crew, scan, input->lookups);
-    view.words = (const uint32_t *)input->bits;
+    view.words = (const uint32_t *)input->words;
     view.first_piece = first_piece;
+    view.piece_step = 1;
+    view.word_step = GROUP_PIECES;
     return view;
 }
 
 TEAM_STEP const uint32_t *piece_words(const scan_view *view, uint32_t piece) {
-    return view->words + (size_t)(piece - view->first_piece) * PIECE_WORDS;
+    return view->words + (size_t)(piece - view->first_piece) * view->piece_step;
+}
+
+TEAM_STEP uint32_t cursor_blocks(const scan_cursor *cursor) {
+    return cursor->blocks & UINT16_MAX;
+}
+
+TEAM_STEP uint32_t cursor_window(const scan_view *view, const scan_cursor *cursor) {
+    return window_at(cursor->words, view->word_step, cursor->at);
 }
 
 /* A state counts its bit from the start of the piece that it leads into. */
-TEAM_STEP uint32_t cursor_state(const scan_cursor *cursor) {
-    return (cursor->at - PIECE_BITS) | cursor->block << 16 | cursor->coefficient << 24;
+TEAM_STEP uint32_t cursor_state(const scan_view *view, const scan_cursor *cursor) {
+    return (cursor->at - PIECE_BITS) | cursor_blocks(cursor) % view->mcu_blocks << 16 |
+           cursor->coefficient << 24;
 }
 
-TEAM_STEP uint32_t offset_of_lookup(const scan_view *view, uint32_t block, bool is_dc) {
-    const uint32_t size = sizeof(code_lookup);
-    return (block < view->luma_blocks ? TABLE_LUMA_DC : TABLE_CHROMA_DC * size) +
-           (is_dc ? 0 : size);
+TEAM_STEP const code_lookup *lookup_for(const scan_view *view, uint32_t blocks, bool is_dc) {
+    const code_lookup *ac =
+        blocks <= view->luma_end ? &view->lookups[TABLE_LUMA_AC] : &view->lookups[TABLE_CHROMA_AC];
+    return is_dc ? ac - 1 : ac;
 }
 
 TEAM_STEP scan_cursor cursor_from(const scan_view *view, uint32_t piece, uint32_t state) {
-    const uint32_t block = state >> 16 & 0xff, coefficient = state >> 24;
+    const uint32_t blocks = (state >> 16 & 0xff) * view->block_step, coefficient = state >> 24;
     const scan_cursor cursor = {.words = piece_words(view, piece),
                                 .at = state & 0xffff,
-                                .block = block,
                                 .coefficient = coefficient,
-                                .blocks = block,
-                                .lookup_offset = offset_of_lookup(view, block, !coefficient)};
+                                .blocks = blocks,
+                                .lookup = lookup_for(view, blocks, !coefficient)};
     return cursor;
 }
 
 /* The next symbol or stride; 0 if the lookup has none. */
-TEAM_STEP uint32_t cursor_symbol(const scan_view *view, const scan_cursor *cursor,
-                                 uint32_t window) {
+TEAM_STEP uint32_t cursor_symbol(const scan_cursor *cursor, uint32_t window) {
     const bool may_stride = cursor->coefficient < BLOCK_COEFFICIENTS - STRIDE_COEFFICIENTS &&
                             cursor->at < PIECE_BITS - LOOKUP_BITS;
-    const uint32_t offset =
-        cursor->lookup_offset + (may_stride ? (uint32_t)offsetof(code_lookup, strides) : 0);
-    return ((const jpeg_symbol *)((const uint8_t *)view->lookups + offset))[lookup_index(window)];
+    return (may_stride ? cursor->lookup->strides : cursor->lookup->symbols)[lookup_index(window)];
 }
 
 /* Where the lookup gives 0. */
 TEAM_STEP uint32_t cursor_long_symbol(const scan_view *view, const scan_cursor *cursor,
                                       uint32_t window) {
-    return search_long_codes(&view->scan->codes.lists[cursor->lookup_offset / sizeof(code_lookup)],
-                             window);
+    const int table =
+        (cursor->blocks <= view->luma_end ? TABLE_LUMA_AC : TABLE_CHROMA_AC) - !cursor->coefficient;
+    return search_long_codes(&view->scan->codes.lists[table], window);
 }
 
-/* No symbol passes more than a block's coefficients beyond its block's last. */
+/* Passing 0 changes nothing. */
 TEAM_STEP void cursor_pass(const scan_view *view, scan_cursor *cursor, uint32_t symbol) {
-    const uint32_t coefficient = cursor->coefficient + symbol_coefficients(symbol);
-    const uint32_t ended = coefficient / BLOCK_COEFFICIENTS, block = cursor->block + ended;
-    const uint32_t wrapped = block - view->mcu_blocks;
     cursor->at += symbol_bits(symbol);
-    cursor->coefficient = ended ? 0 : coefficient;
-    cursor->block = wrapped < block ? wrapped : block;
-    cursor->blocks += ended;
-    cursor->lookup_offset = offset_of_lookup(view, cursor->block, ended);
+    cursor->coefficient += symbol_coefficients(symbol);
+    const bool ended = cursor->coefficient >= BLOCK_COEFFICIENTS;
+    if (ended) {
+        cursor->coefficient = 0;
+        cursor->blocks += view->block_step;
+    }
+    cursor->lookup = lookup_for(view, cursor->blocks, !cursor->coefficient);
 }
 
 /* Bits that are no code are taken for a restart marker, and the padding before it. Returns the
  * symbol that passes them and begins the cursor's MCU anew. */
 TEAM_STEP uint32_t cursor_restart(const scan_view *view, scan_cursor *cursor) {
-    cursor->blocks -= cursor->block + 1;
-    cursor->block = view->mcu_blocks - 1;
+    const uint32_t blocks = cursor_blocks(cursor);
+    cursor->blocks = blocks - blocks % view->mcu_blocks - view->block_step;
     return symbol_make((int)((0 - cursor->at) % 8 + RESTART_BITS), 0, BLOCK_COEFFICIENTS);
 }
 
@@ -143,7 +167,7 @@ TEAM_STEP uint32_t guess_state(const scan_view *view, uint32_t piece) {
     const uint32_t flat_bits = view->scan->flat_bits, *words = piece_words(view, piece);
     const int shifts = piece ? min_int((int)view->scan->flat_bit_count, MAX_FLAT_SHIFT) : 0;
     for (uint32_t shift = 0; (int)shift < shifts; shift++)
-        if (window_at(words, shift) == flat_bits)
+        if (window_at(words, view->word_step, shift) == flat_bits)
             return shift;
     return 0;
 }
@@ -152,15 +176,23 @@ TEAM_STEP uint32_t guess_state(const scan_view *view, uint32_t piece) {
 TEAM_STEP void skim_piece(const scan_view *view, piece_arrays pieces, uint32_t slot,
                           uint32_t piece) {
     scan_cursor cursor = cursor_from(view, piece, pieces.starts[slot]);
+    /* Branches take longer than lookups. So a few symbols are read with none, and the cursor stays
+     * where it finds no symbol or has left its piece. */
     while (cursor.at < PIECE_BITS) {
-        const uint32_t window = window_at(cursor.words, cursor.at);
-        uint32_t symbol = cursor_symbol(view, &cursor, window);
-        if (RARELY(!symbol) && !(symbol = cursor_long_symbol(view, &cursor, window)))
-            symbol = cursor_restart(view, &cursor);
-        cursor_pass(view, &cursor, symbol);
+        uint32_t window = 0, symbol = 0;
+        UNROLLED
+        for (int turn = 0; turn < SKIM_TURNS; turn++) {
+            window = cursor_window(view, &cursor);
+            symbol = cursor_symbol(&cursor, window);
+            cursor_pass(view, &cursor, cursor.at < PIECE_BITS ? symbol : 0);
+        }
+        if (RARELY(!symbol && cursor.at < PIECE_BITS)) {
+            symbol = cursor_long_symbol(view, &cursor, window);
+            cursor_pass(view, &cursor, symbol ? symbol : cursor_restart(view, &cursor));
+        }
     }
-    pieces.ends[slot] = cursor_state(&cursor);
-    pieces.mcus[slot] = cursor.blocks / view->mcu_blocks;
+    pieces.ends[slot] = cursor_state(view, &cursor);
+    pieces.mcus[slot] = cursor_blocks(&cursor) / view->mcu_blocks;
 }
 
 /* Reads again each of `count` pieces, from `first` on, that does not start where the one before it
@@ -229,7 +261,7 @@ TEAM_STEP void settle_group(team crew, const jpeg_luma_job *job, uint32_t group,
         return;
     const uint32_t first = group ? own - RUN_UP_PIECES : 0;
     const uint32_t count = (own + OWN_PIECES < total ? own + OWN_PIECES : total) - first;
-    const scan_view view = view_group(crew, job->scan, first, &memory->input);
+    const scan_view view = view_group(crew, job->scan, first, count, &memory->input);
     const piece_arrays pieces = {.starts = memory->starts,
                                  .ends = memory->ends,
                                  .mcus = memory->mcus,
@@ -238,7 +270,8 @@ TEAM_STEP void settle_group(team crew, const jpeg_luma_job *job, uint32_t group,
         pieces.starts[slot] = guess_state(&view, first + slot);
         skim_piece(&view, pieces, slot, first + slot);
     }
-    settle_pieces(crew, &view, pieces, first, count, GROUP_ROUNDS, &memory->stale_total);
+    if (!settle_pieces(crew, &view, pieces, first, count, GROUP_ROUNDS, &memory->stale_total))
+        job->progress->left_unsettled = 1;
     FOR_SHARE_OF(crew, slot, count) {
         if (first + slot >= own) {
             job->pieces.starts[first + slot] = pieces.starts[slot];
@@ -248,12 +281,26 @@ TEAM_STEP void settle_group(team crew, const jpeg_luma_job *job, uint32_t group,
     }
 }
 
+/* Mostly every group's run-up has put it in step. */
+TEAM_STEP bool is_any_stale(team crew, const jpeg_luma_job *job, uint32_t total) {
+    bool found = job->progress->left_unsettled;
+    FOR_SHARE_OF(crew, seam, (total - 1) / OWN_PIECES) {
+        const uint32_t piece = (seam + 1) * OWN_PIECES;
+        found |= job->pieces.starts[piece] != job->pieces.ends[piece - 1];
+    }
+    return team_any(found);
+}
+
 /* Step 3. One team settles what the groups left, and numbers the MCUs. */
 TEAM_STEP void join_groups(team crew, const jpeg_luma_job *job, code_lookup *lookups,
                            uint32_t *stale_total) {
     const uint32_t total = piece_count(job->scan);
-    const scan_view view = view_scan(crew, job->scan, lookups);
-    if (total && settle_pieces(crew, &view, job->pieces, 0, total, JOIN_ROUNDS, stale_total))
+    bool is_settled = total > 0;
+    if (total && is_any_stale(crew, job, total)) {
+        const scan_view view = view_scan(crew, job->scan, lookups);
+        is_settled = settle_pieces(crew, &view, job->pieces, 0, total, JOIN_ROUNDS, stale_total);
+    }
+    if (is_settled)
         team_prefix_sums(crew, job->pieces.mcus, total);
     else if (crew.rank == 0)
         reject(job);
@@ -273,21 +320,21 @@ TEAM_STEP void index_piece(const scan_view *view, const jpeg_luma_job *job, uint
         return;
     scan_cursor cursor = cursor_from(view, piece, job->pieces.starts[piece]);
     const uint32_t end_block = (scan->mcu_count - first_mcu) * view->mcu_blocks;
-    uint32_t entry =
-        first_mcu * view->luma_blocks +
-        (uint32_t)min_int((int)cursor.block + (cursor.coefficient > 0), (int)view->luma_blocks);
+    uint32_t entry = first_mcu * view->luma_blocks +
+                     (uint32_t)min_int((int)cursor_blocks(&cursor) + (cursor.coefficient > 0),
+                                       (int)view->luma_blocks);
     uint32_t dc_sum = 0;
-    while (cursor.at < PIECE_BITS && cursor.blocks < end_block) {
-        const uint32_t window = window_at(cursor.words, cursor.at);
-        const bool starts_luma = cursor.lookup_offset == TABLE_LUMA_DC;
-        uint32_t symbol = cursor_symbol(view, &cursor, window);
+    while (cursor.at < PIECE_BITS && cursor_blocks(&cursor) < end_block) {
+        const uint32_t window = cursor_window(view, &cursor);
+        const bool starts_luma = cursor.lookup == &view->lookups[TABLE_LUMA_DC];
+        uint32_t symbol = cursor_symbol(&cursor, window);
         uint32_t dc = starts_luma ? view->lookups[TABLE_LUMA_DC].symbols[lookup_index(window)] : 0;
         if (RARELY(!symbol)) {
             symbol = cursor_long_symbol(view, &cursor, window);
             dc = starts_luma ? symbol : 0;
             if (!symbol) {
-                const uint32_t mcu = first_mcu + cursor.blocks / view->mcu_blocks;
-                if (!cursor.block && !cursor.coefficient &&
+                const uint32_t mcu = first_mcu + cursor_blocks(&cursor) / view->mcu_blocks;
+                if (cursor_blocks(&cursor) % view->mcu_blocks == 0 && !cursor.coefficient &&
                     is_at_restart(scan, mcu, first_bit + cursor.at))
                     team_count_up(&job->progress->restarts_met);
                 else
@@ -305,7 +352,7 @@ TEAM_STEP void index_piece(const scan_view *view, const jpeg_luma_job *job, uint
         cursor_pass(view, &cursor, symbol);
     }
     job->dc_sums[piece] = dc_sum;
-    if (cursor.blocks == end_block && first_bit + cursor.at <= scan->bit_count)
+    if (cursor_blocks(&cursor) == end_block && first_bit + cursor.at <= scan->bit_count)
         job->progress->met_last_block = 1;
 }
 
@@ -315,10 +362,10 @@ TEAM_STEP void index_group(team crew, const jpeg_luma_job *job, uint32_t group,
     const uint32_t total = piece_count(job->scan), first = group * GROUP_PIECES;
     if (first >= total || job->progress->rejected)
         return;
-    const scan_view view = view_group(crew, job->scan, first, input);
-    FOR_SHARE_OF(crew, slot, GROUP_PIECES) {
-        if (first + slot < total)
-            index_piece(&view, job, first + slot);
+    const uint32_t count = total - first < GROUP_PIECES ? total - first : (uint32_t)GROUP_PIECES;
+    const scan_view view = view_group(crew, job->scan, first, count, input);
+    FOR_SHARE_OF(crew, slot, count) {
+        index_piece(&view, job, first + slot);
     }
 }
 

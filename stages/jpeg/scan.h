@@ -14,7 +14,7 @@ enum {
     /* A restart marker stays in the bits as this many ones, which no code begins with. */
     RESTART_BITS = 16,
     /* Zeros after the bits, so that the last piece can be read like any other. */
-    SCAN_PADDING_BYTES = 80
+    SCAN_PADDING_BYTES = 96
 };
 
 /* What one Huffman code means. Zero is no code. */
@@ -69,7 +69,7 @@ typedef struct __attribute__((aligned(16))) {
 typedef struct {
     int32_t end[MAX_CODE_BITS + 1];      /* by length: one past the last code */
     int32_t to_index[MAX_CODE_BITS + 1]; /* by length: add it to a code to index `symbols` */
-    jpeg_symbol symbols[256];
+    uint32_t symbols[256]; /* wide, or the compiler would narrow those of the lookup too */
 } code_list;
 
 enum {

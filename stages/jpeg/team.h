@@ -32,11 +32,19 @@ typedef struct __attribute__((aligned(16), may_alias)) {
     uint32_t words[4];
 } sixteen_bytes;
 
+typedef struct __attribute__((aligned(8), may_alias)) {
+    uint32_t words[2];
+} eight_bytes;
+
 TEAM_STEP void team_copy(team crew, void *to, const void *from, uint32_t bytes) {
     FOR_SHARE_OF(crew, index, bytes / (uint32_t)sizeof(sixteen_bytes)) {
         ((sixteen_bytes *)to)[index] = ((const sixteen_bytes *)from)[index];
     }
 }
+
+enum {
+    SUMMED_TOGETHER = sizeof(sixteen_bytes) / sizeof(uint32_t)
+};
 
 #ifdef __CUDACC__
 
@@ -44,6 +52,11 @@ constexpr uint32_t WARP_THREADS = 32, ALL_LANES = 0xffffffff;
 
 TEAM_STEP void team_wait(void) {
     __syncthreads();
+}
+
+/* It waits too. */
+TEAM_STEP bool team_any(bool holds) {
+    return __syncthreads_or(holds);
 }
 
 /* Returns the count before. */
@@ -65,37 +78,48 @@ TEAM_STEP uint32_t warp_running_sum(uint32_t lane, uint32_t sum) {
     return sum;
 }
 
-/* Replaces each value with the sum of those before it. Each warp takes a run of them. A kernel may
- * call it once. */
+/* Replaces each value with the sum of those before it, and spoils any after them up to a multiple
+ * of SUMMED_TOGETHER. Each warp takes a run of them. A kernel may call it once. */
 TEAM_STEP void team_prefix_sums(team crew, uint32_t *values, uint32_t count) {
     __shared__ uint32_t run_sums[WARP_THREADS];
+    uint4 *const vectors = reinterpret_cast<uint4 *>(values);
+    const uint32_t vector_count = (count + SUMMED_TOGETHER - 1) / SUMMED_TOGETHER;
     const uint32_t lane = crew.rank % WARP_THREADS, warp = crew.rank / WARP_THREADS;
-    const uint32_t turns = (count + crew.size - 1) / crew.size;
+    const uint32_t turns = (vector_count + crew.size - 1) / crew.size;
     const uint32_t first = warp * turns * WARP_THREADS + lane;
-    const auto value_at = [=](uint32_t turn) {
+    const auto vector_at = [=](uint32_t turn) {
         const uint32_t index = first + turn * WARP_THREADS;
-        return turn < turns && index < count ? values[index] : 0;
+        return turn < turns && index < vector_count ? vectors[index] : make_uint4(0, 0, 0, 0);
     };
+    const auto total = [](uint4 vector) { return vector.x + vector.y + vector.z + vector.w; };
     uint32_t sum = 0;
-    for (uint32_t turn = 0; turn < turns; turn++)
-        sum += value_at(turn);
+    for (uint32_t turn = 0; turn < turns; turn += 4)
+        sum += total(vector_at(turn)) + total(vector_at(turn + 1)) + total(vector_at(turn + 2)) +
+               total(vector_at(turn + 3));
     sum = warp_running_sum(lane, sum);
     if (lane == WARP_THREADS - 1)
         run_sums[warp] = sum;
     __syncthreads();
     sum = warp_running_sum(lane, lane < warp ? run_sums[lane] : 0);
-    for (uint32_t turn = 0, next = value_at(0); turn < turns; turn++) {
-        const uint32_t value = next, index = first + turn * WARP_THREADS;
-        next = value_at(turn + 1);
-        sum = __shfl_sync(ALL_LANES, sum, WARP_THREADS - 1) + warp_running_sum(lane, value);
-        if (index < count)
-            values[index] = sum - value;
+    uint4 next = vector_at(0);
+    for (uint32_t turn = 0; turn < turns; turn++) {
+        const uint4 own = next;
+        next = vector_at(turn + 1);
+        sum = __shfl_sync(ALL_LANES, sum, WARP_THREADS - 1) + warp_running_sum(lane, total(own));
+        const uint32_t before = sum - total(own), index = first + turn * WARP_THREADS;
+        if (index < vector_count)
+            vectors[index] =
+                make_uint4(before, before + own.x, before + own.x + own.y, sum - own.w);
     }
 }
 
 #else
 
 TEAM_STEP void team_wait(void) {}
+
+TEAM_STEP bool team_any(bool holds) {
+    return holds;
+}
 
 TEAM_STEP uint32_t team_count_up(uint32_t *count) {
     return (*count)++;

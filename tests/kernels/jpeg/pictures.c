@@ -24,6 +24,15 @@ picture_recipe random_recipe(uint64_t *seed, int longest_side) {
     return recipe;
 }
 
+picture_recipe slow_recipe(bool slowest) {
+    return (picture_recipe){.width = 640,
+                            .height = 480,
+                            .quality = slowest ? 88 : 76,
+                            .sampling = SAMPLING_422,
+                            .tables = TABLES_OPTIMISED,
+                            .content = CONTENT_NOISE};
+}
+
 static uint8_t draw_sample(const picture_recipe *recipe, int x, int y, int channel,
                            uint64_t *noise) {
     if (recipe->content != CONTENT_PATCHES)

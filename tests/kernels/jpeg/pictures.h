@@ -40,6 +40,9 @@ typedef struct {
 
 picture_recipe random_recipe(uint64_t *seed, int longest_side);
 
+/* Its codes take longer to fall into step than a run-up, or if `slowest` than a group's rounds. */
+picture_recipe slow_recipe(bool slowest);
+
 /* Replaces `bytes`. */
 void make_picture(byte_buffer *bytes, picture_recipe recipe);
 

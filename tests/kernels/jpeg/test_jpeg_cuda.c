@@ -64,6 +64,13 @@ TEST(large_pictures_give_the_same_pixels) {
     }
 }
 
+TEST(what_groups_leave_out_of_step_is_settled) {
+    for (int slowest = 0; slowest < 2; slowest++) {
+        make_picture(&picture, slow_recipe(slowest));
+        assert_int_equal(outcome_of(decode_on_gpu, 1), OUTCOME_EQUAL);
+    }
+}
+
 TEST(damaged_pictures_end_as_on_the_host) {
     uint64_t seed = 2;
     for (int round = 0; round < (quick ? 60 : 1000); round++) {
@@ -85,6 +92,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sound_pictures_give_the_same_pixels),
         cmocka_unit_test(large_pictures_give_the_same_pixels),
+        cmocka_unit_test(what_groups_leave_out_of_step_is_settled),
         cmocka_unit_test(damaged_pictures_end_as_on_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

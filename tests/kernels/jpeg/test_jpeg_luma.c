@@ -83,6 +83,13 @@ TEST(a_featureless_picture_falls_into_step) {
     }
 }
 
+TEST(what_groups_leave_out_of_step_is_settled) {
+    for (int slowest = 0; slowest < 2; slowest++) {
+        make_picture(&picture, slow_recipe(slowest));
+        assert_int_equal(outcome_at(1), OUTCOME_EQUAL);
+    }
+}
+
 TEST(damage_never_gives_other_pixels_than_libjpeg) {
     uint64_t seed = 2;
     int counts[OUTCOME_WRONG + 1] = {0};
@@ -163,6 +170,7 @@ int main(void) {
         cmocka_unit_test(stuffing_is_removed_up_to_the_first_marker),
         cmocka_unit_test(every_layout_table_and_reduction_gives_the_same_pixels),
         cmocka_unit_test(a_featureless_picture_falls_into_step),
+        cmocka_unit_test(what_groups_leave_out_of_step_is_settled),
         cmocka_unit_test(damage_never_gives_other_pixels_than_libjpeg),
         cmocka_unit_test(what_cameras_add_or_leave_out_changes_nothing),
         cmocka_unit_test(other_kinds_of_jpeg_are_declined),
