@@ -254,6 +254,20 @@ saccade_status device_collect(shared_device *device, int lane, bool to_the_end,
     return status;
 }
 
+int64_t device_poll_at_ns(const shared_device *device) {
+    /* Frames vary, and a thread takes a while to wake. */
+    const double sure_share = device->scheduler.overlapping ? 0.7 : 0;
+    int64_t first_ns = FOR_EVER;
+    for (int lane = 0; lane < device->scheduler.lane_count; lane++) {
+        const lane_claim *claim = &device->scheduler.lanes[lane];
+        const int64_t at_ns =
+            device->lanes[lane].started_ns + (int64_t)(sure_share * claim->cost_ns);
+        if (claim->state == LANE_RUNNING && at_ns < first_ns)
+            first_ns = at_ns;
+    }
+    return first_ns;
+}
+
 void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns) {
     if (!device->scheduler.overlapping || !device->running)
         return;

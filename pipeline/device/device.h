@@ -52,6 +52,9 @@ saccade_status device_submit(shared_device *device, int lane, saccade_frame *fra
 saccade_status device_collect(shared_device *device, int lane, bool to_the_end,
                               saccade_error *error);
 
+/* Until then, no running frame is likely to be done. FOR_EVER if none runs. */
+int64_t device_poll_at_ns(const shared_device *device);
+
 /* The thread was elsewhere, so frames that a GPU finished meanwhile will only seem to cost more. */
 void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns);
 

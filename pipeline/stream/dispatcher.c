@@ -154,12 +154,15 @@ static void work_on(dispatcher *self, int lane) {
         deliver(self, done);
 }
 
-/* Neither a GPU nor a caller's stream signals when it is done, so those are polled. */
+/* Neither a GPU nor a caller's stream signals when it is done, so those are polled, from the
+ * time when they may be. */
 static void wait_for_news(dispatcher *self) {
     event_fd *wakeup = &self->context->detector.wakeup;
-    const bool polls = self->context->device.running || self->awaits_caller;
-    const int64_t now_ns = clock_now_ns();
-    int64_t until_ns = polls ? now_ns + SLEEPING_POLL_NS : FOR_EVER;
+    const int64_t now_ns = clock_now_ns(),
+                  due_ns = self->awaits_caller ? now_ns : device_poll_at_ns(&self->context->device);
+    const bool polls =
+        due_ns != FOR_EVER && (self->wait == WAIT_SPIN || due_ns < now_ns + SLEEPING_POLL_NS);
+    int64_t until_ns = polls ? now_ns + SLEEPING_POLL_NS : due_ns;
     bool spins = polls && self->wait != WAIT_SLEEP;
     for (const frame_stream *stream = self->streams; stream < self->streams + self->stream_count;
          stream++) {
