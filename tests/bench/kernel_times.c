@@ -193,7 +193,8 @@ int main(int argc, char **argv) {
     for (int chain = gpu_first_chain(&run.weights); chain < run.net->chain_count; chain++)
         report_chain(&run, chain);
     run.candidates = gpu_candidates_job(&run.weights, &run.tensors, &run.jobs.passes[0].network);
+    /* The scores of a pair of cells lie in one sector. */
     report(&run, "candidates", launch_candidates,
-           (work_count){.bytes = (double)SECTOR_BYTES * run.candidates.cell_count});
+           (work_count){.bytes = (double)SECTOR_BYTES * run.candidates.cell_count / 2});
     return 0;
 }
