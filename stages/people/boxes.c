@@ -1,6 +1,7 @@
 #include "stages/people/boxes.h"
 
 #include "platform/image/box.h"
+#include "stages/people/pose.h"
 
 #include <string.h>
 
@@ -199,6 +200,15 @@ static void add_vote(box_votes *votes, const saccade_face *best, const saccade_f
                 weight * (cell->landmarks[point][axis] - best->landmarks[point][axis]);
 }
 
+/* A face halfway between two turns seems nearer upright in each, so their mean is truer. */
+static bool lean_alike(saccade_face best, saccade_face cell) {
+    static const float LEAST_LEAN = 20, MOST_DISAGREEMENT = 55; /* degrees */
+    pose_from_landmarks(&best);
+    pose_from_landmarks(&cell);
+    return fabsf(remainderf(best.roll, 90)) > LEAST_LEAN &&
+           fabsf(remainderf(best.roll - cell.roll, 360)) < MOST_DISAGREEMENT;
+}
+
 static void move_by_votes(saccade_face *face, box_votes votes, float vote_iou) {
     add_vote(&votes, face, face, vote_iou);
     if (votes.weight <= 0)
@@ -250,7 +260,8 @@ size_t boxes_select(const box_pass *passes, int pass_count, int largest_face_px,
         const int turns = passes[best.pass].quarter_turns;
         const cell_fate fate = meet_rivals(work, &face, side, limits);
         const int32_t chosen = fate.suppressed ? fate.voted_for : NO_FACE;
-        if (chosen != NO_FACE && work->votes[chosen].quarter_turns == turns)
+        if (chosen != NO_FACE && (work->votes[chosen].quarter_turns == turns ||
+                                  (!limits.of_heads && lean_alike(work->faces[chosen], face))))
             add_vote(&work->votes[chosen], &work->faces[chosen], &face, limits.vote_iou);
         if (fate.suppressed || count == limits.max_faces)
             continue;

@@ -2,6 +2,7 @@
 
 #include "platform/gpu/half.h"
 #include "platform/image/box.h"
+#include "stages/people/pose.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 
@@ -183,6 +184,40 @@ TEST(a_turned_pass_gives_its_face_in_the_source) {
     }
 }
 
+static candidate leaning(int column, int row, float score, float degrees) {
+    static const float UPRIGHT[SACCADE_LANDMARKS][2] = {{-1, -1}, {1, -1}, {0, 0}, {-1, 1}, {1, 1}};
+    const float cosine = cosf(degrees / 57.29578F), sine = sinf(degrees / 57.29578F);
+    candidate cell = square(column, row, 40, score);
+    for (int point = 0; point < SACCADE_LANDMARKS; point++) {
+        const float x = UPRIGHT[point][0], y = UPRIGHT[point][1];
+        cell.values[CELL_LANDMARKS + 2 * point] = cosine * x - sine * y;
+        cell.values[CELL_LANDMARKS + 2 * point + 1] = sine * x + cosine * y;
+    }
+    return cell;
+}
+
+/* Of a face that is seen as it lies, and a little less surely after three quarter turns. */
+static float voted_roll(float as_it_lies, float turned) {
+    cells[0] = leaning(10, 5, 0.9F, as_it_lies);
+    cells[1] = leaning(5, 70, 0.899F, turned);
+    box_pass passes[2] = {
+        {.items = cells, .count = 1, .source_per_pixel = {1, 1}, .source_size = {640, 480}}};
+    passes[1] = passes[0];
+    passes[1].items = cells + 1;
+    passes[1].quarter_turns = 3;
+    box_limits voting = limits(0.5F, 0.3F, 9);
+    voting.vote_iou = 0.5F;
+    assert_int_equal(boxes_select(passes, 2, LARGEST_FACE_PX, voting, &work), 1);
+    pose_from_landmarks(work.faces);
+    return work.faces->roll;
+}
+
+TEST(two_turns_place_a_face_together_only_if_it_lies_between_them) {
+    assert_true(fabsf(voted_roll(30, -30) - 45) < 1);
+    assert_true(fabsf(voted_roll(10, -40) - 10) < 1);
+    assert_true(fabsf(voted_roll(-30, 0) + 30) < 1);
+}
+
 TEST(halves_round_to_the_nearest) {
     assert_int_equal(half_from_float(1), 0x3c00);
     assert_int_equal(half_from_float(-65504), 0xfbff);
@@ -243,6 +278,7 @@ int main(void) {
         cmocka_unit_test(a_face_too_large_for_its_pass_needs_the_coarser_one),
         cmocka_unit_test(a_weak_large_face_hides_no_sure_one),
         cmocka_unit_test(a_turned_pass_gives_its_face_in_the_source),
+        cmocka_unit_test(two_turns_place_a_face_together_only_if_it_lies_between_them),
         cmocka_unit_test(halves_round_to_the_nearest),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
