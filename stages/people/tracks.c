@@ -28,6 +28,9 @@ static const float CONFIRMED_ODDS = 3, TWIN_ODDS = 0.1F;
 /* Odds of a weak box. A track's own weak head beats a neighbour's sure one, while a weak face comes
  * after every sure one. */
 static const float WEAK_HEAD_ODDS = 0.03F, WEAK_FACE_ODDS = 0x1p-40F;
+/* A second track that wants a box this much, and was seen so lately, may be in it too. */
+static const float CONTESTING_ODDS = 0.1F;
+static const int64_t CROSSING_NS = NS_PER_S / 2;
 /* Persons overrule the camera's motion if they fit their tracks so much better without it. */
 static const float OVERRULING_FIT = 1.3F;
 
@@ -174,6 +177,17 @@ static void blend(float *average, float value, float weight) {
     *average += weight * (value - *average);
 }
 
+/* Heads that cross give one box for a moment, which tells the pace of neither. */
+static bool is_contested(const track *known, const sighting *seen) {
+    for (const track *other = seen->state->tracks; other < seen->state->tracks + seen->state->count;
+         other++)
+        if (other != known && other->is_confirmed && other->match == known->match &&
+            other->likeness > CONTESTING_ODDS * known->likeness &&
+            seen->frame->time_ns - other->seen_ns < CROSSING_NS)
+            return true;
+    return false;
+}
+
 static void follow(track *known, person *found, const sighting *seen) {
     const float elapsed_s = seconds_between(known->seen_ns, seen->frame->time_ns);
     for (int axis = 0; axis < 2 && elapsed_s > 0; axis++) {
@@ -185,7 +199,10 @@ static void follow(track *known, person *found, const sighting *seen) {
         /* After a gap it may be another box altogether. */
         known->walked[axis] += known->missed <= MISSES_FORGIVEN ? step / known->found.height : 0;
     }
-    walk_take(&known->walk, found->box, elapsed_s);
+    if (is_contested(known, seen))
+        walk_coast(&known->walk, elapsed_s);
+    else
+        walk_take(&known->walk, found->box, elapsed_s);
     take(known, found, seen);
 }
 

@@ -54,6 +54,11 @@ void walk_take(walk_filter *walk, bounding_box head, float elapsed_s) {
     walk->height += (head.height - walk->height) * elapsed_s / (elapsed_s + SIZE_SETTLING_S);
 }
 
+void walk_coast(walk_filter *walk, float elapsed_s) {
+    for (int axis = 0; axis < 2; axis++)
+        walk->axes[axis] = predict(walk->axes[axis], walk->height, elapsed_s);
+}
+
 /* Student's, with four degrees of freedom, since heads jerk. */
 static float density_at(const float gaps[3], const float variances[3]) {
     static const float PEAK = 0.074F;

@@ -20,6 +20,9 @@ walk_filter walk_begin(bounding_box head);
 /* `elapsed_s` runs from the head last taken. */
 void walk_take(walk_filter *walk, bounding_box head, float elapsed_s);
 
+/* Goes on without a box. */
+void walk_coast(walk_filter *walk, float elapsed_s);
+
 /* The probability density of that head, over its place in heights and the logarithm of its size. */
 float walk_density(const walk_filter *walk, bounding_box head, float elapsed_s);
 

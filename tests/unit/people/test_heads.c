@@ -231,6 +231,31 @@ TEST(a_head_is_within_the_limits_if_its_face_is) {
 
 #define HEAD_TEST(name) cmocka_unit_test_setup(name, reset)
 
+TEST(heads_that_give_one_box_as_they_cross_keep_their_ids) {
+    enum {
+        ROUNDS = 200
+    };
+    uint64_t seed = 5;
+    int swaps = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        const float speeds[2] = {(float)random_between(&seed, 4, 9),
+                                 -(float)random_between(&seed, 0, 3)};
+        saccade_head heads[2];
+        scene_begin(&view, true);
+        for (int frame = -40; frame < 25; frame++) {
+            const float x[2] = {speeds[0] * (float)frame, speeds[1] * (float)frame};
+            const bool merged = fabsf(x[0] - x[1]) < 25;
+            for (int who = 0; who < 2; who++)
+                heads[who] =
+                    head_at(900 + (merged ? (x[0] + x[1]) / 2 : x[who]) + 6 * random_signed(&seed),
+                            500 + 6 * random_signed(&seed), STRONG);
+            scene_show(&view, (frame + 40) * NS_PER_S / 25, NULL, 0, heads, merged ? 1 : 2);
+        }
+        swaps += heads[0].id != 1 || heads[1].id != 2;
+    }
+    assert_int_equal(swaps, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HEAD_TEST(walkers_who_turn_and_pass_each_other_keep_one_id_for_head_and_face),
@@ -246,6 +271,7 @@ int main(void) {
         HEAD_TEST(a_row_keeps_its_ids_when_the_camera_swings_by_their_spacing),
         HEAD_TEST(one_who_comes_in_where_another_just_left_is_another),
         HEAD_TEST(a_head_is_within_the_limits_if_its_face_is),
+        cmocka_unit_test(heads_that_give_one_box_as_they_cross_keep_their_ids),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
