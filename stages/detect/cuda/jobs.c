@@ -30,14 +30,6 @@ static half_tensor tensor_at(const gpu_tensors *tensors, int index) {
     return index == NO_TENSOR ? (half_tensor){0} : tensors->tensors[index];
 }
 
-static int count_readers(const network *net, int tensor) {
-    int readers = network_predicts_from(net, tensor);
-    for (const network_unit *unit = net->units; unit < net->units + net->unit_count; unit++)
-        readers += (unit->input.fine == tensor) + (unit->input.coarse == tensor) +
-                   (unit->residual == tensor);
-    return readers;
-}
-
 /* Chain 0 is one plain unit of one slice, and only the first unit of chain 1 reads it, pooled. */
 static bool starts_like_a_front(const network *net) {
     const network_unit *front = net->units, *next = front + 1;
@@ -46,7 +38,8 @@ static bool starts_like_a_front(const network *net) {
            front->out_channels == SLICE && front->relu && !front->adds_input &&
            front->residual == NO_TENSOR && !net->tensors[front->output].stored &&
            next->input.fine == front->pooled && next->input.coarse == NO_TENSOR &&
-           count_readers(net, front->pooled) == 1;
+           network_count_readers(net, front->pooled) == 1 &&
+           !network_predicts_from(net, front->pooled);
 }
 
 bool gpu_can_have_front(const gpu_network *placed) {

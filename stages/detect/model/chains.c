@@ -86,13 +86,6 @@ static void work_out_reach(network *net, const network_unit *unit) {
         tensors[unit->pooled].reach = reach;
 }
 
-static bool is_read(const network *net, int tensor) {
-    for (const network_unit *unit = net->units; unit < net->units + net->unit_count; unit++)
-        if (unit->input.fine == tensor || unit->input.coarse == tensor || unit->residual == tensor)
-            return true;
-    return false;
-}
-
 static bool ends_in_predictions(const network *net, network_chain *chain) {
     const network_unit *last = &net->units[chain->first + chain->count - 1];
     chain->obj_channels[FINDS_FACES] = chain->obj_channels[FINDS_HEADS] = NO_CHANNEL;
@@ -109,7 +102,7 @@ static bool ends_in_predictions(const network *net, network_chain *chain) {
         else if (own)
             return false;
     }
-    return !is_read(net, last->output);
+    return network_count_readers(net, last->output) == 0;
 }
 
 void network_form_chains(network *net) {

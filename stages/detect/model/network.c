@@ -44,6 +44,14 @@ saccade_status network_add_unit(network *net, operand input, int out_channels, n
     return SACCADE_OK;
 }
 
+int network_count_readers(const network *net, int tensor) {
+    int readers = 0;
+    for (const network_unit *unit = net->units; unit < net->units + net->unit_count; unit++)
+        readers += (unit->input.fine == tensor) + (unit->input.coarse == tensor) +
+                   (unit->residual == tensor);
+    return readers;
+}
+
 bool network_predicts_from(const network *net, int tensor) {
     for (int index = 0; index < net->predictor_count; index++) {
         const network_predictor *predictor = &net->predictors[index];

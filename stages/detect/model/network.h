@@ -138,6 +138,9 @@ void network_form_chains(network *net);
 
 bool network_predicts_from(const network *net, int tensor);
 
+/* How often units read it. */
+int network_count_readers(const network *net, int tensor);
+
 /* The cells of all predictors. */
 size_t network_most_candidates(const network *net, int width, int height);
 
