@@ -434,7 +434,8 @@ saccade_status engine_collect(engine *self, bool to_the_end, saccade_error *erro
     result->recomputed_tiles =
         done->is_gated ? (float)done->gate.exchange->refreshed_tiles / tile_count : 1;
     TRY(find_boxes(self, done, frame, error));
-    note_doubts(self, job->level, result);
+    if (done->is_gated)
+        note_doubts(self, job->level, result);
     return SACCADE_OK;
 }
 
