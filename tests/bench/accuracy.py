@@ -21,6 +21,7 @@ from toolchains.train.dataset import Picture, load_pictures
 from toolchains.train.detector import overlaps
 from toolchains.train.evaluation import darkened
 from toolchains.train.labels import IGNORE, LANDMARKS, centre_of, height_of, holds_face
+from toolchains.train.ranking import judge
 from toolchains.train.warp import placed, rotation, warp_pixels, warp_targets
 
 SCORING = ["--scale", "1", "--min-score", "0.02", "--nms-iou", "0.45", "--max-faces", "5000"]
@@ -151,14 +152,10 @@ def print_thresholds(
 
 def judged_heads(labels: list[dict], found: list[dict]) -> list[tuple[float, bool]]:
     """Each detection's score and whether it is right, but for those on heads too small to count."""
-    truth, taken, judged = corners(labels), set(), []
-    for head in sorted(found, key=lambda head: -head["score"]):
-        overlap = overlaps(corners([head])[0], truth)
-        best = int(overlap.argmax()) if overlap.max(initial=0) >= HEAD_IOU else None
-        if best is None or labels[best]["in"]:
-            judged.append((head["score"], best is not None and best not in taken))
-            taken.add(best)
-    return judged
+    ranked = sorted(found, key=lambda head: -head["score"])
+    counts = np.array([bool(label["in"]) for label in labels])
+    pairs = zip(ranked, judge(corners(labels), counts, corners(ranked), HEAD_IOU), strict=True)
+    return [(head["score"], right) for head, right in pairs if right is not None]
 
 
 def print_heads(run: list[str], data: Path, scratch: Path) -> None:
