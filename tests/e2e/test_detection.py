@@ -126,6 +126,8 @@ def test_the_gate_gives_exactly_the_faces_of_the_picture_that_it_keeps(detect, p
     shares = [line["recomputed_tiles"] for line in on[1:]]
     assert np.mean(shares) < 0.5 and max(shares) < 1
     assert {line["recomputed_tiles"] for line in off} == {1}
+    sure = detect("-", "--gate", "on", "--gate-refresh", "1h", *backend, stdin=frames)
+    assert max(line["recomputed_tiles"] for line in sure[1:]) < 0.1
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
