@@ -1,7 +1,7 @@
 saccade_add_module(settings FOLDERS settings LIBRARIES system::inih)
 saccade_add_module(frame SOURCES events.c frame.c)
-saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c
-  engine/level.c engine/search.c)
+saccade_add_module(engine SOURCES engine/backend_cpu.c engine/engine.c engine/findings.c
+  engine/gpu_jpeg.c engine/level.c engine/plan.c engine/search.c)
 saccade_add_module(device FOLDERS device)
 saccade_add_module(stream FOLDERS stream)
 include(user/user.cmake)
