@@ -1,10 +1,10 @@
 /* Every block counts some rows; the last one to finish finds the threshold. */
+#include "platform/gpu/warp.cuh"
 #include "stages/binarize/otsu.h"
 #include "stages/binarize/otsu_cuda.h"
 
 namespace {
 
-constexpr int WARP = 32;
 constexpr int WARPS = GRAY_LEVELS / WARP;
 constexpr int RUN = 16;
 constexpr int BLOCK_ROWS = 16;

@@ -1,10 +1,9 @@
 /* Reads a plane's words and bytes, in few instructions. */
 #pragma once
 
+#include "platform/gpu/warp.cuh"
 #include "platform/image/tiles.h"
 
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xffffffff;
 constexpr uint32_t EACH_BYTE = 0x01010101;
 
 /* __byte_perm would spend an instruction on masking a selector that is not a constant. */

@@ -1,10 +1,9 @@
 /* One kernel judges the tiles. With the gate on, a second refreshes those that were woken. */
+#include "platform/gpu/warp.cuh"
 #include "stages/gate/gate_rule.h"
 
 namespace {
 
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xffffffff;
 constexpr int COMPARE_THREADS = 64;
 constexpr int REFRESH_WARPS = 16;
 constexpr int PIECE_BYTES = sizeof(uint4);
@@ -37,13 +36,6 @@ union tile_pieces {
     gate_tile tile;
     uint4 pieces[sizeof(gate_tile) / PIECE_BYTES];
 };
-
-__device__ __forceinline__ uint32_t warp_sum(uint32_t value) {
-#pragma unroll
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(ALL_LANES, value, distance);
-    return value;
-}
 
 /* Copies one array's pieces of the block's tiles, from `first` on, to their place in each tile. */
 template <int PIECES>

@@ -1,9 +1,9 @@
 /* A thread converts a run of 16 source pixels at a time, held as four words. */
+#include "platform/gpu/warp.cuh"
 #include "stages/grayscale/grayscale_pixel.h"
 
 namespace {
 
-constexpr int WARP = 32;
 constexpr int WARPS = 8;
 constexpr int RUN = 16;
 constexpr int WARP_PIXELS = WARP * RUN;

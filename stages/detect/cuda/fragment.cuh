@@ -1,13 +1,12 @@
 // One row of one slice of a strip, as a warp holds it.
 #pragma once
 
+#include "platform/gpu/warp.cuh"
 #include "stages/detect/cuda/jobs.h"
 
 #include <cuda_fp16.h>
 #include <type_traits>
 
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xffffffffU;
 constexpr int LANE_CELLS = STRIP_CELLS / 8, LANE_PAIRS = LANE_CELLS / 2;
 constexpr int SLICE_ROW_BYTES = STRIP_CELLS * SLICE_CELL_BYTES;
 

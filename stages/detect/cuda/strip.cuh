@@ -27,13 +27,6 @@ __device__ __forceinline__ bool is_reached(const chain_job &job, const chain_sha
                                                   (strip + 1) * owned, top + shares.piece_rows);
 }
 
-__device__ __forceinline__ int warp_sum(int value) {
-#pragma unroll
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(ALL_LANES, value, distance);
-    return value;
-}
-
 // Every block finds the same pieces due, and takes an equal share of them.
 __device__ __forceinline__ void share_near_pieces(const chain_job &job,
                                                   const chain_shares &shares) {
