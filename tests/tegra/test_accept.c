@@ -211,16 +211,24 @@ static void set_gpu_clock(const char *hz) {
 }
 
 /* The stand-in's speed is the host's, so the board's clock is what is changed. */
-TEST(a_board_slower_than_its_clock_promises_is_refuted) {
-    static const char *const NAMES[] = {"latency_flat_out", "latency_paced", "most_sources"};
+static void check_against_estimate(const char *name) {
     if (*trial_model())
         skip();
     tree_lay_orin_nano("board");
-    for (size_t index = 0; index < COUNT_OF(NAMES); index++) {
-        set_gpu_clock("100");
-        confirmed(NAMES[index]);
-        refuted(NAMES[index], set_gpu_clock("1000000000"), "than estimated");
-    }
+    set_gpu_clock("100");
+    confirmed(name);
+    refuted(name, set_gpu_clock("1000000000"), "than estimated");
+}
+
+TEST(a_board_slower_than_its_clock_promises_is_refuted) {
+    check_against_estimate("latency_flat_out");
+    check_against_estimate("latency_paced");
+}
+
+TEST(a_board_that_holds_too_few_sources_is_refuted) {
+    if (!MAKES_CLIPS)
+        skip();
+    check_against_estimate("most_sources");
 }
 
 TEST(slowing_heat_current_and_watts_are_noticed) {
@@ -252,6 +260,8 @@ TEST(a_discrete_gpu_gets_no_managed_memory) {
             assert_contains(field_of(name, "reason"), "discrete");
         else if (strstr(name, "pinned") || strstr(name, "device"))
             assert_string_equal(field_of(name, "outcome"), "confirmed");
+        else if (!MAKES_CLIPS && strstr(name, "sources"))
+            assert_contains(field_of(name, "reason"), "no clip to play");
         else if (!strstr(name, "decoder"))
             assert_string_not_equal(field_of(name, "measured"), "");
     }
@@ -269,6 +279,7 @@ int __wrap_main(void) {
         TRIAL(a_jetson_whose_gpu_cannot_be_used_is_refuted),
         TRIAL(a_camera_that_loses_frames_is_refuted_and_never_named),
         TRIAL(a_board_slower_than_its_clock_promises_is_refuted),
+        TRIAL(a_board_that_holds_too_few_sources_is_refuted),
         TRIAL(slowing_heat_current_and_watts_are_noticed),
         TRIAL(a_discrete_gpu_gets_no_managed_memory),
     };
