@@ -63,8 +63,8 @@ __global__ void __launch_bounds__(BOUNDING_WARPS *WARP)
     chain_kernel(const chain_job job, const chain_shares shares) {
     int index = 0, end = shares.strips;
     if (shares.block_rows) {
-        index = blockIdx.x * shares.block_rows / shares.strip_rows;
-        end = min(end, divide_up((blockIdx.x + 1) * shares.block_rows, shares.strip_rows));
+        index = max(first_row_of_block(shares, blockIdx.x), 0) / shares.strip_rows;
+        end = min(end, divide_up(first_row_of_block(shares, blockIdx.x + 1), shares.strip_rows));
     } else {
         share_near_pieces(job, shares);
         if (job.predictions.data)

@@ -11,7 +11,7 @@ enum {
 };
 
 enum {
-    GAP_ROWS = 6 /* after each strip, for what it costs a block to start on the next */
+    SIDE_ROWS = 16 /* that cost one more in a strip at the tensor's side, where cells are zeroed */
 };
 
 static int strips_of(const chain_job *job, int strip_cells) {
@@ -24,6 +24,11 @@ int chain_strips(const chain_job *job) {
 
 static int steps_to_start(const chain_job *job) {
     return STEPS_PER_UNIT * job->unit_count + START_STEPS;
+}
+
+/* Fewer than the steps, since a line that is filling or draining has idle warps. */
+static int rows_to_start(const chain_job *job) {
+    return 2 * job->unit_count + 3;
 }
 
 bool chain_can_be_wide(const chain_job *job) {
@@ -63,11 +68,16 @@ static chain_shares cut_each_strip(const chain_job *job, int rows) {
                           .blocks = chain_strips(job) * divide_up(job->height, rows)};
 }
 
+/* A gap after each strip stands for the next one's start, and one at each end for the sides. */
 static chain_shares cut_evenly(const chain_job *job, int blocks) {
-    const int strip_rows = round_up(job->height + GAP_ROWS, 2);
-    const int total = (chain_strips(job) - 1) * strip_rows + job->height;
-    const int rows = round_up(divide_up(total, blocks), 2);
-    return (chain_shares){.strips = chain_strips(job),
+    const int strips = chain_strips(job),
+              strip_rows = round_up(job->height + rows_to_start(job), 2);
+    const int rows_at_side = min_int(strips * job->height / blocks, job->height);
+    const int lead_rows = rows_at_side / SIDE_ROWS / 2 * 2;
+    const int total = lead_rows + (strips - 1) * strip_rows + job->height;
+    const int rows = round_up(divide_up(total + lead_rows, blocks), 2);
+    return (chain_shares){.strips = strips,
+                          .lead_rows = lead_rows,
                           .strip_rows = strip_rows,
                           .block_rows = rows,
                           .blocks = divide_up(total, rows)};
@@ -78,7 +88,7 @@ static chain_shares leave_to_blocks(const chain_job *job, int blocks) {
     const int piece_rows = round_up(divide_up(job->height, STRIP_PIECES), 2);
     return (chain_shares){.strips = strips,
                           .piece_rows = piece_rows,
-                          .start_rows = steps_to_start(job),
+                          .start_rows = rows_to_start(job),
                           .blocks = min_int(blocks, strips * divide_up(job->height, piece_rows))};
 }
 

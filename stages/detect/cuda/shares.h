@@ -9,16 +9,21 @@ enum {
     STRIP_PIECES = 64
 };
 
-/* The strips lie end to end, `strip_rows` apart, and each block takes the next `block_rows`. Under
- * the gate, the blocks instead share out the pieces of `piece_rows` that are due. All of those are
- * even, so that blocks pool alone. */
+/* The strips lie end to end from `lead_rows` on, `strip_rows` apart, and each block takes the next
+ * `block_rows`. Under the gate, the blocks instead share out the pieces of `piece_rows` that are
+ * due. All of those are even, so that blocks pool alone. */
 typedef struct {
-    int strips, strip_rows;
+    int strips, lead_rows, strip_rows;
     int block_rows;
     int piece_rows;
     int start_rows; /* what it costs a block to start on another run of pieces */
     int blocks;
 } chain_shares;
+
+/* Counted from the top of the first strip. */
+HOST_DEVICE int first_row_of_block(chain_shares shares, int block) {
+    return block * shares.block_rows - shares.lead_rows;
+}
 
 /* A bit for each piece of a strip. */
 typedef uint64_t piece_set;

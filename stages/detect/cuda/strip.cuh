@@ -108,7 +108,7 @@ __device__ __forceinline__ Strip next_run(const chain_job &job, const chain_shar
                                           int strip, int from) {
     int top, bottom;
     if (shares.block_rows) {
-        const int first = int(blockIdx.x) * shares.block_rows - strip * shares.strip_rows;
+        const int first = first_row_of_block(shares, blockIdx.x) - strip * shares.strip_rows;
         top = max(first, from);
         bottom = first + shares.block_rows;
     } else {

@@ -18,7 +18,7 @@ TEST(blocks_cover_every_strip_in_even_rows_and_none_lies_past_the_last) {
         job.activity.tiles.sums = round % 2 ? &sums : NULL;
         const chain_shares shares = chain_share_out(&job, random_between(&seed, 1, 20));
         const int strips = divide_up(job.width, cells_owned(job.strip_cells, job.halo));
-        const int rows = (strips - 1) * shares.strip_rows + job.height;
+        const int rows = shares.lead_rows + (strips - 1) * shares.strip_rows + job.height;
         assert_int_equal(shares.strip_rows % 2 + shares.block_rows % 2 + shares.piece_rows % 2, 0);
         assert_int_equal(shares.strips, strips);
         if (job.activity.tiles.sums) {
@@ -26,6 +26,7 @@ TEST(blocks_cover_every_strip_in_even_rows_and_none_lies_past_the_last) {
             assert_true(shares.piece_rows * STRIP_PIECES >= job.height);
         } else {
             assert_true(shares.strip_rows >= job.height);
+            assert_true(shares.lead_rows % 2 == 0 && shares.lead_rows < shares.block_rows);
             assert_int_equal(shares.blocks, divide_up(rows, shares.block_rows));
         }
     }
@@ -70,6 +71,16 @@ TEST(strips_are_wide_only_where_a_block_fills_an_sm_and_halos_shrink) {
     assert_int_equal(chain_best_width(&crowded), NARROW_CELLS);
     assert_int_equal(chain_best_width(&slim), NARROW_CELLS);
     assert_int_equal(chain_best_width(&older), NARROW_CELLS);
+}
+
+TEST(the_blocks_at_the_sides_take_fewer_rows) {
+    chain_job job = job_of(4, 4, 4);
+    chain_set_width(&job, WIDE_CELLS);
+    const chain_shares shares = chain_share_out(&job, 1);
+    const int end = (shares.strips - 1) * shares.strip_rows + job.height;
+    assert_int_equal(shares.blocks, 8);
+    assert_in_range(shares.block_rows - first_row_of_block(shares, 1), 12, 20);
+    assert_in_range(first_row_of_block(shares, 8) - end, 12, 20 + 2 * shares.blocks);
 }
 
 TEST(two_warps_share_a_wide_predictor_of_one_slice) {
@@ -159,6 +170,7 @@ int main(void) {
         cmocka_unit_test(blocks_cover_every_strip_in_even_rows_and_none_lies_past_the_last),
         cmocka_unit_test(a_large_ungated_chain_fills_each_sm_once),
         cmocka_unit_test(strips_are_wide_only_where_a_block_fills_an_sm_and_halos_shrink),
+        cmocka_unit_test(the_blocks_at_the_sides_take_fewer_rows),
         cmocka_unit_test(two_warps_share_a_wide_predictor_of_one_slice),
         cmocka_unit_test(only_gaps_that_cost_less_than_a_start_are_bridged),
         cmocka_unit_test(each_due_piece_falls_to_one_block_and_no_block_gets_more_than_its_share),
