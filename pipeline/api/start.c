@@ -12,7 +12,7 @@ enum {
 };
 
 /* The first frame is not to pay for waking the capture threads. */
-static const int64_t WAKING_NS = 2 * NS_PER_MS, WAKING_EACH_NS = 100 * NS_PER_US;
+static const int64_t WAKING_NS = 2 * NS_PER_MS, WAKING_EACH_NS = 500 * NS_PER_US;
 
 static saccade_status prime(frame_stream *stream, saccade_error *error) {
     return stream->location ? stream_prime(stream, error) : SACCADE_OK;
