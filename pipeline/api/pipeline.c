@@ -123,6 +123,7 @@ static saccade_status open_parts(saccade_pipeline *pipeline, const saccade_setti
     TRY(sinks_plan(&context->sinks, &pipeline->settings, error));
     TRY(shared_device_open(&context->device, &pipeline->settings, pipeline->stream_count, error));
     TRY(pipeline_for_each_source(pipeline, stream_open_source, error));
+    device_choose_overlap(&context->device);
     for (frame_stream *stream = pipeline->streams;
          stream < pipeline->streams + pipeline->stream_count; stream++) {
         stream->input.pool.owner = stream->bare_frames.owner = pipeline;

@@ -139,7 +139,6 @@ saccade_status shared_device_open(shared_device *device, const saccade_settings 
     backend_facts *facts = &device->shared->facts;
     snprintf(facts->reason, sizeof facts->reason, "%.*s", (int)sizeof facts->reason - 1,
              reason.message);
-    device->scheduler.overlapping = facts->overlapping_jobs;
     return SACCADE_OK;
 }
 
@@ -155,6 +154,12 @@ void device_set_lane(shared_device *device, int lane, const saccade_settings *se
     engine_set_use(device->lanes[lane].engine, settings, use);
     device->scheduler.lanes[lane].terms = terms;
     device->lanes[lane].has_levels = use.levels > 1;
+}
+
+void device_choose_overlap(shared_device *device) {
+    backend_facts *facts = &device->shared->facts;
+    facts->gpu_parts = facts->overlapping_jobs ? scheduler_gpu_parts(&device->scheduler) : 1;
+    device->scheduler.overlapping = facts->overlapping_jobs * facts->gpu_parts;
 }
 
 saccade_status device_warm_up(shared_device *device, int lane, saccade_frame *frame,
@@ -266,6 +271,11 @@ int64_t device_poll_at_ns(const shared_device *device) {
             first_ns = at_ns;
     }
     return first_ns;
+}
+
+bool device_has_work_to_spare(const shared_device *device) {
+    const int parts = device->shared->facts.gpu_parts;
+    return parts > 1 && device->running > parts;
 }
 
 void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns) {

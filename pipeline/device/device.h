@@ -38,6 +38,9 @@ void shared_device_close(shared_device *device);
 void device_set_lane(shared_device *device, int lane, const saccade_settings *settings,
                      engine_use use, lane_terms terms);
 
+/* Once every lane is set, and before any frame is planned. */
+void device_choose_overlap(shared_device *device);
+
 /* Runs the frame, and takes what it costs for the lane's load. `lead_ns` is how old the lane's
  * frames are expected to be when they are ready. */
 saccade_status device_warm_up(shared_device *device, int lane, saccade_frame *frame,
@@ -54,6 +57,9 @@ saccade_status device_collect(shared_device *device, int lane, bool to_the_end,
 
 /* Until then, no running frame is likely to be done. FOR_EVER if none runs. */
 int64_t device_poll_at_ns(const shared_device *device);
+
+/* True if the GPU stays busy though a frame that has ended is replaced late. */
+bool device_has_work_to_spare(const shared_device *device);
 
 /* The thread was elsewhere, so frames that a GPU finished meanwhile will only seem to cost more. */
 void device_note_absence(shared_device *device, int64_t from_ns, int64_t to_ns);

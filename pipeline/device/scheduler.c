@@ -14,6 +14,10 @@ static const double LEARNING_RATE = 0.125, RISING_RATE = 0.5;
 static const double MOST_COST_GROWTH = 2, SUDDEN_GROWTH = 1.2;
 static const int64_t ADMISSION_INTERVAL_NS = 50 * NS_PER_MS;
 
+/* A crowd's frame costs a tenth less, but may end two frames later. About here, that pays. */
+static const int MOST_WITHOUT_CROWD = 16;
+static const double LIKE_DEADLINE = 1.5; /* times the shortest */
+
 static void learn(double *mean, double sample) {
     *mean += LEARNING_RATE * (sample - *mean);
 }
@@ -23,6 +27,20 @@ static double period_ns(const lane_claim *claim) {
                           : claim->spacing_ns    ? claim->spacing_ns
                                                  : (double)claim->terms.deadline_ns;
     return fmax(SHORTEST_PERIOD * own_ns, 1);
+}
+
+static double deadline_ns(const lane_claim *claim) {
+    return claim->terms.paced ? (double)claim->terms.deadline_ns : INFINITY;
+}
+
+int scheduler_gpu_parts(const scheduler *self) {
+    double shortest_ns = INFINITY;
+    for (int lane = 0; lane < self->lane_count; lane++)
+        shortest_ns = fmin(shortest_ns, deadline_ns(&self->lanes[lane]));
+    int urgent = 0;
+    for (int lane = 0; lane < self->lane_count; lane++)
+        urgent += deadline_ns(&self->lanes[lane]) <= LIKE_DEADLINE * shortest_ns;
+    return urgent > MOST_WITHOUT_CROWD ? 2 : 1;
 }
 
 static double load_of(const lane_claim *claim) {

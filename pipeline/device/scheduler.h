@@ -55,6 +55,10 @@ typedef struct {
     bool any_admitted;
 } scheduler;
 
+/* How many parts to cut a GPU into. That is over 1 for a crowd, in which even the most urgent
+ * frames may wait behind so many that throughput decides their latency. */
+int scheduler_gpu_parts(const scheduler *self);
+
 /* The lane's oldest frame waits, or waits instead of the one named before. */
 void scheduler_request(scheduler *self, int lane, uint64_t number, int64_t release_ns,
                        int64_t ready_ns, int64_t now_ns);

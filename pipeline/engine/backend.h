@@ -23,6 +23,7 @@ typedef struct {
     const shared_buffer *buffer; /* that holds the image; NULL for a caller's CUDA memory */
     saccade_image image;
     const jpeg_luma_job *jpeg; /* NULL, or what makes the image of the picture in `buffer` */
+    int gpu_parts;             /* of which it takes one */
     saccade_frame *frame; /* that gets the stages' times and planes; NULL while only planning */
 } lane_job;
 
@@ -60,6 +61,7 @@ typedef struct {
     /* Jobs that make progress side by side while the host does other things. With 0, the host does
      * the work itself, inside `collect`. */
     int overlapping_jobs;
+    int gpu_parts; /* over 1 if the device has a crowd, whose frames then take one part each */
     const memory_kind *frame_memory;
     worker_pool *workers; /* NULL on the GPU */
     int threads;

@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    int level;
+    int level, gpu_parts;
     const uint8_t *host, *gpu; /* both NULL for the one that serves all of a caller's memory */
     cudaGraphExec_t graph;
 } known_graph;
@@ -39,6 +39,7 @@ static void forget_graphs(cuda_lane *lane) {
 
 static known_graph key_of(const lane_job *job) {
     return (known_graph){.level = job->index,
+                         .gpu_parts = job->gpu_parts,
                          .host = job->buffer ? job->image.data : NULL,
                          .gpu = job->buffer ? job->buffer->gpu : NULL};
 }
@@ -46,7 +47,8 @@ static known_graph key_of(const lane_job *job) {
 static cudaGraphExec_t find_graph(const cuda_lane *lane, const lane_job *job) {
     const known_graph key = key_of(job);
     for (const known_graph *known = lane->graphs; known < lane->graphs + lane->graph_count; known++)
-        if (known->level == key.level && known->host == key.host && known->gpu == key.gpu)
+        if (known->level == key.level && known->gpu_parts == key.gpu_parts &&
+            known->host == key.host && known->gpu == key.gpu)
             return known->graph;
     return NULL;
 }

@@ -150,8 +150,10 @@ static saccade_status time_levels(engine *self, saccade_frame *frame, int runs, 
         const gate_schedule fresh = {.period_ns = schedule->period_ns};
         for (int run = 0; run < runs; run++) {
             int64_t whole_ns = 0, longest_step_ns = 0;
+            self->plan.is_being_timed = true;
             const saccade_status status =
                 time_one_run(self, frame, index, &whole_ns, &longest_step_ns, error);
+            self->plan.is_being_timed = false;
             frame->result = untouched;
             *schedule = fresh;
             TRY(status);
@@ -177,7 +179,9 @@ saccade_status engine_warm_up(engine *self, saccade_frame *frame, int runs, engi
     const frame_pixels decoded = picture->pixels;
     picture->pixels = (frame_pixels){.layout = decoded.layout, .image = decoded.image};
     pixels_lay_out(&picture->pixels, PIXELS_ENCODED, NULL, decoded.image.stride);
-    const saccade_status status = time_levels(self, frame, runs, costs, error);
+    saccade_status status = engine_plan(self, frame, NULL, NULL, error);
+    if (status == SACCADE_OK)
+        status = time_levels(self, frame, runs, costs, error);
     picture->pixels = decoded;
     return status;
 }

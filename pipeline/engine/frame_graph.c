@@ -5,7 +5,8 @@
 enum {
     LARGE_STRIDE = 16, /* up to which a chain keeps every SM busy */
     /* With more, the front is quicker than a bus, and reading its halos twice costs time. */
-    MOST_SMS_TO_COPY = 32
+    MOST_SMS_TO_COPY = 32,
+    SMS_PER_COARSE_SM = 8
 };
 
 /* Where the GPU does not cache a frame that needs no converting, the network's front makes the gray
@@ -75,9 +76,28 @@ static saccade_status find_last_node(const frame_work *work, cudaGraphNode_t *no
     return SACCADE_OK;
 }
 
+/* A coarser pass would leave its SMs idle, and one that waits for the front's copy starts late. */
+static bool passes_keep_in_step(const frame_work *work) {
+    const level *jobs = work->job->level;
+    return jobs->scale_count > 1 && jobs->passes[1].network.zoom == 4 && !front_copies(work);
+}
+
+/* Each block must fill its line, so fewer and longer ones waste less, if other work has the rest of
+ * the SMs. That is the other frames of a crowd, or after the first chain the other pass. */
+static int sms_for(const frame_work *work, int pass, int chain) {
+    const int all = work->weights->sm_count, coarse = all / SMS_PER_COARSE_SM;
+    const bool is_coarse = work->job->level->passes[pass].network.zoom > 1;
+    if (work->job->gpu_parts > 1)
+        return max_int(is_coarse ? coarse : all / work->job->gpu_parts, 1);
+    if (!coarse || !passes_keep_in_step(work) || chain == gpu_first_chain(work->weights))
+        return all;
+    return is_coarse ? coarse : all - coarse;
+}
+
 static chain_job job_of(const frame_work *work, int pass, int chain) {
     const network_pass *input = &work->job->level->passes[pass].network;
-    chain_job job = gpu_chain_job(work->weights, &work->tensors[pass], input, chain);
+    chain_job job = gpu_chain_job(work->weights, &work->tensors[pass], input, chain,
+                                  sms_for(work, pass, chain));
     if (pass == 0 && job.front.taps && front_copies(work)) {
         job.gray_copy = job.gray;
         job.gray.data = (uint8_t *)frame_graph_pixels(work);

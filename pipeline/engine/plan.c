@@ -125,6 +125,7 @@ static saccade_status get_ready(stream_plan *self, const source_frame *picture, 
     }
     job->level = &self->levels[index];
     job->index = index;
+    job->gpu_parts = self->is_being_timed ? 1 : max_int(self->shared->facts.gpu_parts, 1);
     if (picture->pixels.where == PIXELS_ENCODED) {
         job->jpeg = &self->jpeg.job;
         job->buffer = &self->jpeg.shared;

@@ -20,6 +20,7 @@ typedef struct {
     backend_lane *lane;
     engine_use use;
     bool met_cuda_frame;
+    bool is_being_timed; /* so a frame takes the whole GPU, and its time is what it costs */
     frame_layout planned;
     level levels[MAX_LEVELS];
     shared_buffer box_memory;

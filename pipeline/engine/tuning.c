@@ -20,7 +20,7 @@ static chain_job trial_job(const gpu_network *weights) {
     gpu_tensors none;
     gpu_tensors_place(&none, weights->net, gray.width, gray.height, &(arena){0});
     return gpu_chain_job(weights, &none, &(network_pass){.gray = gray, .zoom = 1},
-                         gpu_first_chain(weights));
+                         gpu_first_chain(weights), weights->sm_count);
 }
 
 static saccade_status time_job(const chain_job *job, gpu_stream stream, const cudaEvent_t *marks,

@@ -163,7 +163,9 @@ static void wait_for_news(dispatcher *self) {
     const bool polls =
         due_ns != FOR_EVER && (self->wait == WAIT_SPIN || due_ns < now_ns + SLEEPING_POLL_NS);
     int64_t until_ns = polls ? now_ns + SLEEPING_POLL_NS : due_ns;
-    bool spins = polls && self->wait != WAIT_SLEEP;
+    bool spins =
+        polls && (self->wait == WAIT_SPIN ||
+                  (self->wait == WAIT_AUTO && !device_has_work_to_spare(&self->context->device)));
     for (const frame_stream *stream = self->streams; stream < self->streams + self->stream_count;
          stream++) {
         if (!stream->stages.awaits_user)

@@ -102,7 +102,8 @@ static double tensor_bytes(half_tensor tensor, int slices) {
 
 static void report_chain(bench *run, int chain) {
     const chain_job *job = &run->chain;
-    run->chain = gpu_chain_job(&run->weights, &run->tensors, &run->jobs.passes[0].network, chain);
+    run->chain = gpu_chain_job(&run->weights, &run->tensors, &run->jobs.passes[0].network, chain,
+                               run->share.sm_count);
     const double cells = (double)job->width * job->height;
     const int inputs = job->units[0].in_slices;
     work_count work = {0, 0, tensor_bytes(job->fine, inputs) + tensor_bytes(job->coarse, inputs)};

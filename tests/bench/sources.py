@@ -25,7 +25,7 @@ from PIL import Image
 from speed import HD, Bench, memory_in_use
 
 RATE, CORES, MOST_SOURCES = 30, 2, 64
-FEW_SOURCES, MANY_SOURCES = 2, 16
+FEW_SOURCES, MANY_SOURCES, CROWD = 2, 16, 20
 
 
 def camera_frames(bench: Bench) -> Path:
@@ -95,7 +95,7 @@ def holds(cameras: Cameras, count: int, seconds: int) -> bool:
 
 
 def find_most(cameras: Cameras, seconds: int) -> None:
-    rate = cameras.report(4, seconds, "--pace", "none")["frames"]["total"] / seconds
+    rate = cameras.report(CROWD, seconds, "--pace", "none")["frames"]["total"] / seconds
     print(f"Flat out: {rate:.0f} frames a second, as from {rate / RATE:.1f} sources")
     most, too_many = 1, min(int(rate / RATE) + 2, MOST_SOURCES + 1)
     while too_many - most > 1:

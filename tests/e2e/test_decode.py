@@ -62,3 +62,21 @@ def test_both_decoders_give_the_same_results(detect, clip, options):
     assert outcomes(on_gpu) == outcomes(on_cpu)
     assert [line.get("decode") for line in on_gpu] == [decoder for _, decoder in clip]
     assert [len(line["faces"]) > 0 for line in on_gpu] == [bool(decoder) for _, decoder in clip]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("gate", ["off", "on"])
+def test_each_source_of_a_crowd_gives_what_it_would_alone(detect, portrait, tmp_path, gate):
+    scene = portrait.resize((1280, 720))
+    with (tmp_path / "clip.mjpeg").open("wb") as file:
+        for step in range(4):
+            scene.paste(portrait.resize((200, 200)), (900 + 20 * step, 400))
+            file.write(as_jpeg(scene))
+    options = "--backend", "cuda", "--memory", "device", "--deadline", "10s", "--gate", gate
+    alone = detect("clip.mjpeg", *options)
+    together = detect(*["clip.mjpeg"] * 17, *options)
+    assert all(line["faces"] for line in alone)
+    sources = {line["source"] for line in together}
+    assert len(sources) == 17
+    for source in sources:
+        assert outcomes(line for line in together if line["source"] == source) == outcomes(alone)

@@ -42,6 +42,7 @@ foreach(topic IN ITEMS capture several)
   target_link_libraries(test_tegra_${topic} PRIVATE camera_stand_in)
   target_link_options(test_tegra_${topic} PRIVATE LINKER:--wrap=camera_open)
 endforeach()
+target_link_options(test_tegra_several PRIVATE LINKER:--wrap=chain_launch)
 
 foreach(name IN ITEMS cuda_frames cuda_stages)
   saccade_add_test(tegra_${name} SOURCES ../api/test_${name}.c ../api/client.c

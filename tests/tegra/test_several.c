@@ -1,12 +1,16 @@
 /* Several sources keep the GPU busy while sinks and a caller's threads read their frames. */
+#include "stages/detect/cuda/jobs.h"
 #include "tests/tegra/portrait_camera.h"
+#include "tests/tegra/stand_in/device.h"
 #include "tests/tegra/trial.h"
 
 #include <pthread.h>
 
 enum {
     SOURCES = 3,
-    FRAMES = 10
+    FRAMES = 10,
+    CROWD = 17,
+    CROWD_FRAMES = 2
 };
 
 /* A read of memory that the GPU has would be a fault. */
@@ -54,6 +58,39 @@ TEST(held_frames_are_read_while_other_sources_are_on_the_gpu) {
     play_and_hold("memory=managed", false);
     play_and_hold("memory=managed wait=sleep", true);
     play_and_hold("memory=device", true);
+}
+
+static unsigned planned_sms; /* a bit for each count that a chain was cut for */
+
+__typeof__(chain_launch) __real_chain_launch, __wrap_chain_launch;
+
+void __wrap_chain_launch(const chain_job *job, gpu_stream stream) {
+    planned_sms |= 1U << job->sm_count;
+    __real_chain_launch(job, stream);
+}
+
+/* Returns `planned_sms`. */
+static unsigned play_many(const char *name, int count, const char *choices) {
+    saccade_error error;
+    const saccade_result *result;
+    planned_sms = 0;
+    saccade_pipeline *pipeline =
+        open_several(name, count, "%s gate=off pace=1000 on-overload=queue", choices);
+    for (int index = 0; index < count * CROWD_FRAMES; index++) {
+        assert_ok(saccade_pipeline_next(pipeline, &result, &error));
+        assert_int_equal(result->stage_ns[SACCADE_STAGE_PLAN], SACCADE_NOT_MEASURED);
+        assert_true(result->face_count > 0);
+    }
+    saccade_pipeline_close(pipeline);
+    return planned_sms;
+}
+
+TEST(a_crowd_is_timed_on_the_whole_gpu_and_planned_for_half_before_its_first_frame) {
+    const unsigned whole = 1U << device.board.sm_count, half = 1U << device.board.sm_count / 2;
+    portrait_save_clip("clip", CROWD_FRAMES, 1);
+    assert_int_equal(play_many("clip", 1, CLIP_SETTINGS "annotate=clip.mjpeg"), whole);
+    assert_int_equal(play_many("clip", CROWD, CLIP_SETTINGS), whole | half);
+    assert_int_equal(play_many("clip.mjpeg", CROWD, ""), whole | half);
 }
 
 TEST(the_model_goes_to_the_gpu_once) {
@@ -116,6 +153,7 @@ TEST(a_caller_that_holds_a_cameras_frames_does_not_starve_its_driver) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TRIAL(held_frames_are_read_while_other_sources_are_on_the_gpu),
+        TRIAL(a_crowd_is_timed_on_the_whole_gpu_and_planned_for_half_before_its_first_frame),
         TRIAL(the_model_goes_to_the_gpu_once),
         TRIAL(a_gpu_that_is_lost_or_a_close_with_frames_in_flight_leaves_nothing),
         TRIAL(a_caller_that_holds_a_cameras_frames_does_not_starve_its_driver),

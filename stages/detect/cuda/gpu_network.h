@@ -41,8 +41,9 @@ static inline int gpu_first_chain(const gpu_network *placed) {
     return placed->has_front ? 1 : 0;
 }
 
+/* Its blocks fill `sm_count` SMs. */
 chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
-                        const network_pass *pass, int chain);
+                        const network_pass *pass, int chain, int sm_count);
 candidates_job gpu_candidates_job(const gpu_network *placed, const gpu_tensors *tensors,
                                   const network_pass *pass);
 

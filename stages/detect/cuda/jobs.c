@@ -54,7 +54,7 @@ bool gpu_can_have_front(const gpu_network *placed) {
 }
 
 chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
-                        const network_pass *pass, int chain) {
+                        const network_pass *pass, int chain, int sm_count) {
     const network *net = placed->net;
     const network_chain span = net->chains[chain];
     const network_unit *units = &net->units[span.first];
@@ -72,7 +72,7 @@ chain_job gpu_chain_job(const gpu_network *placed, const gpu_tensors *tensors,
         .unit_count = span.count,
         .width = input.width,
         .height = input.height,
-        .sm_count = placed->sm_count,
+        .sm_count = sm_count,
         .halo = round_up(span.count, 2),
         .activity = cell_activity_of(net, span, pass),
         .method = placed->method,

@@ -88,7 +88,8 @@ static void run_network(const trial *test, gpu_run *run, bool gated) {
     run->pass.active =
         (tile_activity){gated ? run->sums : NULL, test->changed.columns, test->changed.rows};
     for (int chain = gpu_first_chain(&run->weights); chain < test->net->chain_count; chain++) {
-        chain_job job = gpu_chain_job(&run->weights, &run->tensors, &run->pass, chain);
+        chain_job job =
+            gpu_chain_job(&run->weights, &run->tensors, &run->pass, chain, run->weights.sm_count);
         if (job.front.taps && !gated)
             job.gray_copy = run->gray_copy;
         chain_set_width(&job, run->is_wide && chain_can_be_wide(&job) ? WIDE_CELLS : NARROW_CELLS);

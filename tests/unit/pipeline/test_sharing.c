@@ -64,6 +64,21 @@ TEST(the_earliest_deadline_goes_first) {
     }
 }
 
+/* Returns how many of the like sources' frames got the GPU before a late and more urgent one. */
+static int count_ahead_of_newcomer(int like_count, int deadline_ms) {
+    begin(1, 200, deadline_ms, 2)->first_frame_ms = 1;
+    for (int index = 0; index < like_count; index++)
+        add(1, 200, 100, 2);
+    play(GPU);
+    return (latency_ms(0, 0) + 1) / 2 - 1;
+}
+
+TEST(four_frames_overlap_only_where_over_sixteen_sources_are_about_as_urgent) {
+    assert_int_equal(count_ahead_of_newcomer(15, 70), 2);
+    assert_int_equal(count_ahead_of_newcomer(16, 70), 4);
+    assert_int_equal(count_ahead_of_newcomer(20, 60), 2);
+}
+
 TEST(on_the_cpu_an_urgent_frame_cuts_in_between_the_steps_of_a_long_one) {
     begin(20, 100, 100, 50);
     add(200, 10, 4, 2)->first_frame_ms = 3;
@@ -295,7 +310,7 @@ static void add_at_random(uint64_t *seed, bool behaves) {
 
 static simulated_machine begin_at_random(uint64_t *seed) {
     script_count = 0;
-    for (int count = random_between(seed, 2, MOST_SOURCES); count > 0; count--)
+    for (int count = random_between(seed, 2, 8); count > 0; count--)
         add_at_random(seed, random_between(seed, 0, 2));
     simulated_machine machine = {.is_gpu = random_between(seed, 0, 1)};
     machine.step_ms = random_between(seed, 0, 3);
@@ -357,6 +372,23 @@ TEST(a_heavy_source_with_a_deadline_of_several_periods_holds_on_a_gpu) {
     assert_true(promises > 50);
 }
 
+TEST(a_crowd_keeps_its_promises_too) {
+    promise_counts counts = {0};
+    for (uint64_t round = 0, seed = 4; round < 40; round++) {
+        script_count = 0;
+        for (int count = random_between(&seed, 17, MOST_SOURCES - 2); count > 0; count--) {
+            const int period_ms = random_between(&seed, 60, 90);
+            add(RUN_MS / period_ms, period_ms, period_ms, random_between(&seed, 1, 3))
+                ->first_frame_ms = round % 2 ? 0 : random_between(&seed, 0, period_ms);
+        }
+        for (int count = random_between(&seed, 0, 2); count > 0; count--)
+            add(RUN_MS / 4, 4, 80, random_between(&seed, 2, 5))->policy = OVERLOAD_DROP;
+        play(GPU);
+        check_promises((int)round, &counts);
+    }
+    assert_true(counts.promises > 500 && counts.beside_overload > 150);
+}
+
 static void add_faults(uint64_t *seed, scenario *script) {
     script->decode_ms = random_between(seed, 0, 3);
     for (frame_fate *fate = script->fates + 1; fate < script->fates + script->frames; fate++) {
@@ -414,6 +446,7 @@ TEST(every_frame_of_every_source_is_accounted_for_and_none_starves) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_earliest_deadline_goes_first),
+        cmocka_unit_test(four_frames_overlap_only_where_over_sixteen_sources_are_about_as_urgent),
         cmocka_unit_test(on_the_cpu_an_urgent_frame_cuts_in_between_the_steps_of_a_long_one),
         cmocka_unit_test(a_miss_names_the_source_that_it_waited_for),
         cmocka_unit_test(a_source_that_is_too_slow_for_itself_blames_no_other),
@@ -431,6 +464,7 @@ int main(void) {
         cmocka_unit_test(degrade_leaves_room_for_a_stage),
         cmocka_unit_test(a_deadline_that_is_said_to_hold_does_whatever_the_others_do),
         cmocka_unit_test(a_heavy_source_with_a_deadline_of_several_periods_holds_on_a_gpu),
+        cmocka_unit_test(a_crowd_keeps_its_promises_too),
         cmocka_unit_test(every_frame_of_every_source_is_accounted_for_and_none_starves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

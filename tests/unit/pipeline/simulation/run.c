@@ -5,7 +5,9 @@
 
 simulated_world world;
 
-static const char *const NAMES[MOST_SOURCES] = {"0", "1", "2", "3", "4", "5", "6", "7"};
+static const char *const NAMES[MOST_SOURCES] = {"0",  "1",  "2",  "3",  "4",  "5",  "6",  "7",
+                                                "8",  "9",  "10", "11", "12", "13", "14", "15",
+                                                "16", "17", "18", "19", "20", "21", "22", "23"};
 
 static void set_number(saccade_settings *settings, int index, const char *name, const char *format,
                        int value) {
@@ -69,7 +71,7 @@ static void take_result(simulated_run *run, const saccade_result *result) {
     if (result->cause == SACCADE_CAUSE_USER_STAGE)
         kept->waited_for = strcmp(result->waited_for, "early") == 0 ? "early" : "late";
     else if (result->waited_for)
-        kept->waited_for = NAMES[*result->waited_for - '0'];
+        kept->waited_for = NAMES[strtol(result->waited_for, NULL, 10)];
     run->user_ns[index][result->frame] = 0;
     for (size_t note = 0; note < result->note_count; note++)
         run->user_ns[index][result->frame] += later_ns(result->notes[note].time_ns, 0);

@@ -7,7 +7,7 @@
 
 enum {
     MOST_FRAMES = 2000,
-    MOST_SOURCES = 8
+    MOST_SOURCES = 24
 };
 
 /* What befalls one frame, beyond the usual. */

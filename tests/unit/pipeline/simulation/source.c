@@ -80,7 +80,7 @@ STAND_IN(saccade_status, source_open,
     scripted_source *self = calloc(1, sizeof *self);
     (void)error;
     require(self);
-    self->index = *name - '0';
+    self->index = (int)strtol(name, NULL, 10);
     const scenario *script = self->script = &world.scripts[self->index];
     const int period_ms = script->stated_period_ms ? script->stated_period_ms : script->period_ms;
     self->base = (source){.kind = &SCRIPTED,
