@@ -48,7 +48,9 @@ enum {
 
 #ifdef __CUDACC__
 
-constexpr uint32_t WARP_THREADS = 32, ALL_LANES = 0xffffffff;
+#include "platform/gpu/warp.cuh"
+
+constexpr uint32_t WARP_THREADS = WARP; /* unsigned, as ranks are */
 
 TEAM_STEP void team_wait(void) {
     __syncthreads();
